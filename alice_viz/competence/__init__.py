@@ -1,0 +1,1 @@
+"""The competence score, its factors and the baselines. Arrays in, arrays out."""

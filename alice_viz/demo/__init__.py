@@ -1,0 +1,1 @@
+"""A small network with real failures to find, on Fashion-MNIST."""

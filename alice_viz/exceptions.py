@@ -1,0 +1,5 @@
+"""The one error that users are meant to see."""
+
+
+class InputError(ValueError):
+    """Something given to alice-viz cannot be used. The message names the cause and the remedy."""

@@ -1,0 +1,1 @@
+"""The analysis pipeline, the stored run, the cache and background jobs."""

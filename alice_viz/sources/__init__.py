@@ -1,0 +1,1 @@
+"""Models and datasets in, a Split out."""

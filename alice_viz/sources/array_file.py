@@ -1,0 +1,110 @@
+"""The array file: one .npz for each split (docs/formats.md)."""
+
+import logging
+import math
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alice_viz.exceptions import InputError
+from alice_viz.sources.checking import checked_split
+from alice_viz.sources.labels import name_of
+from alice_viz.split import Split
+from alice_viz.text import listed
+
+LARGEST_UNPACKED_BYTES = 16 * 2**30
+_PLAIN_KEYS = ("probabilities", "logits", "predictions", "labels", "labelled", "classes", "ids", "images")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, RuntimeError, SyntaxError)
+
+logger = logging.getLogger(__name__)
+
+
+def read_array_file(path: Path) -> Split:
+    """Read and check one split. Nothing in the file is unpickled."""
+    try:
+        return replace(checked_split(**_arguments(_arrays(path), path)), source=str(path))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _arrays(path: Path) -> dict[str, np.ndarray]:
+    if not path.is_file():
+        what = "This is a folder" if path.is_dir() else "There is no such file"
+        raise InputError(f"{what}. Give the path of an .npz array file.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+            unpacked = sum(member.file_size for member in members)
+            if unpacked > LARGEST_UNPACKED_BYTES:
+                raise InputError(
+                    f"It unpacks to {unpacked / 2**30:,.0f} GB, over the limit of "
+                    f"{LARGEST_UNPACKED_BYTES // 2**30} GB. Use fewer rows, or leave 'images' out."
+                )
+            return {member.filename.removesuffix(".npy"): _array(archive, member) for member in members}
+    except InputError:
+        raise
+    except _DAMAGE:
+        raise InputError(
+            "It is not an .npz array file, or it is damaged or cut short. Write it again with numpy.savez."
+        ) from None
+    except OSError as error:
+        raise InputError(f"It cannot be read ({error.strerror}). Check the file and its permissions.") from None
+
+
+def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
+    """Read the header first, so that a false shape is refused before memory is set aside for it."""
+    npy = np.lib.format
+    with archive.open(member) as stream:
+        old = npy.read_magic(stream) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream)
+        if dtype.hasobject:
+            raise InputError(
+                f"'{member.filename.removesuffix('.npy')}' holds Python objects, which are never unpickled. "
+                "Save it as numbers or text, for example with numpy.asarray(values, dtype=str)."
+            )
+        if math.prod(shape) * dtype.itemsize > member.file_size:
+            raise EOFError
+        stream.seek(0)
+        return npy.read_array(stream, allow_pickle=False)
+
+
+def _arguments(arrays: dict[str, np.ndarray], path: Path) -> dict[str, Any]:
+    arguments: dict[str, Any] = {"layers": {}, "meta": {}}
+    order, unused = None, []
+    for key, values in arrays.items():
+        kind, _, name = key.strip().partition("_")
+        kind = kind.lower()
+        if name and kind in ("layer", "meta"):
+            arguments["layers" if kind == "layer" else "meta"][name] = values
+        elif not name and kind in _PLAIN_KEYS:
+            arguments[kind] = values
+        elif not name and kind == "layers":
+            order = [name_of(layer) for layer in values.ravel()]
+        else:
+            unused.append(key)
+    if "probabilities" not in arguments and "logits" not in arguments:
+        raise InputError(
+            f"The model's output is missing (the file has: {listed(arrays) or 'no arrays'}). "
+            "Save it under the key 'probabilities' or 'logits'."
+        )
+    if order is not None:
+        layers = arguments["layers"]
+        order = [name if name in layers else name.removeprefix("layer_") for name in order]
+        if missing := [name for name in order if name not in layers]:
+            raise InputError(
+                f"'layers' lists {listed(missing)}, but the file's layers are: {listed(layers) or 'none'}. "
+                "List names that have a layer_<name> key."
+            )
+        unused += [f"layer_{name}" for name in layers if name not in order]
+        arguments["layers"] = {name: layers[name] for name in order}
+    if unused:
+        logger.warning(
+            "%s: not used: %s. Layers are called layer_<name> and other columns meta_<name>.",
+            path,
+            listed(unused),
+        )
+    return arguments

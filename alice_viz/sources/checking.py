@@ -1,0 +1,234 @@
+"""Arrays as users give them in, a checked Split out. Every source of data ends here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from alice_viz.arrays import chunks
+from alice_viz.exceptions import InputError
+from alice_viz.sources.labels import class_names, match, names_of
+from alice_viz.sources.thumbnails import thumbnails
+from alice_viz.split import ALL_LAYERS, UNLABELLED, Split
+from alice_viz.text import counted, listed
+
+SUM_TOLERANCE = 0.02
+"""How far a row of probabilities may be from summing to 1: float16 and rounding stay well inside."""
+
+
+def checked_split(
+    *,
+    probabilities: Any = None,
+    logits: Any = None,
+    layers: Mapping[str, Any] | None = None,
+    labels: Any = None,
+    labelled: Any = None,
+    predictions: Any = None,
+    classes: Sequence[Any] | np.ndarray | None = None,
+    ids: Any = None,
+    meta: Mapping[str, Any] | None = None,
+    images: Any = None,
+) -> Split:
+    """Check, convert and assemble. See `Split.from_arrays`."""
+    if probabilities is None and logits is None:
+        raise InputError("The model's output is missing. Give 'probabilities' or 'logits', one row an input.")
+    logits = None if logits is None else _logits(logits)
+    probabilities = softmax(logits, axis=1) if probabilities is None else _probabilities(probabilities)
+    if logits is not None and logits.shape != probabilities.shape:
+        raise InputError(
+            f"'logits' has shape {logits.shape} and 'probabilities' {probabilities.shape}. Give only one of them."
+        )
+    n_rows = len(probabilities)
+    names = class_names(classes, probabilities.shape[1])
+    codes, label_names = _labels(labels, labelled, names, n_rows)
+    return Split(
+        classes=names,
+        probabilities=probabilities,
+        logits=logits,
+        predictions=_predictions(predictions, probabilities, names),
+        labels=codes,
+        label_names=label_names,
+        source_rows=np.arange(n_rows),
+        layers={str(name): _layer(str(name), values, n_rows) for name, values in (layers or {}).items()},
+        ids=None if ids is None else names_of(_column("ids", ids, n_rows)),
+        meta={str(name): _meta(name, values, n_rows) for name, values in ({} if meta is None else meta).items()},
+        images=None if images is None else thumbnails(_rows("images", as_array("images", images), n_rows)),
+    )
+
+
+def aligned(split: Split, classes: tuple[str, ...], widths: Mapping[str, int]) -> Split:
+    """The split with its classes and layers in the training split's order, or an error on what differs."""
+    remedy = "Make every split with the same model and the same layers."
+    if split.classes != classes:
+        split = _with_classes(split, classes, remedy)
+    for name, width in widths.items():
+        if name not in split.layers:
+            raise InputError(
+                f"{split.source}: layer {name!r} is missing (it has: {listed(split.layers) or 'none'}). {remedy}"
+            )
+        if split.layers[name].shape[1] != width:
+            raise InputError(
+                f"{split.source}: layer {name!r} has {split.layers[name].shape[1]} features, "
+                f"but {width} in the training rows. {remedy}"
+            )
+    return replace(split, layers={name: split.layers[name] for name in widths})
+
+
+def _with_classes(split: Split, classes: tuple[str, ...], remedy: str) -> Split:
+    if split.classes == class_names(None, len(classes)) and set(split.classes) != set(classes):
+        # This file names no classes, so its columns are taken to be the training file's.
+        labels, label_names = match(split.label_names, classes)
+        return replace(split, classes=classes, labels=labels, label_names=label_names)
+    if set(split.classes) != set(classes):
+        raise InputError(
+            f"{split.source}: its {len(split.classes)} classes ({listed(split.classes)}) are not the "
+            f"{len(classes)} of the training rows ({listed(classes)}). {remedy}"
+        )
+    order = np.array([split.classes.index(name) for name in classes])
+    new_column = np.argsort(order).astype(np.int32)
+    return replace(
+        split,
+        classes=classes,
+        probabilities=split.probabilities[:, order],
+        logits=None if split.logits is None else split.logits[:, order],
+        predictions=new_column[split.predictions],
+        labels=np.where(split.labels >= 0, new_column[np.maximum(split.labels, 0)], split.labels),
+    )
+
+
+def as_array(name: str, values: Any) -> np.ndarray:
+    """A NumPy array from an array, a list, a tensor, a sparse matrix or a pandas object."""
+    if hasattr(values, "detach"):
+        tensor = values.detach().cpu()
+        values = tensor.float() if "bfloat16" in str(tensor.dtype) else tensor
+        return np.asarray(values.numpy())
+    try:
+        return np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+    except ValueError:
+        raise InputError(f"'{name}' has rows of different lengths. Give every row the same length.") from None
+
+
+def _rows(name: str, values: np.ndarray, n_rows: int) -> np.ndarray:
+    if values.ndim == 0 or len(values) != n_rows:
+        raise InputError(
+            f"'{name}' has {counted(len(np.atleast_1d(values)), 'row')} but the model's output has {n_rows:,}. "
+            "Give one row for each input, in the same order."
+        )
+    return values
+
+
+def _column(name: str, values: Any, n_rows: int) -> np.ndarray:
+    array = _rows(name, as_array(name, values), n_rows)
+    if array.size != n_rows:
+        raise InputError(f"'{name}' has shape {array.shape}. Give one value for each row.")
+    return array.reshape(n_rows)
+
+
+def _numbers(name: str, values: Any) -> np.ndarray:
+    array = as_array(name, values)
+    if array.dtype == object:
+        try:
+            return array.astype(np.float64)
+        except (TypeError, ValueError):
+            array = array.astype(str)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"'{name}' holds {array.dtype} values, not real numbers. Save it as a float array.")
+    return array
+
+
+def _refuse_rows(name: str, bad: np.ndarray, what: str, remedy: str) -> None:
+    if bad.any():
+        raise InputError(
+            f"'{name}' has {what} in {counted(int(bad.sum()), 'row')}, first in row {int(bad.argmax())} "
+            f"(counting from 0). {remedy}"
+        )
+
+
+def _output(name: str, values: Any) -> np.ndarray:
+    array = _numbers(name, values).astype(np.float64)
+    if array.ndim not in (1, 2):
+        raise InputError(f"'{name}' has shape {array.shape}. Give one row an input and one column a class.")
+    if array.size == 0:
+        raise InputError(f"'{name}' is empty. Give at least one row, with one column a class.")
+    return array.reshape(len(array), -1)
+
+
+def _logits(values: Any) -> np.ndarray:
+    logits = _output("logits", values)
+    if logits.shape[1] == 1:
+        logits = np.hstack([np.zeros_like(logits), logits])
+    # Minus infinity is the logit of an impossible class, and so is allowed beside a finite one.
+    bad = ~np.isfinite(logits.max(axis=1))
+    _refuse_rows("logits", bad, "NaN or infinity", "Remove those rows or compute them again.")
+    return logits
+
+
+def _probabilities(values: Any) -> np.ndarray:
+    output = _output("probabilities", values)
+    bad = ~np.isfinite(output).all(axis=1)
+    _refuse_rows("probabilities", bad, "NaN or infinity", "Remove those rows or compute them again.")
+    if output.shape[1] == 1:
+        output = np.hstack([1 - output, output])
+    remedy = "If these are scores from before the softmax, give them as 'logits'."
+    outside = ((output < -SUM_TOLERANCE) | (output > 1 + SUM_TOLERANCE)).any(axis=1)
+    _refuse_rows("probabilities", outside, "values outside 0 to 1", remedy)
+    off = np.abs(output.sum(axis=1) - 1) > SUM_TOLERANCE
+    _refuse_rows("probabilities", off, "a sum that is not 1", remedy)
+    output = np.maximum(output, 0)
+    return output / output.sum(axis=1, keepdims=True)
+
+
+def _layer(name: str, values: Any, n_rows: int) -> np.ndarray:
+    key = f"layer_{name}"
+    if name in ("", ALL_LAYERS):
+        raise InputError(f"A layer cannot be called {name!r}. Give it another name.")
+    layer = _rows(key, _numbers(key, values), n_rows)
+    if layer.ndim > 2 or layer.size == 0:
+        raise InputError(
+            f"'{key}' has shape {layer.shape}. Give rows × features: average over the positions first."
+        )
+    dtype = np.float64 if layer.dtype.itemsize > 4 else np.float32
+    layer = layer.reshape(n_rows, -1).astype(dtype, copy=False)
+    bad = np.concatenate([~np.isfinite(layer[rows]).all(axis=1) for rows in chunks(*layer.shape)])
+    _refuse_rows(key, bad, "NaN or infinity", "Remove those rows or fill the values in.")
+    return layer
+
+
+def _labels(
+    labels: Any, labelled: Any, classes: tuple[str, ...], n_rows: int
+) -> tuple[np.ndarray, np.ndarray]:
+    if labels is None:
+        return np.full(n_rows, UNLABELLED, dtype=np.int32), np.full(n_rows, "")
+    values = as_array("labels", labels)
+    if values.shape == (n_rows, len(classes)) and np.isin(values, (0, 1)).all() and (values.sum(1) == 1).all():
+        values = np.array(classes)[values.argmax(axis=1)]  # one-hot rows
+    values = _column("labels", values, n_rows)
+    known = np.ones(n_rows, dtype=bool)
+    if labelled is not None:
+        mask = _column("labelled", labelled, n_rows)
+        if not np.isin(mask, (0, 1)).all():
+            raise InputError("'labelled' has values other than true and false. Save it as a boolean array.")
+        known = mask.astype(bool)
+    codes = np.full(n_rows, UNLABELLED, dtype=np.int32)
+    codes[known], matched = match(values[known], classes)
+    names = np.full(n_rows, "", dtype=matched.dtype)
+    names[known] = matched
+    return codes, names
+
+
+def _predictions(predictions: Any, probabilities: np.ndarray, classes: tuple[str, ...]) -> np.ndarray:
+    if predictions is None:
+        return probabilities.argmax(axis=1).astype(np.int32)
+    codes, _ = match(_column("predictions", predictions, len(probabilities)), classes)
+    remedy = f"Use the model's classes ({listed(classes)}), or name them in 'classes'."
+    _refuse_rows("predictions", codes < 0, "a value that is no class of the model", remedy)
+    return codes
+
+
+def _meta(name: str, values: Any, n_rows: int) -> np.ndarray:
+    column = _column(f"meta_{name}", values, n_rows)
+    if column.dtype.kind == "f":
+        return column.astype(np.promote_types(column.dtype, np.float32))
+    return column if column.dtype.kind in "biuM" else names_of(column)

@@ -1,0 +1,82 @@
+"""Labels, matched to a model's classes by name and never by sorting."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from alice_viz.exceptions import InputError
+from alice_viz.split import UNKNOWN, UNLABELLED
+from alice_viz.text import listed
+
+_BOOLEANS = {"false": "0", "true": "1"}
+_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null"}
+
+
+def name_of(value: Any) -> str:
+    """How a label is shown: 3, 3.0, "3" and b"3" are all "3", and a missing value is empty."""
+    if isinstance(value, bytes):
+        value = value.decode("utf-8", errors="replace")
+    if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
+        return ""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def names_of(values: np.ndarray) -> np.ndarray:
+    """`name_of` for a whole array."""
+    if values.dtype == object:
+        return np.array([name_of(value) for value in values], dtype=str)
+    distinct, positions = np.unique(values, return_inverse=True)
+    return np.array([name_of(value) for value in distinct], dtype=str)[positions]
+
+
+def _loosely(name: str) -> str:
+    """A spelling that ignores letter case and spacing, and takes "1.0", "01" and "True" for "1"."""
+    name = " ".join(name.casefold().split())
+    whole = re.fullmatch(r"([+-]?\d{1,18})([.,]0*)?", name)
+    return str(int(whole[1])) if whole else _BOOLEANS.get(name, name)
+
+
+def class_names(classes: Sequence[Any] | np.ndarray | None, count: int) -> tuple[str, ...]:
+    """One distinct name for each of the output's columns."""
+    if classes is None:
+        return tuple(str(column) for column in range(count))
+    given = np.asarray(classes, dtype=object)
+    if given.shape != (count,):
+        raise InputError(
+            f"'classes' has {given.size} names but the model's output has {count} classes. "
+            "Give one name for each column, in the columns' order."
+        )
+    names = tuple(name_of(name) for name in given)
+    if len(set(names)) < count or "" in names:
+        raise InputError(f"'classes' has an empty or repeated name ({listed(names)}). Give each its own.")
+    return names
+
+
+def match(values: np.ndarray, classes: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Each value's column number (or UNKNOWN or UNLABELLED), and its name.
+
+    Integers are column numbers where the classes' names are words, which they could never match.
+    """
+    distinct, positions = np.unique(names_of(values), return_inverse=True)
+    exact = {name: column for column, name in enumerate(classes)}
+    loose = {_loosely(name): column for column, name in enumerate(classes)}
+    if len(loose) < len(classes):
+        loose = {}
+    numbers = values.dtype.kind in "biuf" or all(re.fullmatch(r"-?\d*", _loosely(name)) for name in distinct)
+    if numbers and not any(re.fullmatch(r"-?\d+(\.\d+)?", _loosely(name)) for name in classes):
+        loose = {str(column): column for column in range(len(classes))}
+
+    def code(name: str) -> int:
+        otherwise = UNLABELLED if name.casefold() in _MISSING else UNKNOWN
+        return exact.get(name, loose.get(_loosely(name), otherwise))
+
+    codes = [code(str(name)) for name in distinct]
+    shown = [
+        classes[column] if column >= 0 else name if column == UNKNOWN else ""
+        for column, name in zip(codes, distinct, strict=True)
+    ]
+    return np.array(codes, dtype=np.int32)[positions], np.array(shown, dtype=str)[positions]

@@ -1,0 +1,199 @@
+"""A torch module and its data in, a Split out, in one forward pass."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from torch.utils.data import DataLoader, Dataset, RandomSampler, TensorDataset
+from tqdm.auto import tqdm
+
+from alice_viz.arrays import digest
+from alice_viz.exceptions import InputError
+from alice_viz.sources.checking import as_array
+from alice_viz.sources.thumbnails import LONGEST_SIDE
+from alice_viz.sources.torch_layers import Survey, Tap, first_tensor, pool
+
+_LABEL_KEYS = ("label", "labels", "target", "y")
+
+logger = logging.getLogger(__name__)
+
+
+def torch_arrays(
+    model: nn.Module,
+    data: Any,
+    *,
+    layers: Sequence[str] | None,
+    device: str | None,
+    batch_size: int,
+    progress: bool,
+) -> dict[str, Any]:
+    """The arguments of `Split.from_arrays` for a network on a Dataset, DataLoader, tensor or array."""
+    loader = _loader(data, batch_size)
+    outputs, labels, images = [], [], []
+    with _lent(model, device) as target, ExitStack() as hooks, torch.no_grad():
+        reader = _Reader(model, layers, hooks)
+        for batch in tqdm(loader, desc="Reading layers", unit="batch", disable=not progress, leave=False):
+            inputs, batch_labels = _unpack(batch)
+            images.append(_small_images(inputs))
+            labels.append(batch_labels)
+            outputs.append(reader.run(_moved(inputs, model, target)))
+    if not outputs:
+        raise InputError("The data has no rows. Give at least one input.")
+    output = np.concatenate(outputs)
+    same_images = all(part is not None for part in images) and len({np.shape(p)[1:] for p in images}) == 1
+    return {
+        "probabilities" if _are_probabilities(output) else "logits": output,
+        "layers": {name: np.concatenate(parts) for name, parts in reader.layers.items()},
+        "labels": None if labels[0] is None else np.concatenate([as_array("labels", part) for part in labels]),
+        "images": np.concatenate([np.asarray(part) for part in images]) if same_images else None,
+    }
+
+
+def torch_digest(model: nn.Module) -> str:
+    """A digest of the network's weights."""
+    weights = {name: value for name, value in model.state_dict().items() if isinstance(value, torch.Tensor)}
+    return digest({name: as_array(name, value) for name, value in weights.items()})
+
+
+def best_device() -> torch.device:
+    """CUDA, else MPS, else the CPU."""
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+class _Reader:
+    """Runs batches through the model and keeps the pooled layers."""
+
+    def __init__(self, model: nn.Module, wanted: Sequence[str] | None, hooks: ExitStack) -> None:
+        self._model, self._wanted, self._hooks = model, wanted, hooks
+        self._taps: dict[str, Tap] | None = None
+        self._batch: dict[str, torch.Tensor] = {}
+        self._mask: torch.Tensor | None = None
+        self.layers: dict[str, list[np.ndarray]] = defaultdict(list)
+
+    def run(self, inputs: Any) -> np.ndarray:
+        self._mask = inputs.get("attention_mask") if isinstance(inputs, Mapping) else None
+        self._batch = {}
+        output = self._first(inputs) if self._taps is None else self._forward(inputs)
+        for name in self._taps or ():
+            if name not in self._batch:
+                raise InputError(f"Layer {name!r} does not run on every batch. Choose other layers.")
+            self.layers[name].append(self._batch[name].cpu().numpy())
+        return output
+
+    def _first(self, inputs: Any) -> np.ndarray:
+        tensor = first_tensor(inputs)
+        survey = Survey(self._model, 0 if tensor is None else len(tensor), self._mask)
+        with ExitStack() as watching:
+            for name, module in self._model.named_modules():
+                if not isinstance(module, torch.jit.ScriptModule):  # compiled modules take no hooks
+                    watching.enter_context(module.register_forward_hook(partial(survey.watch, name)))
+            output = self._forward(inputs)
+        survey.taps.pop("", None)
+        self._taps = {name: survey.taps[name] for name in survey.choose(self._wanted)}
+        for name, tap in self._taps.items():
+            self._batch[name] = survey.values[name]
+            self._hooks.enter_context(tap.module.register_forward_hook(partial(self._keep, name, tap)))
+        return output
+
+    def _keep(self, name: str, tap: Tap, module: nn.Module, inputs: Any, output: Any) -> None:
+        tensor = first_tensor(inputs if tap.reads_input else output)
+        if tensor is not None:
+            self._batch[name] = pool(tensor, channels_last=tap.channels_last, mask=self._mask)
+
+    def _forward(self, inputs: Any) -> np.ndarray:
+        try:
+            result = self._model(**inputs) if isinstance(inputs, Mapping) else self._model(inputs)
+        except (RuntimeError, TypeError, ValueError, IndexError) as error:
+            given = first_tensor(inputs)
+            raise InputError(
+                f"The model failed on a batch of shape {None if given is None else tuple(given.shape)}: {error}. "
+                "Give the data with the preprocessing that the model was trained with."
+            ) from error
+        output = first_tensor(result["logits"] if isinstance(result, Mapping) and "logits" in result else result)
+        if output is None:
+            raise InputError("The model returned no tensor. It should return one row of class scores an input.")
+        # A binary model that squeezes its output gives a bare number for a batch of one.
+        return np.atleast_1d(as_array("logits", output))
+
+
+@contextmanager
+def _lent(model: nn.Module, device: str | None) -> Iterator[torch.device]:
+    """Put the model in evaluation mode on the device, and afterwards back as it was."""
+    modes = [(module, module.training) for module in model.modules()]
+    homes = {tensor.device for tensor in chain(model.parameters(), model.buffers())}
+    home = next((parameter.device for parameter in model.parameters()), torch.device("cpu"))
+    # A model that already lies on an accelerator, or on several, stays where its owner put it.
+    target = torch.device(device) if device else best_device() if home.type == "cpu" else home
+    move = len(homes) == 1 and target != home
+    try:
+        model.eval()
+        if move:
+            model.to(target)
+        yield target if len(homes) <= 1 else home
+    finally:
+        if move:
+            model.to(home)
+        for module, training in modes:
+            module.training = training
+
+
+def _loader(data: Any, batch_size: int) -> Iterable[Any]:
+    if isinstance(data, DataLoader):
+        if isinstance(data.sampler, RandomSampler):
+            logger.warning("The DataLoader shuffles, so row numbers will not be the dataset's.")
+        if data.drop_last:
+            logger.warning("The DataLoader drops its last batch, so some rows will be missing.")
+        return data
+    if isinstance(data, np.ndarray | torch.Tensor):
+        data = TensorDataset(data if isinstance(data, torch.Tensor) else torch.from_numpy(np.array(data)))
+    if not isinstance(data, Dataset) and not hasattr(data, "__getitem__"):
+        raise InputError(f"A network cannot read a {type(data).__name__}. Give a Dataset, DataLoader or array.")
+    # Its own generator, or the loader would draw from the caller's random stream.
+    return DataLoader(data, batch_size=batch_size, generator=torch.Generator())
+
+
+def _unpack(batch: Any) -> tuple[Any, Any]:
+    """A batch's inputs and its labels, if it has any."""
+    if isinstance(batch, Mapping):
+        inputs = {key: value for key, value in batch.items() if key not in _LABEL_KEYS}
+        labels = next((batch[key] for key in _LABEL_KEYS if key in batch), None)
+        return next(iter(inputs.values())) if len(inputs) == 1 else inputs, labels
+    if isinstance(batch, list | tuple):
+        return batch[0], batch[1] if len(batch) > 1 else None
+    return batch, None
+
+
+def _moved(inputs: Any, model: nn.Module, device: torch.device) -> Any:
+    if isinstance(inputs, Mapping):
+        return {key: _moved(value, model, device) for key, value in inputs.items()}
+    if not isinstance(inputs, torch.Tensor):
+        return inputs
+    weights = next((parameter for parameter in model.parameters() if parameter.is_floating_point()), None)
+    dtype = weights.dtype if weights is not None and inputs.is_floating_point() else inputs.dtype
+    return inputs.to(device=device, dtype=dtype)
+
+
+def _small_images(inputs: Any) -> np.ndarray | None:
+    if not isinstance(inputs, torch.Tensor) or inputs.ndim != 4 or inputs.shape[1] not in (1, 3):
+        return None
+    images = inputs.float()
+    shrink = LONGEST_SIDE / max(images.shape[2:])
+    if shrink < 1:
+        images = nn.functional.adaptive_avg_pool2d(images, [max(1, int(side * shrink)) for side in images.shape[2:]])
+    return images.permute(0, 2, 3, 1).to(device="cpu", dtype=torch.float16, copy=True).numpy()
+
+
+def _are_probabilities(output: np.ndarray) -> bool:
+    """Whether the network ends in a softmax or a sigmoid."""
+    rows = output.reshape(len(output), -1).astype(np.float64)
+    inside = bool(((rows >= 0) & (rows <= 1)).all())
+    return inside and (rows.shape[1] == 1 or bool(np.allclose(rows.sum(axis=1), 1, atol=1e-2)))

@@ -1,0 +1,61 @@
+"""Numbers and users' text, made ready for people to read.
+
+Class names, column names, file names and error messages come from users. Streamlit renders Markdown
+and Plotly renders a subset of HTML, so all such text passes through this module first.
+"""
+
+import html
+import math
+import re
+from collections.abc import Iterable
+
+_PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
+# Streamlit finds links, emoji and icons after it has undone Markdown's escapes. An invisible word
+# joiner inside them is what keeps them from matching.
+_FOUND_AFTER_ESCAPES = re.compile(r"(:(?=\S)|@|(?<=www)(?=\.))", re.IGNORECASE)
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def markdown(text: object) -> str:
+    """Text that Streamlit's Markdown shows as it is."""
+    one_line = " ".join(str(text).split())
+    return _PUNCTUATION.sub(r"\\\1", _FOUND_AFTER_ESCAPES.sub("\\1\u2060", one_line))
+
+
+def chart_text(text: object) -> str:
+    """Text that Plotly shows as it is, in legends, ticks and hover templates."""
+    return html.escape(str(text), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def spreadsheet_cell(value: object) -> object:
+    """A cell that no spreadsheet takes for a formula. Numbers written as text stay as they are."""
+    if not isinstance(value, str) or not value.startswith(_FORMULA_STARTS):
+        return value
+    return value if re.fullmatch(r"[+-]?\d+(\.\d+)?", value) else f"'{value}"
+
+
+def listed(items: Iterable[object], limit: int = 8) -> str:
+    """The first few items, separated by commas."""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest
+
+
+def percent(share: float) -> str:
+    """A share to one decimal, never rounded into a 0% or 100% that it is not."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+def decimal(value: float) -> str:
+    """Three decimals, or words where there is no number."""
+    return "not defined" if math.isnan(value) else f"{value:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    """ "1 row" or "2,000 rows"."""
+    plural = "" if count == 1 else "es" if noun.endswith(("s", "ch")) else "s"
+    return f"{count:,} {noun}{plural}"

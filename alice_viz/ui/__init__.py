@@ -1,0 +1,1 @@
+"""The Streamlit shell, the shared controls and the chart component."""

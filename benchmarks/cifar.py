@@ -1,0 +1,65 @@
+"""The ResNets' layers on CIFAR-10, on unfamiliar images and on corrupted ones, read through the library."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from alice_viz import Split, extract
+from alice_viz.runs.cache import cache_folder
+from alice_viz.sources.array_file import read_array_file
+from alice_viz.split import take
+from benchmarks.corruptions import corrupt
+from benchmarks.resnet import as_input, load_resnet
+
+LAYERS = {
+    "resnet32": ("layer1", "layer2", "layer3.2", "penultimate"),
+    "resnet20": ("layer1", "layer2", "layer3.1", "penultimate"),
+}
+VALIDATION_ROWS = 3000
+ADDED_ROWS = 3000
+
+
+class Cifar:
+    """One network's view of the benchmark. Forward passes are kept in the cache folder."""
+
+    def __init__(self, data: Path, network: str) -> None:
+        self.data, self.network = data, network
+        self.model = load_resnet(data, network)
+        # Corrupted rows come from these test images, which no seed draws into its validation rows.
+        self._reserved = np.random.default_rng(2019).permutation(10_000)[:ADDED_ROWS]
+
+    @cached_property
+    def train(self) -> Split:
+        return self.part("cifar10_train")
+
+    @cached_property
+    def held_out(self) -> Split:
+        return self.part("cifar10_test")
+
+    def draw(self, seed: int) -> tuple[Split, Split]:
+        """3,000 validation rows and the 7,000 other rows of the test file."""
+        everything = np.arange(len(self.held_out))
+        free = np.setdiff1d(everything, self._reserved)
+        chosen = np.isin(everything, np.random.default_rng(seed).choice(free, VALIDATION_ROWS, replace=False))
+        return take(self.held_out, chosen), take(self.held_out, ~chosen)
+
+    def images(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """The images and labels of a file such as "mnist_test", or of a corruption such as "noise-2"."""
+        kind, _, strength = name.partition("-")
+        with np.load(self.data / "images" / f"{'cifar10_test' if strength else name}.npz") as file:
+            images, labels = file["images"], file["labels"]
+        if strength:
+            return corrupt(images[self._reserved], kind, int(strength)), labels[self._reserved]
+        return images, labels if name.startswith("cifar10_") else np.full(len(images), -1)
+
+    def part(self, name: str) -> Split:
+        path = cache_folder() / "benchmarks" / self.network / f"{name}.npz"
+        if not path.exists():
+            images, labels = self.images(name)
+            split = extract(self.model, as_input(images), labels, layers=LAYERS[self.network])
+            path.parent.mkdir(parents=True, exist_ok=True)
+            arrays = {f"layer_{layer}": values for layer, values in split.layers.items()}
+            np.savez(path, allow_pickle=False, logits=np.asarray(split.logits), labels=labels, **arrays)
+        return replace(read_array_file(path), source=name)
