@@ -12,8 +12,7 @@ __all__ = ["ALICE", "InputError", "Run", "Split", "analyze", "extract", "load_ru
 if TYPE_CHECKING:
     from alice_viz.estimator import ALICE
     from alice_viz.exceptions import InputError
-    from alice_viz.runs.analysis import analyze
-    from alice_viz.runs.run import Run, load_run
+    from alice_viz.run import Run, analyze, load_run
     from alice_viz.sources.extraction import extract
     from alice_viz.split import Split
 
@@ -21,11 +20,11 @@ if TYPE_CHECKING:
 _HOMES = {
     "ALICE": "estimator",
     "InputError": "exceptions",
-    "Run": "runs.run",
+    "Run": "run",
     "Split": "split",
-    "analyze": "runs.analysis",
+    "analyze": "run",
     "extract": "sources.extraction",
-    "load_run": "runs.run",
+    "load_run": "run",
 }
 
 

@@ -43,6 +43,9 @@ def digest(*parts: Any) -> str:
             rows = np.atleast_1d(part)
             for chunk in chunks(len(rows), rows[:1].size):
                 state.update(rows[chunk].tobytes())
+        elif isinstance(part, bytes):
+            state.update(f"bytes{len(part)}".encode())
+            state.update(part)
         elif dataclasses.is_dataclass(part):
             add(pack(part))
         elif isinstance(part, Mapping):

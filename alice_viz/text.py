@@ -50,6 +50,11 @@ def percent(share: float) -> str:
     return f"{share:.1%}".replace(".0%", "%")
 
 
+def exact_percent(share: float) -> str:
+    """A share that someone chose, such as a risk, with all its digits."""
+    return f"{100 * share:.10g}%"
+
+
 def decimal(value: float) -> str:
     """Three decimals, or words where there is no number."""
     return "not defined" if math.isnan(value) else f"{value:.3f}"

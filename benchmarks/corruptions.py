@@ -27,8 +27,8 @@ def impulse(images: np.ndarray, share: float, rng: Generator) -> np.ndarray:
 
 
 def blur(images: np.ndarray, side: float, rng: Generator) -> np.ndarray:
-    smooth = Image.Resampling.BILINEAR
-    return _each(images, lambda image: image.resize((int(side),) * 2, smooth).resize((32, 32), smooth))
+    box, smooth = Image.Resampling.BOX, Image.Resampling.BILINEAR
+    return _each(images, lambda image: image.resize((int(side),) * 2, box).resize((32, 32), smooth))
 
 
 def motion(images: np.ndarray, length: float, rng: Generator) -> np.ndarray:

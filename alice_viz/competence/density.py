@@ -14,17 +14,19 @@ _TIE = 1e-9
 
 @dataclass(frozen=True)
 class Density:
-    """Class Gaussians, and for each the sorted squared distances of the training rows."""
+    """Class Gaussians, and the training rows' sorted squared distances to each, which stop at ``ends``."""
 
     gaussians: Gaussians
-    references: tuple[np.ndarray, ...]
+    references: np.ndarray
+    ends: np.ndarray
 
     def familiarity(self, layer: np.ndarray) -> np.ndarray:
         """n values of p(D|x): the share of training rows at least as far from the best-fitting Gaussian."""
         result = np.zeros(len(layer))
-        for rows in chunks(len(layer), len(self.references)):
+        references = np.split(self.references, self.ends[:-1])
+        for rows in chunks(len(layer), len(references)):
             distances = self.gaussians.squared_distances(layer[rows]).T
-            for reference, distance in zip(self.references, distances, strict=True):
+            for reference, distance in zip(references, distances, strict=True):
                 # Equal rows must tie whatever rounding their batch caused.
                 nearer = np.searchsorted(reference, distance * (1 - _TIE) - _TIE)
                 np.maximum(result[rows], 1 - nearer / len(reference), out=result[rows])
@@ -49,4 +51,4 @@ def fit_density(
         if len(ordered) > knots:
             ordered = ordered[np.linspace(0, len(ordered) - 1, knots).round().astype(int)]
         references.append(ordered)
-    return Density(gaussians, tuple(references))
+    return Density(gaussians, np.concatenate(references), np.cumsum([len(part) for part in references]))

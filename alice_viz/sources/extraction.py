@@ -12,6 +12,7 @@ from alice_viz.arrays import digest
 from alice_viz.exceptions import InputError
 from alice_viz.sources.array_file import read_array_file
 from alice_viz.sources.checking import checked_split
+from alice_viz.sources.labels import class_names, match
 from alice_viz.sources.sklearn_model import sklearn_arrays
 from alice_viz.split import Split
 
@@ -38,7 +39,7 @@ def extract(
     labels : n labels, unless the Dataset or DataLoader yields them.
     layers : names from ``model.named_modules()``, or "penultimate" for the input of the last weighted
         module. By default, up to four layers spread through the network, and the penultimate one.
-    classes : names for a network's output columns. By default the dataset's ``classes``, or numbers.
+    classes : names for the output's columns. By default the classifier's or the dataset's, or numbers.
     ids, meta : n row names, and named columns of n values to filter and group by.
     device : by default CUDA or MPS where present.
     """
@@ -55,10 +56,11 @@ def extract(
             if arrays["labels"] is not None and arrays["labels"].dtype.kind in "iu":
                 arrays["labels"] = [named[i] if 0 <= i < width else i for i in arrays["labels"].ravel()]
         arrays["classes"] = classes
-    elif classes is not None:
-        raise InputError("A scikit-learn classifier names its own classes. Leave `classes` out.")
     else:
         arrays = sklearn_arrays(model, data, layers=layers)
+        if classes is not None:
+            arrays["predictions"] = np.array(classes)[match(arrays["predictions"], class_names(model.classes_, len(classes)))[0]]
+            arrays["classes"] = classes
     if labels is not None:
         arrays["labels"] = labels
     return checked_split(**arrays, ids=ids, meta=meta)
@@ -68,6 +70,8 @@ def as_split(data: Any, model: Any = None, **options: Any) -> Split:
     """A Split from a Split, an array file's path, or a model with data or a pair (data, labels)."""
     if isinstance(data, Split):
         return data
+    if isinstance(data, tuple) and isinstance(data[0], Split | str | os.PathLike) and model is None:
+        raise InputError("A Split or an array file carries its own labels. Leave the separate labels out.")
     if isinstance(data, str | os.PathLike):
         return read_array_file(Path(data))
     if model is None:

@@ -1,6 +1,7 @@
 """Training, validation and test rows out of whatever splits were given."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from alice_viz.text import counted, listed
 
 FEWEST_ROWS = 4
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -21,6 +24,11 @@ class Rules:
     seed: int = 0
     group: str | None = None
     time: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.seed, int | np.integer) or self.seed < 0:
+            raise InputError(f"The seed is {self.seed!r}. Give a whole number of at least 0.")
+        object.__setattr__(self, "seed", int(self.seed))
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class Arranged:
     validation: Split
     test: Split
     certifying: np.ndarray
+    from_train: bool
     unseen: bool
     notes: tuple[str, ...]
 
@@ -38,6 +47,9 @@ class Arranged:
 def arrange(train: Split, validation: Split | None, test: Split | None, rules: Rules, *, unseen: bool) -> Arranged:
     """Hold out whichever splits are missing, and cut the validation rows in two."""
     _require_labels(train, "Training")
+    for name in (rules.group, rules.time):
+        if name is not None and not any(split and name in split.meta for split in (train, validation, test)):
+            raise InputError(f"{train.source} has no column called {name!r}. Choose one of: {listed(train.meta, 20) or 'none'}.")
     notes = []
     if validation is not None:
         _require_labels(validation, "Validation")
@@ -54,13 +66,32 @@ def arrange(train: Split, validation: Split | None, test: Split | None, rules: R
     assert validation is not None and test is not None
     if (validation.labels >= 0).sum() < 2:
         raise InputError(f"{validation.source}: too few labelled rows to validate on. Give more labelled rows.")
+    if missing := int((validation.labels == UNLABELLED).sum()):
+        notes.append(f"Left out {counted(missing, 'validation row')} without a label.")
     validation = take(validation, validation.labels != UNLABELLED)
-    return Arranged(train, validation, test, certifying_rows(validation, rules), unseen or not from_train, tuple(notes))
+    certifying = certifying_rows(validation, rules)
+    if not (validation.labels[~certifying] >= 0).any():
+        certifying = ~certifying
+    return Arranged(train, validation, test, certifying, from_train, unseen or not from_train, tuple(notes))
+
+
+def training_and_tuning(train: Split, validation: Split | None, rules: Rules) -> tuple[Split, Split]:
+    """Where nothing is certified or tested, every validation row can tune."""
+    _require_labels(train, "Training")
+    if validation is None:
+        logger.warning("Without validation rows, training rows tune the scores, which are then likely too high.")
+        train, validation = _divided(train, (0.75, 0.25), rules)
+    _require_labels(validation, "Validation")
+    return train, validation
 
 
 def certifying_rows(validation: Split, rules: Rules) -> np.ndarray:
     """Half of the validation rows. They are drawn across all times, like the half that tunes."""
     groups = _groups(equal_rows(validation), validation.meta.get(rules.group or ""))
+    # Numbered by the model's confidence, so that the draw does not depend on the order of the rows.
+    confidence = np.zeros(groups.max() + 1, dtype=np.float32)
+    np.maximum.at(confidence, groups, -np.log1p(1e-15 - validation.probabilities.max(axis=1)))
+    groups = confidence.argsort(kind="stable").argsort()[groups]
     return assign(validation.labels, groups, (0.5, 0.5), rules.seed) == 1
 
 
@@ -93,10 +124,10 @@ def assign(labels: np.ndarray, groups: np.ndarray, shares: Sequence[float], seed
     # Many large groups of mixed classes cannot be stratified: each class would hold a group or two.
     if (labels != strata[groups]).mean() > 0.25:
         strata = np.zeros_like(strata)
-    order = rng.permutation(len(sizes))
+    order, offsets = rng.permutation(len(sizes)), rng.random(len(sizes))
     order = order[np.argsort(strata[order], kind="stable")]
     for members in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
-        position = (np.cumsum(sizes[members]) - sizes[members] * rng.random()) / sizes[members].sum()
+        position = (np.cumsum(sizes[members]) - sizes[members] * offsets[members[0]]) / sizes[members].sum()
         part_of_group[members[1:]] = np.searchsorted(edges, position[1:])
     return part_of_group[groups]
 

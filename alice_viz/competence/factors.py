@@ -1,0 +1,55 @@
+"""The ALICE formula, over factors that were computed once.
+
+    ALICE(x, δ) = p(D|x) · Σ_j 1[E(c_j, output(x)) < δ] · p(c_j|x, D)
+
+Rajendran and LeVine, "Accurate Layerwise Interpretable Competence Estimation", NeurIPS 2019.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+METHODS = ("calibrated", "paper")
+
+
+@dataclass(frozen=True)
+class Factors:
+    """The two factors that do not depend on the error function or on δ.
+
+    Attributes
+    ----------
+    familiarity : n values of p(D|x).
+    classes : n × K values of p(c_j|x, D).
+    novelty : for the calibrated method, n distances from the training rows as standard normal scores.
+    """
+
+    familiarity: np.ndarray
+    classes: np.ndarray
+    novelty: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "Factors":
+        novelty = None if self.novelty is None else self.novelty[rows]
+        return Factors(self.familiarity[rows], self.classes[rows], novelty)
+
+
+def without_familiarity(factors: Factors, within: np.ndarray) -> np.ndarray:
+    """The probe's probability of the classes that are within tolerance. ``within`` is n × K."""
+    return np.minimum(np.einsum("ij,ij->i", factors.classes, within, dtype=np.float64), 1)
+
+
+def competence(factors: Factors, within: np.ndarray) -> np.ndarray:
+    """The whole score."""
+    return factors.familiarity * without_familiarity(factors, within)
+
+
+def without_indicator(factors: Factors, within: np.ndarray) -> np.ndarray:
+    """With every class counted the probe sums to 1, and p(D|x) remains (the paper's Table 1)."""
+    return np.asarray(factors.familiarity, dtype=np.float64)
+
+
+def without_probe(factors: Factors, within: np.ndarray) -> np.ndarray:
+    """Every class taken as equally likely (the paper's Table 8)."""
+    return factors.familiarity * within.mean(axis=1)
+
+
+ABLATIONS = {"no-indicator": without_indicator, "no-familiarity": without_familiarity, "no-probe": without_probe}

@@ -1,0 +1,48 @@
+"""A probe that is not linear: ridge regression on Gaussian bumps around landmark rows (Nyström)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from alice_viz.arrays import chunks
+from alice_viz.competence.gaussians import squared_distances
+from alice_viz.competence.neighbours import spread_sample
+
+LANDMARKS = 1000
+RIDGE = 0.3
+
+
+@dataclass(frozen=True)
+class KernelProbe:
+    """Far from every landmark, all its class scores fall to 0, where a linear probe's would grow."""
+
+    landmarks: np.ndarray
+    weights: np.ndarray
+
+    def scores(self, points: np.ndarray) -> np.ndarray:
+        """n × (classes with rows): about 1 for a row's class and 0 for the others, less their mean."""
+        parts = chunks(len(points), len(self.landmarks))
+        return np.concatenate([_bumps(points[rows], self.landmarks) @ self.weights for rows in parts])
+
+
+def fit_kernel_probe(points: np.ndarray, labels: np.ndarray) -> KernelProbe:
+    """``points`` are whitened, so that a squared distance of one for each feature is a natural width."""
+    columns, targets, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    landmarks = points[spread_sample(np.einsum("ij,ij->i", points, points), labels, LANDMARKS)].astype(np.float64)
+    # Halfway to balanced: a rare class is heard, and its few rows do not carry the whole fit.
+    row_weights = np.sqrt(counts.mean() / counts)[targets, None]
+    gram, moments = RIDGE * _bumps(landmarks, landmarks), np.zeros((len(landmarks), len(columns)))
+    for rows in chunks(len(points), len(landmarks)):
+        roots = np.sqrt(row_weights[rows])
+        bumps = _bumps(points[rows], landmarks) * roots
+        gram += bumps.T @ bumps
+        moments += bumps.T @ (((targets[rows, None] == np.arange(len(columns))) - 1 / len(columns)) * roots)
+    gram[np.diag_indices_from(gram)] += 1e-5 * np.trace(gram) / len(gram)
+    return KernelProbe(landmarks, linalg.cho_solve(linalg.cho_factor(gram), moments))
+
+
+def _bumps(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    exponents = squared_distances(points.astype(np.float64, copy=False), landmarks)
+    exponents *= -1 / landmarks.shape[1]
+    return np.exp(np.maximum(exponents, -60, out=exponents), out=exponents)

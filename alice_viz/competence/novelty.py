@@ -1,0 +1,87 @@
+"""The calibrated method's familiarity term: from a distance to the odds that an input is unfamiliar."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import optimize
+from scipy.special import expit, log_expit, ndtri
+
+USUAL_DOUBT = 0.07
+"""Where the class term's mean doubt is above this, the task is hard, and doubt is scaled down to it."""
+_TOP = 0.975
+_MEAN_EXCESS = 0.378  # of a standard normal over its 97.5% point
+
+
+@dataclass(frozen=True)
+class NormalScale:
+    """Maps a log distance to the standard normal score that it has among the tuning rows.
+
+    A rank among n rows cannot pass n, so beyond the last knot the scale goes on in a straight line.
+    """
+
+    knots: np.ndarray
+    scores: np.ndarray
+    slope: float
+
+    def __call__(self, log_distances: np.ndarray) -> np.ndarray:
+        beyond = np.maximum(log_distances - self.knots[-1], 0)
+        return np.interp(log_distances, self.knots, self.scores) + self.slope * beyond
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    """p(D|x) from a row's novelty z and the class term's doubt u = 1 − max_j p(c_j|x, D).
+
+        odds(unfamiliar) = u · exp(−2.5 + 1.6 min(z, 3) + 0.3 max(z − 3, 0)) + exp(1.5 (z − 7.5))
+
+    The first term multiplies the odds of an error: by little for a usual row, and by ten or more for an
+    unusual one, so an unusual row that every probe agrees on stays trusted. The second distrusts rows far
+    beyond all tuning rows, whatever the probes say. The constants were chosen on the development half of
+    the benchmark (docs/benchmarks.md).
+    """
+
+    doubt_scale: float
+    steepness: float = 1.0
+    offset: float = 0.0
+
+    def __call__(self, novelty: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        return expit(-self.log_odds(novelty, classes))
+
+    def log_odds(self, novelty: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        doubt = self.doubt_scale * (1 - classes.max(axis=1) + 1e-4)
+        near = np.log(doubt) - 2.5 + 1.6 * np.minimum(novelty, 3) + 0.3 * np.maximum(novelty - 3, 0)
+        return self.steepness * np.logaddexp(near, 1.5 * (novelty - 7.5)) + self.offset
+
+
+def fit_normal_scale(log_distances: np.ndarray) -> NormalScale:
+    """Fit on rows that the Gaussians have not seen: training rows lie closer to them than new rows do."""
+    edge = max(1 - _TOP, 0.5 / len(log_distances))
+    scores = np.linspace(ndtri(edge), -ndtri(edge), 17)
+    knots = np.quantile(log_distances, np.linspace(edge, 1 - edge, 2001))
+    knots = np.interp(scores, ndtri(np.linspace(edge, 1 - edge, 2001)), knots)
+    # Tied distances become one knot, or the least rounding would move a row from one end to the other.
+    groups = np.r_[0, np.cumsum(np.diff(knots) > 1e-3)]
+    knots, merged = (np.bincount(groups, values) / np.bincount(groups) for values in (knots, scores))
+    excess = log_distances[log_distances > knots[-1] + 1e-3] - knots[-1]
+    deviation = max(
+        (knots[-1] - np.median(log_distances)) / max(scores[-1], 0.5),
+        excess.mean() / _MEAN_EXCESS if len(excess) >= 5 else 0,
+        0.02 + 1 / len(log_distances),
+    )
+    return NormalScale(knots, merged, float(1 / deviation))
+
+
+def fit_familiarity(novelty: np.ndarray, classes: np.ndarray, unknown: np.ndarray) -> Familiarity:
+    """Needs no unfamiliar rows. Where some tuning rows are of an unknown class, it is adjusted to them."""
+    doubt = float(np.mean(1 - classes[~unknown].max(axis=1)))
+    usual = Familiarity(USUAL_DOUBT / max(doubt, USUAL_DOUBT))
+    if not unknown.any():
+        return usual
+    log_odds, signs = usual.log_odds(novelty, classes), np.where(unknown, 1, -1)
+
+    def objective(values: np.ndarray) -> float:
+        prior = (values[0] / 0.5) ** 2 + (values[1] / 2) ** 2
+        return float(prior / 2 - log_expit(signs * (np.exp(values[0]) * log_odds + values[1])).sum())
+
+    log_steepness, offset = optimize.minimize(objective, np.zeros(2), method="BFGS", jac="3-point").x
+    return replace(usual, steepness=float(np.exp(log_steepness)), offset=float(offset))

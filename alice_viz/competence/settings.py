@@ -1,0 +1,120 @@
+"""The choices that turn stored factors into scores and decisions."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from alice_viz.arrays import digest
+from alice_viz.competence.errors import BINARY_ERRORS, Error, checked_error, default_delta, default_k, is_named
+from alice_viz.competence.factors import METHODS
+from alice_viz.exceptions import InputError
+from alice_viz.split import ALL_LAYERS, layer_index
+from alice_viz.text import listed
+
+DEFAULT_EPSILON = 0.9
+DEFAULT_CONFIDENCE = 0.9
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Competent means an error strictly below ``delta``; trusted means a score strictly above ``epsilon``."""
+
+    method: str
+    layer: str
+    error: Error
+    delta: float
+    k: int
+    epsilon: float
+
+    @property
+    def binary(self) -> bool:
+        """Whether the error is only 0 or 1, so that δ does nothing."""
+        return is_named(self.error, *BINARY_ERRORS)
+
+    @property
+    def error_name(self) -> str:
+        return self.error if isinstance(self.error, str) else "custom"
+
+    def scoring(self) -> tuple[Any, ...]:
+        """Equal exactly when two settings give the same scores and the same competent rows."""
+        error = self.error if isinstance(self.error, str) or callable(self.error) else digest(self.error)
+        delta = math.ceil(min(self.delta, 2)) if self.binary else self.delta
+        return self.method, self.layer, error, delta, self.k if is_named(self.error, "top-k") else None
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"error": self.error_name}
+
+
+def view_names(layers: Sequence[str], method: str) -> list[str]:
+    """What ``layer`` can be. The last is the method's default."""
+    return [*layers, ALL_LAYERS] if method == "calibrated" else list(layers)
+
+
+def resolve(
+    layers: Sequence[str],
+    n_classes: int,
+    saved: Settings | None = None,
+    *,
+    method: str | None = None,
+    layer: str | None = None,
+    error: Any = None,
+    delta: float | None = None,
+    k: int | None = None,
+    epsilon: float | None = None,
+) -> Settings:
+    """Check what is given, and fill the rest in from a saved operating point or else the defaults."""
+    if method is None:
+        method = saved.method if saved else METHODS[0]
+    if method not in METHODS:
+        raise InputError(f"There is no method called {method!r}. Choose one of: {listed(METHODS)}.")
+    views = view_names(layers, method)
+    if layer is None:
+        layer = saved.layer if saved and saved.method == method and saved.layer in views else views[-1]
+    if layer == ALL_LAYERS and layer not in views:
+        raise InputError(f"The paper's method scores one layer at a time. Choose one of: {listed(views, 20)}.")
+    layer_index(views, layer)
+    error = checked_error((saved.error if saved else "zero-one") if error is None else error, n_classes)
+    if saved is None or not is_named(error, saved.error_name):
+        usual_delta, usual_k = default_delta(error, n_classes), default_k(n_classes)
+    else:
+        usual_delta, usual_k = saved.delta, saved.k
+    if epsilon is None:
+        epsilon = saved.epsilon if saved else DEFAULT_EPSILON
+    return Settings(
+        method=method,
+        layer=layer,
+        error=error,
+        delta=checked_number("The error tolerance (delta)", usual_delta if delta is None else delta, 0, math.inf),
+        k=usual_k if k is None else _checked_k(k, n_classes),
+        epsilon=checked_number("The trust threshold (epsilon)", epsilon, 0, 1),
+    )
+
+
+def warn_of_idle_options(settings: Settings, *, delta: float | None, k: int | None) -> None:
+    """Say so where a given option changes nothing."""
+    if delta is not None and settings.binary and 0 < settings.delta <= 1:
+        logger.warning("delta has no effect: %s error is only ever 0 or 1.", settings.error)
+    if k is not None and not is_named(settings.error, "top-k"):
+        logger.warning("k has no effect: it belongs to top-k error, and this is %s error.", settings.error_name)
+
+
+def checked_number(name: str, value: Any, low: float, high: float, *, ends: bool = True) -> float:
+    """The value as a finite float between the bounds, which count as inside where ``ends`` says so."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if math.isfinite(number) and (low <= number <= high if ends else low < number < high):
+        return number
+    wanted = f"of at least {low:g}" if math.isinf(high) else f"from {low:g} to {high:g}"
+    raise InputError(f"{name} is {value}. Give a number {wanted if ends else f'above {low:g} and below {high:g}'}.")
+
+
+def _checked_k(k: Any, n_classes: int) -> int:
+    if k not in range(1, n_classes + 1):
+        raise InputError(f"k is {k}, and the model has {n_classes} classes. Give a whole number from 1 to {n_classes}.")
+    return int(k)

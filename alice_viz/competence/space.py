@@ -1,0 +1,78 @@
+"""One or more layers as a single space in which distances mean something."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from alice_viz.competence.gaussians import Gaussians, fit_gaussians, squared_distances
+from alice_viz.competence.probe import Standardiser, fit_standardiser
+
+WIDEST = 256
+"""A wider layer keeps this many principal components, and the length of the rest as one more feature."""
+
+
+@dataclass(frozen=True)
+class Straightener:
+    """Brings a layer nearer to a Gaussian: roots of the features that are never negative, then standardised."""
+
+    rooted: np.ndarray
+    standardise: Standardiser
+    axes: np.ndarray | None
+
+    def __call__(self, layer: np.ndarray) -> np.ndarray:
+        values = self.standardise(_roots(layer, self.rooted))
+        if self.axes is None:
+            return values
+        kept = values @ self.axes
+        rest = np.einsum("ij,ij->i", values, values) - np.einsum("ij,ij->i", kept, kept)
+        return np.column_stack([kept, np.sqrt(np.maximum(rest, 0) + 1)])
+
+
+@dataclass(frozen=True)
+class Space:
+    """Some of the straightened layers side by side, with class Gaussians of one shared covariance."""
+
+    layers: np.ndarray
+    gaussians: Gaussians
+
+    def points(self, straightened: Sequence[np.ndarray]) -> np.ndarray:
+        """The rows, whitened."""
+        return self.gaussians.whitenings[0](np.hstack([straightened[index] for index in self.layers]))
+
+    def squared_distances(self, points: np.ndarray) -> np.ndarray:
+        """From whitened rows to each class's mean."""
+        return squared_distances(points.astype(np.float64), self.gaussians.means.astype(np.float64))
+
+
+def fit_straightener(layer: np.ndarray) -> Straightener:
+    """Fit on the training rows."""
+    rooted = layer.min(axis=0) >= 0
+    values = _roots(layer, rooted)
+    plain = fit_standardiser(values)
+    alive = np.isfinite(plain.deviation)
+    # A unit that is all but dead would be blown up by its own deviation, and one that is dead would be
+    # ignored when it wakes. Both are measured against the unit that is typical of the layer.
+    typical = np.median(plain.deviation[alive]) if alive.any() else np.abs(plain.centre).max() or 1.0
+    rare = np.mean(values != values.min(axis=0), axis=0) < 0.05
+    own = np.where(alive, plain.deviation, 0)
+    floor = np.where(alive, np.minimum(typical, np.ptp(values, axis=0)), np.maximum(typical, np.abs(plain.centre)))
+    standardise = Standardiser(plain.centre, np.where(rare | ~alive, np.maximum(own, floor), own))
+    width = layer.shape[1]
+    if width <= WIDEST:
+        return Straightener(rooted, standardise, None)
+    values = standardise(values)
+    axes = linalg.eigh(values.T @ values, subset_by_index=(width - min(WIDEST, max(1, len(layer) // 2)), width - 1))[1]
+    return Straightener(rooted, standardise, axes)
+
+
+def fit_space(straightened: Sequence[np.ndarray], layers: Sequence[int], labels: np.ndarray) -> Space:
+    """Fit on labelled training rows."""
+    joined = np.hstack([straightened[index] for index in layers])
+    return Space(np.array(layers), fit_gaussians(joined, np.arange(len(labels)), labels))
+
+
+def _roots(layer: np.ndarray, rooted: np.ndarray) -> np.ndarray:
+    values = layer.astype(np.float64)
+    return np.where(rooted, np.copysign(np.sqrt(np.abs(values)), values), values)

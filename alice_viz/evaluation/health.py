@@ -1,0 +1,125 @@
+"""Checks on whether a run's figures can be believed. "Could not check" is not "passed"."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from alice_viz.competence.baselines import max_softmax
+from alice_viz.evaluation.assessment import Assessment
+from alice_viz.evaluation.calibration import ece, ece_by_chance
+from alice_viz.evaluation.ranking import auroc, auroc_difference
+from alice_viz.evaluation.risk import fewest_rows
+from alice_viz.split import Split
+from alice_viz.text import counted, percent
+
+PASSED, FAILED, UNCHECKED = "passed", "failed", "could not check"
+GOOD_ECE = 0.03
+_FEWEST_OF_EACH = 10
+
+
+@dataclass(frozen=True)
+class Check:
+    """``detail`` gives what was measured and, for a failure, the remedy."""
+
+    name: str
+    status: str
+    detail: str
+
+
+def enough_validation_rows(tuning: int, certifying: int) -> Check:
+    """Enough to certify a 2% risk at 90% confidence with room for a few errors."""
+    name, needed = "Enough validation rows", 2 * fewest_rows(0.02, 0.9)
+    found = f"{counted(tuning, 'row')} tune the score and {certifying:,} certify the threshold."
+    if min(tuning, certifying) >= needed:
+        return Check(name, PASSED, found)
+    return Check(name, FAILED, f"{found} Label at least {2 * needed:,} validation rows for a risk as low as 2%.")
+
+
+def no_repeated_rows(train: np.ndarray | None, validation: np.ndarray | None, test: np.ndarray | None) -> Check:
+    """Each argument has a digest of every row of a split, or is None where the inputs are not known."""
+    name = "No rows repeated across splits"
+    if train is None or validation is None or test is None:
+        return Check(name, UNCHECKED, "The run has neither layers nor images, and equal outputs prove nothing.")
+    pairs = [("validation", validation, "training", train), ("test", test, "training", train)]
+    pairs.append(("test", test, "validation", validation))
+    found = [
+        f"{count:,} of {len(rows):,} {role} rows are also {other} rows"
+        for role, rows, other, others in pairs
+        if (count := int(np.isin(rows, others).sum()))
+    ]
+    if not found:
+        return Check(name, PASSED, "No input occurs in two splits.")
+    return Check(name, FAILED, f"{'; '.join(found)}. Copies make every figure look better: remove them.")
+
+
+def validation_is_new(train: Split, validation: Split, test: Split, *, unseen: bool, test_shifted: bool) -> Check:
+    """A model does better on rows that it was trained on, so compare its losses across the splits."""
+    name = "Validation rows are new to the model"
+    remedy = "Validate on rows that the model has never seen."
+    if not unseen:
+        return Check(name, FAILED, f"They were held out from the training file. {remedy} If it has not, state --unseen.")
+    right = [split.predictions[split.labels >= 0] == split.labels[split.labels >= 0] for split in (train, validation, test)]
+    roles = ("training", "validation", "test")
+    found = "Accuracy is " + ", ".join(f"{percent(r.mean())} on {role}" for r, role in zip(right, roles, strict=True) if len(r))
+    found += " rows."
+    if len(right[1]) < 30:
+        return Check(name, UNCHECKED, f"{found} Under 30 validation rows are too few to tell.")
+    worse_than_train = _excess_loss(validation, train) > 2
+    has_test = len(right[2]) >= 30
+    if has_test and _excess_loss(test, validation) > 3 and not (worse_than_train and test_shifted):
+        if test_shifted and right[1].mean() < 0.99:
+            return Check(name, UNCHECKED, f"{found} The test rows have shifted, so they are no yardstick.")
+        return Check(name, FAILED, f"{found} The model does clearly better on validation than on test rows. {remedy}")
+    if worse_than_train:
+        return Check(name, PASSED, f"{found} It does worse on them than on its training rows, as on new rows.")
+    if right[1].mean() >= 0.995 and not has_test:
+        return Check(name, FAILED, f"{found} It is as near to perfect on them as on its training rows. {remedy}")
+    if right[1].mean() >= 0.995 or not has_test:
+        return Check(name, UNCHECKED, f"{found} It does as well on them as on its training rows, seen or not.")
+    return Check(name, PASSED, f"{found} It does no better on them than on the test rows.")
+
+
+def _excess_loss(first: Split, second: Split) -> float:
+    """By how many standard errors the log loss is higher on the first, with both at the first's class mix."""
+    n_classes, moments = len(first.classes), []
+    counts = [np.bincount(split.labels[split.labels >= 0], minlength=n_classes) for split in (first, second)]
+    mix = counts[0] * (counts[1] > 0)
+    if not mix.any():
+        return 0.0
+    for split, count in zip((first, second), counts, strict=True):
+        rows = np.flatnonzero(split.labels >= 0)
+        losses = -np.log(np.maximum(split.probabilities[rows, split.labels[rows]], 1e-3))
+        weights = (mix / np.maximum(count, 1))[split.labels[rows]] / mix.sum()
+        mean = weights @ losses
+        moments.append((mean, np.square(weights * (losses - mean)).sum()))
+    return float((moments[0][0] - moments[1][0]) / np.sqrt(moments[0][1] + moments[1][1] + 1e-12))
+
+
+def beats_softmax(held_out: Assessment, role: str) -> Check:
+    """Failed where the score ranks worse than the model's own confidence, by more than noise."""
+    name, known = "The score ranks at least as well as softmax", held_out.outcomes
+    if min(known.competent.sum(), (~known.competent).sum()) < _FEWEST_OF_EACH:
+        return Check(name, UNCHECKED, f"It takes {_FEWEST_OF_EACH} competent and {_FEWEST_OF_EACH} failed {role} rows.")
+    softmax = max_softmax(held_out.split)[held_out.labelled]
+    difference, error = auroc_difference(known.scores, softmax, known.competent)
+    theirs = auroc(softmax, known.competent).value
+    found = f"AUROC is {theirs + difference:.3f} against softmax's {theirs:.3f} on {len(softmax):,} {role} rows."
+    if difference < -max(2 * error, 0.002):
+        return Check(name, FAILED, f"{found} Try the calibrated method on all layers, or use softmax here.")
+    if difference < -0.01:
+        return Check(name, UNCHECKED, f"{found} These rows are too few to say whether that gap is real.")
+    return Check(name, PASSED, found)
+
+
+def is_calibrated(held_out: Assessment, role: str) -> Check:
+    """Failed where the calibration error is both notable and more than chance would give."""
+    name, known = "The score is calibrated", held_out.outcomes
+    if len(known.scores) < 30:
+        return Check(name, UNCHECKED, f"It takes at least 30 labelled {role} rows.")
+    error, chance = ece(known.scores, known.competent).value, ece_by_chance(known.scores)
+    found = f"ECE is {error:.3f} on {len(known.scores):,} {role} rows; chance alone gives up to {chance:.3f}."
+    if error > max(GOOD_ECE, chance):
+        return Check(name, FAILED, f"{found} Do not read scores as probabilities here; certify a threshold instead.")
+    if error > 2 * GOOD_ECE:
+        return Check(name, UNCHECKED, f"{found} These rows are too few to tell.")
+    return Check(name, PASSED, found)

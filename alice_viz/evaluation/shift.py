@@ -1,0 +1,182 @@
+"""What a batch without labels says about itself. None of this enters a row's own score."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from alice_viz.evaluation.assessment import Assessment
+from alice_viz.evaluation.estimate import Z
+
+FOLDS = 5
+MOST_ROWS = 10_000
+"""The detectors read at most this many rows of a batch and of the validation rows, evenly spaced."""
+FEWEST_ROWS = 30
+"""Below this, a batch is too small to learn how it differs, and only each row's own novelty is used."""
+SIGNIFICANT = 3.5
+"""Standard errors. It is high because several cuts and detectors are tried."""
+NOTABLE_SHARE, NOTABLE_CLASS_CHANGE = 0.05, 0.1
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows as the detectors see them: whitened points, novelty scores and predicted classes."""
+
+    points: np.ndarray
+    novelty: np.ndarray
+    predictions: np.ndarray
+
+
+@dataclass(frozen=True)
+class Unfamiliar:
+    """The least share of a batch that is not drawn like the validation rows of the same predicted class."""
+
+    share: float
+    error: float
+    suspicion: np.ndarray
+    """For each row that was read, the share of validation rows that look less foreign."""
+
+    @property
+    def significant(self) -> bool:
+        return self.share > SIGNIFICANT * self.error
+
+
+@dataclass(frozen=True)
+class BatchReport:
+    """The expected competent share of a batch, its range, and what has moved."""
+
+    rows: int
+    estimated_competence: float
+    low: float
+    high: float
+    unfamiliar: Unfamiliar
+    layers: dict[str, Unfamiliar]
+    classes_before: np.ndarray
+    classes_now: np.ndarray
+    classes_moved: np.ndarray
+    class_mix_changed: bool
+
+    @property
+    def inputs_moved(self) -> bool:
+        return self.unfamiliar.significant and self.unfamiliar.share >= NOTABLE_SHARE
+
+    @property
+    def shifted(self) -> bool:
+        """Whether a promise about inputs like the validation rows has stopped applying."""
+        return self.inputs_moved or self.class_mix_changed
+
+    @property
+    def moved_layer(self) -> str | None:
+        """The first layer that shows nearly as much of the shift as any does."""
+        moved = {name: found.share for name, found in self.layers.items() if found.significant}
+        if not self.inputs_moved or not moved:
+            return None
+        return next(name for name, share in moved.items() if share >= 0.8 * max(moved.values()))
+
+
+def evenly(n_rows: int) -> np.ndarray:
+    """The rows that the detectors read."""
+    return np.linspace(0, n_rows - 1, min(n_rows, MOST_ROWS)).round().astype(int)
+
+
+def unfamiliar_share(reference: Sample, batch: Sample) -> Unfamiliar:
+    """Tell the batch from the reference rows, and count how many of it are missing from the familiar end.
+
+    If a share s of the batch is foreign, at least 1 − s times as many of its rows as of the reference's
+    lie under any cut (Storey 2002; Blanchard et al. 2010). The reference is weighted to the batch's
+    predicted classes, so a change in the class mix alone counts for nothing.
+    """
+    n_classes = max(reference.predictions.max(), batch.predictions.max()) + 1
+    before, now = (np.bincount(sample.predictions, minlength=n_classes) for sample in (reference, batch))
+    weights = ((now + 0.5) / (before + 0.5 * before.sum() / now.sum()))[reference.predictions]
+    weights /= weights.sum()
+    effective = 1 / (1 / len(batch.novelty) + weights @ weights)
+
+    detectors = [(reference.novelty, batch.novelty)]
+    if min(len(reference.novelty), len(batch.novelty)) >= FEWEST_ROWS:
+        detectors.append(_discriminant_scores(reference, batch, weights))
+    candidates = []
+    for known, new in detectors:
+        order = np.argsort(known)
+        below = np.r_[0, np.cumsum(weights[order])]
+        suspicion = below[np.searchsorted(known[order], new)]
+        for cut in (0.5, 0.8, 0.95):
+            edge = known[order][min(np.searchsorted(below[1:], cut), len(known) - 1)] + 1e-9
+            expected = min(float(weights[known <= edge].sum()), 1.0)
+            error = math.sqrt((1 - expected + 1 / effective) / expected / effective)
+            candidates.append(Unfamiliar(max(0.0, 1 - float(np.mean(new <= edge)) / expected), error, suspicion))
+    return max(candidates, key=lambda found: found.share - 2 * found.error)
+
+
+def _discriminant_scores(reference: Sample, batch: Sample, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fisher's discriminant between the two, each row scored by folds that do not hold it."""
+    # Clipped, or a few wild rows would decide the direction.
+    features = [np.column_stack([s.points, s.novelty]).clip(-8, 8).astype(np.float64) for s in (reference, batch)]
+    folds = [sample.novelty.argsort(kind="stable").argsort() % FOLDS for sample in (reference, batch)]
+    row_weights = [weights, np.full(len(batch.novelty), 1 / len(batch.novelty))]
+    centre = weights @ features[0]
+    features = [values - centre for values in features]
+    scatter = sum((values * weight[:, None]).T @ values for values, weight in zip(features, row_weights, strict=True))
+    # The scatter does not know which row is whose, so one inverse serves all folds.
+    precision = np.linalg.inv(scatter + 0.05 * np.eye(len(centre)))
+    scores = [np.empty(len(values)) for values in features]
+    for fold in range(FOLDS):
+        means = [
+            np.average(values, axis=0, weights=weight * (part != fold))
+            for values, weight, part in zip(features, row_weights, folds, strict=True)
+        ]
+        direction = precision @ (means[1] - means[0])
+        for result, values, part in zip(scores, features, folds, strict=True):
+            result[part == fold] = values[part == fold] @ direction
+    return scores[0], scores[1]
+
+
+def assess_batch(
+    validation: Assessment, batch: Assessment, together: Unfamiliar, layers: Mapping[str, Unfamiliar]
+) -> BatchReport:
+    """Estimate the batch's competent share (docs/method.md). The batch's labels are never read."""
+    known = validation.outcomes
+    correction = float(known.competent.mean() - known.scores.mean())
+    own = float(batch.scores.mean())
+    moved = float(np.clip(together.share / 0.15, 0, 1)) if together.significant else 0.0
+    # A shifted model piles its predictions on a few classes. Those beyond a class's usual share are wrong.
+    rebalanced = _rebalanced(batch.factors.classes, validation.factors.classes.mean(axis=0))
+    balanced = float(np.einsum("ij,ij->i", rebalanced, batch.within).mean())
+    estimate = own + correction - moved * max(0.0, own - balanced)
+    # On the benchmark's development kinds, the true drop was about 15% deeper than the scores showed.
+    estimate -= moved * 0.15 * max(0.0, float(known.competent.mean()) - estimate)
+
+    variance = float(np.mean(np.square(known.competent - known.scores)))
+    spread = float(np.mean(batch.scores * (1 - batch.scores)) + batch.scores.var())
+    noise = Z * math.sqrt(variance / len(known.scores) + max(spread, variance) / len(batch)) + 0.5 / len(batch)
+    # The unfamiliar rows may all fail. That is likeliest where they are a minority, such as a new class.
+    share = moved * together.share
+    read = batch.scores[evenly(len(batch))]
+    suspects = np.argsort(-together.suspicion, kind="stable")[: round(share * len(read))]
+    below = min(float(read[suspects].sum()) / len(read), 0.11 + 0.4 * share * (1 - share))
+    above = 0.075 * math.sqrt(share)
+    low, estimate, high = np.clip([estimate - below - noise, estimate, estimate + above + noise], 0, 1).tolist()
+    classes = _class_changes(validation.split.predictions, batch.split.predictions, len(batch.split.classes))
+    return BatchReport(len(batch), estimate, low, high, together, dict(layers), *classes)
+
+
+def _rebalanced(classes: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Class probabilities scaled until their mean is ``shares`` (Sinkhorn; compare Lu et al. 2023)."""
+    classes, scales = np.asarray(classes, dtype=np.float64) + 1e-12, np.ones(len(shares))
+    for _ in range(200):
+        scales = (shares + 1e-12) * len(classes) / (1 / (classes @ scales) @ classes)
+    return classes * scales / (classes @ scales)[:, None]
+
+
+def _class_changes(before: np.ndarray, now: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+    """Both sets of predicted shares, the classes that moved (most first), and whether the mix has changed."""
+    old, new = (np.bincount(predictions, minlength=n_classes) / len(predictions) for predictions in (before, now))
+    pooled = (old * len(before) + new * len(now)) / (len(before) + len(now))
+    variance = (pooled + 1 / len(now)) * (1 / len(before) + 1 / len(now))
+    squares = np.square(new - old) / variance
+    order = np.argsort(-np.abs(new - old), kind="stable")
+    moved = order[(squares / np.maximum(1 - pooled, 1e-9))[order] > SIGNIFICANT**2]
+    changed = chdtrc(n_classes - 1, squares.sum()) < 1e-3 and np.abs(new - old).sum() / 2 >= NOTABLE_CLASS_CHANGE
+    return old, new, moved, bool(changed)

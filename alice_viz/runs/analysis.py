@@ -1,0 +1,162 @@
+"""The pipeline from splits to a finished run. Everything costly happens here, once."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from alice_viz import __version__
+from alice_viz.arrays import digest
+from alice_viz.competence import baselines, calibrated, paper
+from alice_viz.competence.factors import METHODS, Factors
+from alice_viz.competence.scorer import Scorer, fit_scorer
+from alice_viz.competence.settings import view_names
+from alice_viz.evaluation import health
+from alice_viz.projection.linear import SAMPLE, fit_nca, fit_pca, stratified_sample
+from alice_viz.runs.cache import remembered
+from alice_viz.runs.monitoring import monitor_test_rows
+from alice_viz.runs.record import Provenance, Record, Results
+from alice_viz.sources.checking import aligned
+from alice_viz.sources.holdout import Arranged, Rules, arrange, input_keys, row_keys
+from alice_viz.split import UNKNOWN, UNLABELLED, Split, take
+from alice_viz.text import counted, listed
+
+STORED_TRAINING_ROWS = 20_000
+"""A run keeps this many training rows, evenly across classes, to show beside the test rows."""
+
+logger = logging.getLogger(__name__)
+
+
+def analyse(
+    train: Split,
+    validation: Split | None = None,
+    test: Split | None = None,
+    *,
+    rules: Rules | None = None,
+    unseen: bool = False,
+    covariance: str = "tied",
+    cdf: str = "all",
+    model: Mapping[str, Any] | None = None,
+    files: Mapping[str, bytes] | None = None,
+    messages: Sequence[str] = (),
+    report: Callable[[str], None] = lambda step: None,
+) -> Record:
+    """Fit both methods at every layer, and score the validation and test rows.
+
+    ``model`` describes the model in the manifest, ``files`` and ``messages`` are stored with the run, and
+    ``report`` is told of each step as it begins.
+    """
+    rules = rules or Rules()
+    tied, own_class = paper.paper_options(covariance, cdf)
+    widths = {name: layer.shape[1] for name, layer in train.layers.items()}
+    given = {"train": train, "validation": validation, "test": test}
+    others = [None if split is None else aligned(split, train.classes, widths) for split in (validation, test)]
+    splits = arrange(train, others[0], others[1], rules, unseen=unseen)
+    said = [*messages, *_announce(splits, unseen)]
+
+    tuning = take(splits.validation, ~splits.certifying)
+    scorer = fit_scorer(splits.train, tuning, tied=tied, own_class=own_class, memo=remembered, report=report)
+    report("Scoring the validation and test rows")
+    validation_factors, test_factors = _factors(scorer, splits.validation), _factors(scorer, splits.test)
+    report("Scoring the baselines")
+    baseline_scores = _baselines(scorer, splits.train, tuning, splits.test)
+    report("Drawing the maps")
+    labels = splits.train.labels
+    sample = take(splits.train, np.flatnonzero(labels >= 0)[stratified_sample(labels[labels >= 0], STORED_TRAINING_ROWS)])
+    counts = np.bincount(labels[labels >= 0], minlength=len(train.classes))
+    maps = _maps(sample, splits.test)
+    results = Results(scorer, splits.certifying, counts, validation_factors, test_factors, baseline_scores, maps)
+
+    options = asdict(rules) | {"covariance": covariance, "cdf": cdf}
+    digests = {role: _split_digest(split) for role, split in given.items() if split is not None}
+    recipes = {"paper": paper.RECIPE, "calibrated": calibrated.RECIPE}
+    provenance = Provenance(
+        fingerprint=digest(digests, options, recipes, splits.unseen),
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        recipes=recipes,
+        digests=digests,
+        model=dict(model or {}),
+        options=options,
+        libraries={"alice-viz": __version__} | {name: version(name) for name in ("numpy", "scipy", "scikit-learn")},
+        rows={"train": len(splits.train), "validation": len(splits.validation), "test": len(splits.test)},
+        unseen=splits.unseen,
+        messages=said,
+        checks=[],
+    )
+    record = Record(provenance, sample, splits.validation, splits.test, results, dict(files or {}))
+    return replace(record, provenance=replace(provenance, checks=[asdict(check) for check in _checks(record, splits)]))
+
+
+def _announce(splits: Arranged, unseen: bool) -> list[str]:
+    """Log what was held out and what was found, and return it for the manifest."""
+    for note in splits.notes:
+        logger.info("%s", note)
+    warnings = []
+    if not splits.unseen:
+        warnings.append(
+            "The model may have seen the held-out rows, so no threshold will be certified. "
+            "Give --validation, or state with --unseen that it has not."
+        )
+    elif unseen and not splits.from_train:
+        logger.warning("--unseen has no effect: no rows were held out from the training file.")
+    for role, split in (("training", splits.train), ("validation", splits.validation), ("test", splits.test)):
+        names, counts = np.unique(split.label_names[split.labels == UNKNOWN], return_counts=True)
+        if len(names):
+            found = listed(f"{name} ({counted(count, 'row')})" for name, count in zip(names, counts, strict=True))
+            warnings.append(f"Labels among the {role} rows that are no class of the model: {found}.")
+    if missing := int((splits.train.labels == UNLABELLED).sum()):
+        warnings.append(f"{counted(missing, 'training row')} without a label teach the probes nothing.")
+    for warning in warnings:
+        logger.warning("%s", warning)
+    return [*splits.notes, *warnings]
+
+
+def _factors(scorer: Scorer, split: Split) -> dict[str, tuple[Factors, ...]]:
+    views = {method: range(len(view_names(list(split.features), method))) for method in METHODS}
+    return {method: tuple(scorer.factors(split, method, views[method])) for method in METHODS}
+
+
+def _baselines(scorer: Scorer, train: Split, tuning: Split, test: Split) -> dict[str, tuple[np.ndarray, ...]]:
+    pairs = list(zip(train.features.values(), test.features.values(), strict=True))
+    energy = baselines.energy(test)
+    return {
+        "softmax": (baselines.max_softmax(test),),
+        "temperature": (baselines.temperature_scaled(tuning, test),),
+        **({} if energy is None else {"energy": (energy,)}),
+        "trust-score": tuple(remembered(baselines.trust_score, old, train.labels, new, test.predictions) for old, new in pairs),
+        "mahalanobis": tuple(
+            baselines.mahalanobis(layer.density.gaussians, new) for layer, (_, new) in zip(scorer.paper, pairs, strict=True)
+        ),
+        "neighbours": tuple(remembered(baselines.nearest_neighbours, old, train.labels, new) for old, new in pairs),
+    }
+
+
+def _maps(train: Split, test: Split) -> dict[str, tuple[np.ndarray, ...]]:
+    """Both maps are fitted on training rows only: NCA would otherwise learn the test labels."""
+    train = take(train, stratified_sample(train.labels, SAMPLE))
+    pairs = list(zip(train.features.values(), test.features.values(), strict=True))
+    return {
+        "nca": tuple(remembered(fit_nca, old, train.labels)(new) for old, new in pairs),
+        "pca": tuple(remembered(fit_pca, old)(new) for old, new in pairs),
+    }
+
+
+def _checks(record: Record, splits: Arranged) -> list[health.Check]:
+    parts = (splits.train, splits.validation, splits.test)
+    keys = [input_keys(split) for split in parts]
+    if keys[0] is None and len(np.unique(row_keys(splits.train.probabilities))) > 0.98 * len(splits.train):
+        keys = [row_keys(split.probabilities) for split in parts]  # outputs this varied do tell inputs apart
+    shifted = monitor_test_rows(record).inputs_moved
+    return [
+        health.enough_validation_rows(int((~splits.certifying).sum()), int(splits.certifying.sum())),
+        health.no_repeated_rows(*keys),
+        health.validation_is_new(*parts, unseen=splits.unseen, test_shifted=shifted),
+    ]
+
+
+def _split_digest(split: Split) -> str:
+    return digest(split.classes, split.probabilities, split.predictions, split.labels, split.layers)

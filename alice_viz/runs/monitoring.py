@@ -1,0 +1,139 @@
+"""Batches without labels, set against a run's validation rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from alice_viz.competence.factors import Factors
+from alice_viz.competence.settings import Settings, resolve
+from alice_viz.evaluation.assessment import Assessment
+from alice_viz.evaluation.shift import BatchReport, Sample, Unfamiliar, assess_batch, evenly, unfamiliar_share
+from alice_viz.exceptions import InputError
+from alice_viz.runs.record import Record
+from alice_viz.sources.holdout import as_times
+from alice_viz.sources.labels import name_of
+from alice_viz.split import Split, take
+from alice_viz.text import listed, percent
+
+MOST_PERIODS = 24
+
+
+@dataclass(frozen=True)
+class BatchSummary:
+    """What `alice-viz monitor` says of a batch.
+
+    Attributes
+    ----------
+    estimated_competence, low, high : the expected share of competent predictions, and its range.
+    unfamiliar_share : the least share of the batch that is not drawn like the validation rows.
+    moved_layer, moved_classes : the first layer that shows the shift, and the classes whose share has changed.
+    shifted : whether the batch differs enough from the validation rows to void a certificate.
+    """
+
+    name: str
+    rows: int
+    estimated_competence: float
+    low: float
+    high: float
+    unfamiliar_share: float
+    trusted_share: float
+    moved_layer: str | None
+    moved_classes: tuple[str, ...]
+    shifted: bool
+    warning: str | None
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Rows with their factors for both methods at every view, and what the detectors found in them."""
+
+    name: str
+    split: Split
+    factors: dict[str, tuple[Factors, ...]]
+    found: tuple[Unfamiliar, ...]
+
+    def assessment(self, record: Record, settings: Settings) -> Assessment:
+        return Assessment.of(self.split, self.factors[settings.method][record.view(settings)], settings)
+
+    def report(self, record: Record, settings: Settings) -> BatchReport:
+        """Quick: a new δ or error function only recombines what is here."""
+        layers = dict(zip(record.layers, self.found, strict=False))
+        return assess_batch(record.on_validation(settings), self.assessment(record, settings), self.found[-1], layers)
+
+    def summary(self, record: Record, settings: Settings) -> BatchSummary:
+        report = self.report(record, settings)
+        return BatchSummary(
+            name=self.name,
+            rows=report.rows,
+            estimated_competence=report.estimated_competence,
+            low=report.low,
+            high=report.high,
+            unfamiliar_share=report.unfamiliar.share,
+            trusted_share=self.assessment(record, settings).coverage.value,
+            moved_layer=report.moved_layer,
+            moved_classes=tuple(record.classes[column] for column in report.classes_moved),
+            shifted=report.shifted,
+            warning=shift_warning(report),
+            settings=settings.as_json(),
+        )
+
+
+def shift_warning(report: BatchReport) -> str | None:
+    if not report.shifted:
+        return None
+    cause = (
+        f"At least {percent(report.unfamiliar.share)} of the batch is unlike the validation rows"
+        if report.inputs_moved
+        else "The mix of predicted classes differs from the validation rows'"
+    )
+    return f"{cause}, so a certificate no longer applies. Label some of it and certify again."
+
+
+def batches(record: Record, split: Split | None, name: str, time: str | None = None) -> list[Batch]:
+    """New rows, or by default the run's test rows, as one batch or as one for each period of a column."""
+    if split is None:
+        split, factors = record.test, record.results.test
+    else:
+        split = record.aligned(split)
+        scorer, stored = record.results.scorer, record.results.test
+        factors = {method: tuple(scorer.factors(split, method, range(len(views)))) for method, views in stored.items()}
+    validation = _samples(record, record.validation, record.results.validation["calibrated"])
+    result = []
+    for label, rows in [(name, np.ones(len(split), dtype=bool))] if time is None else periods(split, time):
+        part = take(split, rows)
+        own = {method: tuple(view.take(rows) for view in views) for method, views in factors.items()}
+        found = [unfamiliar_share(*pair) for pair in zip(validation, _samples(record, part, own["calibrated"]), strict=True)]
+        result.append(Batch(label, part, own, tuple(found)))
+    return result
+
+
+def monitor_test_rows(record: Record) -> BatchReport:
+    """The test rows as one batch, under the default settings."""
+    return batches(record, None, "test")[0].report(record, resolve(record.layers, len(record.classes)))
+
+
+def periods(split: Split, column: str) -> list[tuple[str, np.ndarray]]:
+    """Each value of a time column with its rows, in order. Many values are joined into 12 spans."""
+    if column not in split.meta:
+        raise InputError(f"{split.source} has no column called {column!r}. Choose one of: {listed(split.meta, 20) or 'none'}.")
+    moments, groups, sizes = np.unique(as_times(split.meta[column], column), return_inverse=True, return_counts=True)
+    names = np.datetime_as_string(moments, unit="auto") if moments.dtype.kind == "M" else moments
+    spans = np.arange(len(moments)) if len(moments) <= MOST_PERIODS else (np.cumsum(sizes) - sizes) * 12 // len(split)
+    result = []
+    for span in np.unique(spans):
+        first, last = (name_of(name) for name in names[spans == span][[0, -1]])
+        result.append((first if first == last else f"{first} to {last}", spans[groups] == span))
+    return result
+
+
+def _samples(record: Record, split: Split, views: Sequence[Factors]) -> list[Sample]:
+    assert record.results.scorer.calibrated is not None
+    witnesses, rows = record.results.scorer.calibrated.witnesses, evenly(len(split))
+    straightened = witnesses.straightened([layer[rows] for layer in split.features.values()])
+    return [
+        Sample(space.points(straightened), np.asarray(view.novelty)[rows], split.predictions[rows])
+        for space, view in zip(witnesses.spaces, views, strict=True)
+    ]
