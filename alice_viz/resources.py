@@ -1,5 +1,7 @@
 """Where the files that ship with the package lie."""
 
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -13,3 +15,18 @@ def _folder(name: str) -> Path:
 
 ASSETS = _folder("assets")
 PAGES = _folder("pages")
+_SCRIPTS = ("live.js", "sliders.js", "verdict.js", "chart.js", "points.js", "map.js")
+
+
+@cache
+def views_script() -> str:
+    """The browser's side of the sliders, charts and map, as one script."""
+    joined = "\n".join((ASSETS / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    return f'(() => {{\n"use strict";\n{joined}}})();\n'
+
+
+def plotly_script() -> Path:
+    """Plotly's own copy of plotly.js, found without importing Plotly."""
+    spec = find_spec("plotly")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "package_data" / "plotly.min.js"

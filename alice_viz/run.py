@@ -68,9 +68,13 @@ class Run:
 
         The baselines are stored for the test rows, so other data gets softmax alone.
         """
+        from alice_viz.tables.estimators import Evidence
         from alice_viz.tables.metrics import estimator_metrics
 
-        return estimator_metrics(self._record, self._assess(data, model, settings), stored=data is None).table
+        view = self._assess(data, model, settings)
+        if not view.labelled.any():
+            raise InputError(f"{view.split.source} has no labels to measure against. Give labelled rows, or use monitor.")
+        return estimator_metrics(Evidence(self._record, view.take(view.labelled), "test" if data is None else None))
 
     def figure(self, name: str = "scores", **settings: Any) -> Figure:
         """One of the dashboard's charts of the test rows: scores, map, layers, ablations, reliability or risk."""

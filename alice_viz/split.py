@@ -86,6 +86,11 @@ class Split:
     def __repr__(self) -> str:
         return f"Split({len(self):,} rows, {len(self.classes)} classes, layers: {listed(self.features)})"
 
+    @property
+    def is_text(self) -> bool:
+        """Whether the model's input is one column of text."""
+        return len(self.inputs) == 1 and self.meta[self.inputs[0]].dtype.kind == "U"
+
     @cached_property
     def features(self) -> dict[str, np.ndarray]:
         """The layers, or for a model without any, its clipped log-probabilities."""

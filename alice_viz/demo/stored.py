@@ -1,5 +1,6 @@
 """The demo's run, built on first use and kept in the cache folder."""
 
+import contextlib
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from alice_viz.runs import storage
 from alice_viz.runs.cache import cache_folder, code_digest
 
 _BUILDING = threading.Lock()
+_READY: set[Path] = set()
 
 
 @cache
@@ -37,12 +39,13 @@ def ensure_demo() -> Path:
     """The demo's folder. Another process builds it where needed, so that this one never imports torch."""
     with _BUILDING:
         folder = demo_folder()
-        try:
+        if folder in _READY and storage.is_run(folder):
+            return folder
+        with contextlib.suppress(InputError):
             if storage.load(folder).provenance.model.get("demo") == demo_digest():
+                _READY.add(folder)
                 return folder
-        except InputError:
-            pass
-        command = [sys.executable, "-m", "alice_viz.demo.build", str(folder)]
+        command = [sys.executable, "-P", "-m", "alice_viz.demo.build", str(folder)]
         built = subprocess.run(command, capture_output=True, text=True, check=False)
         if built.returncode:
             cause = (built.stderr.strip().splitlines() or ["it was stopped"])[-1]

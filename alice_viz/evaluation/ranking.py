@@ -20,9 +20,9 @@ class Ranked:
     group_of_row: np.ndarray
 
 
-def rank(scores: np.ndarray, competent: np.ndarray) -> Ranked:
-    """Group rows by score."""
-    negated, groups = np.unique(-scores, return_inverse=True)
+def rank(scores: np.ndarray, competent: np.ndarray, like: Ranked | None = None) -> Ranked:
+    """Group rows by score. ``like`` is an earlier ranking of the same scores, which spares the sort."""
+    negated, groups = (-like.scores, like.group_of_row) if like else np.unique(-scores, return_inverse=True)
     good = np.bincount(groups, competent, len(negated))
     return Ranked(-negated, good, np.bincount(groups, minlength=len(negated)) - good, groups)
 
@@ -40,11 +40,10 @@ def average_precision(scores: np.ndarray, competent: np.ndarray) -> Estimate:
     """AP with competent as the positive class. Chance is the competent share."""
     if reason := one_sided(competent):
         return Estimate.undefined(len(competent), reason)
-    return Estimate.from_influence(*_average_precision(scores, competent))
+    return Estimate.from_influence(*_average_precision(rank(scores, competent), competent))
 
 
-def _average_precision(scores: np.ndarray, competent: np.ndarray) -> tuple[float, np.ndarray]:
-    ranked = rank(scores, competent)
+def _average_precision(ranked: Ranked, competent: np.ndarray) -> tuple[float, np.ndarray]:
     accepted = np.cumsum(ranked.competent + ranked.failed)
     precision = np.cumsum(ranked.competent) / accepted
     total = ranked.competent.sum()
@@ -120,10 +119,13 @@ def mean_average_precision(
 ) -> DeltaSweep:
     """The paper's mAP. ``scores_at(δ)`` gives the rows' scores, and ``errors`` are their true errors."""
     points, influence = [], np.zeros(len(errors))
+    scores = ranked = None
     for delta in deltas:
         competent = errors < delta
         if not one_sided(competent):
-            value, moves = _average_precision(scores_at(float(delta)), competent)
+            previous, scores = scores, scores_at(float(delta))
+            ranked = rank(scores, competent, ranked if scores is previous else None)
+            value, moves = _average_precision(ranked, competent)
             points.append((delta, value, competent.mean()))
             influence += moves
     kept, precisions, chances = np.array(points).reshape(-1, 3).T

@@ -120,5 +120,15 @@ def standing(record: Record, settings: Settings) -> tuple[bool, str]:
     return True, promise(point.risk, point.confidence)
 
 
+def certified_position(record: Record, settings: Settings) -> dict[str, Any] | None:
+    """Where the two sliders would have to be for the other settings to be certified, if anywhere."""
+    point = record.notes.operating_point
+    if point is None:
+        return None
+    moved = replace(settings, epsilon=point.settings.epsilon, delta=settings.delta if settings.binary else point.settings.delta)
+    certified, promised = standing(record, moved)
+    return {"delta": moved.delta, "epsilon": moved.epsilon, "promise": promised} if certified else None
+
+
 def promise(risk: float, confidence: float) -> str:
     return f"At most {exact_percent(risk)} errors among trusted inputs, with {exact_percent(confidence)} confidence."

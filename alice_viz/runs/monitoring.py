@@ -65,6 +65,7 @@ class Batch:
 
     def summary(self, record: Record, settings: Settings) -> BatchSummary:
         report = self.report(record, settings)
+        cause = shift_cause(report, "these inputs")
         return BatchSummary(
             name=self.name,
             rows=report.rows,
@@ -76,24 +77,25 @@ class Batch:
             moved_layer=report.moved_layer,
             moved_classes=tuple(record.classes[column] for column in report.classes_moved),
             shifted=report.shifted,
-            warning=shift_warning(report),
+            warning=cause and f"{cause}, so a certificate no longer applies. Label some of them and certify again.",
             settings=settings.as_json(),
         )
 
 
-def shift_warning(report: BatchReport) -> str | None:
-    if not report.shifted:
-        return None
-    cause = (
-        f"At least {percent(report.unfamiliar.share)} of the batch is unlike the validation rows"
-        if report.inputs_moved
-        else "The mix of predicted classes differs from the validation rows'"
-    )
-    return f"{cause}, so a certificate no longer applies. Label some of it and certify again."
+def shift_cause(report: BatchReport, rows: str) -> str | None:
+    """How some rows differ from the validation rows, if they do."""
+    if report.inputs_moved:
+        return f"At least {percent(report.unfamiliar.share)} of {rows} are unlike the validation rows"
+    return f"The mix of predicted classes among {rows} is not the validation rows'" if report.shifted else None
 
 
-def batches(record: Record, split: Split | None, name: str, time: str | None = None) -> list[Batch]:
-    """New rows, or by default the run's test rows, as one batch or as one for each period of a column."""
+def batches(
+    record: Record, split: Split | None, name: str, time: str | None = None, only: np.ndarray | None = None
+) -> list[Batch]:
+    """New rows, or by default the run's test rows, as one batch or as one for each period of a column.
+
+    ``only`` has the positions of the rows to look at.
+    """
     if split is None:
         split, factors = record.test, record.results.test
     else:
@@ -103,6 +105,8 @@ def batches(record: Record, split: Split | None, name: str, time: str | None = N
     validation = _samples(record, record.validation, record.results.validation["calibrated"])
     result = []
     for label, rows in [(name, np.ones(len(split), dtype=bool))] if time is None else periods(split, time):
+        if only is not None and not (rows := rows & np.isin(np.arange(len(split)), only)).any():
+            continue
         part = take(split, rows)
         own = {method: tuple(view.take(rows) for view in views) for method, views in factors.items()}
         found = [unfamiliar_share(*pair) for pair in zip(validation, _samples(record, part, own["calibrated"]), strict=True)]
@@ -122,10 +126,10 @@ def periods(split: Split, column: str) -> list[tuple[str, np.ndarray]]:
     moments, groups, sizes = np.unique(as_times(split.meta[column], column), return_inverse=True, return_counts=True)
     names = np.datetime_as_string(moments, unit="auto") if moments.dtype.kind == "M" else moments
     spans = np.arange(len(moments)) if len(moments) <= MOST_PERIODS else (np.cumsum(sizes) - sizes) * 12 // len(split)
-    result = []
+    prefix, result = "" if moments.dtype.kind == "M" else f"{column} ", []
     for span in np.unique(spans):
         first, last = (name_of(name) for name in names[spans == span][[0, -1]])
-        result.append((first if first == last else f"{first} to {last}", spans[groups] == span))
+        result.append((prefix + (first if first == last else f"{first} to {last}"), spans[groups] == span))
     return result
 
 

@@ -1,0 +1,101 @@
+"""The commands' arguments. This module imports nothing heavy."""
+
+import argparse
+from pathlib import Path
+from typing import Any, NoReturn
+
+from alice_viz import __version__
+
+ERRORS = ("zero-one", "cross-entropy", "mse", "top-k", "distributional")
+
+
+class _Parser(argparse.ArgumentParser):
+    """No abbreviations: one that works today would break when an option is added."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}. See `{self.prog} --help`.\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="alice-viz",
+        description="On which inputs can this classifier be trusted? Without a command, the dashboard opens on the demo.",
+    )
+    parser.add_argument("--version", action="version", version=f"alice-viz {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, handler: str, purpose: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        added.set_defaults(handler=handler)
+        return added
+
+    _serve(command("serve", "serving.serve", "open the dashboard on stored runs, or on the demo"))
+    _analyze(command("analyze", "analysing.analyze", "fit every layer, for both methods, and store a run"))
+
+    score = _on_a_run(command("score", "scoring.score", "write each input's competence score and trust decision"))
+    score.add_argument("input", nargs="?", type=Path, metavar="INPUT", help="the rows to score (default: the run's test rows)")
+    _output(score, "a .csv or .parquet file (default: CSV on standard output)")
+
+    threshold = _on_a_run(command("threshold", "certifying.threshold", "certify a trust threshold for a target risk"))
+    _risk(threshold)
+    threshold.add_argument("--save", action="store_true", help="make it the run's operating point")
+
+    check = _on_a_run(command("check", "certifying.check", "exit with 1 unless a certified threshold reaches a coverage"))
+    _risk(check)
+    check.add_argument("--min-coverage", type=float, required=True, metavar="C", help="least trusted share of the test rows")
+
+    monitor = _on_a_run(command("monitor", "scoring.monitor", "estimate the competent share of batches without labels"))
+    monitor.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="a batch; several give a timeline")
+    monitor.add_argument("--time", metavar="COLUMN", help="cut the input into a timeline by this column")
+    monitor.add_argument("--json", action="store_true", help="write JSON")
+    return parser
+
+
+def _serve(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", nargs="*", type=Path, metavar="RUN", help="folders that `analyze` wrote")
+    parser.add_argument("--port", type=int, metavar="N", help="default: the first free one from 8501")
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on; beyond loopback the dashboard is read-only")
+    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    parser.add_argument("--folder", type=Path, metavar="DIR", help="let the Load page pick files under this folder")
+
+
+def _analyze(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--train", required=True, metavar="F", help="the rows that the model was trained on, with labels")
+    parser.add_argument("--validation", metavar="F", help="labelled rows that the model has not seen")
+    parser.add_argument("--test", metavar="F", help="the rows to look at; labels are optional")
+    parser.add_argument("--out", type=Path, required=True, metavar="RUN", help="the folder to store the run in")
+    parser.add_argument("--overwrite", action="store_true", help="replace a run that is there, and keep what people added to it")
+    held = parser.add_argument_group("holding out missing splits")
+    held.add_argument("--unseen", action="store_true", help="state that the model has not seen the rows of --train")
+    held.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    held.add_argument("--group", metavar="COLUMN", help="keep rows with the same value together")
+    held.add_argument("--time", metavar="COLUMN", help="hold out the latest rows")
+    paper = parser.add_argument_group("options of the paper's method")
+    paper.add_argument("--covariance", choices=("tied", "per-class"), default="tied", help="default: tied")
+    paper.add_argument("--cdf", choices=("all", "own-class"), default="all", help="the training rows in each CDF (default: all)")
+
+
+def _on_a_run(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    parser.add_argument("run", type=Path, metavar="RUN", help="a folder that `analyze` wrote")
+    shared = parser.add_argument_group("settings", "A saved operating point replaces the defaults.")
+    shared.add_argument("--method", choices=("calibrated", "paper"), help="default: calibrated")
+    shared.add_argument("--layer", metavar="NAME", help="default: all together, or the last for paper")
+    shared.add_argument("--error", choices=ERRORS, help="default: zero-one")
+    shared.add_argument("--delta", type=float, metavar="D", help="error tolerance (default: 0.2 for cross-entropy, 0.1 / K for mse, else 0.5)")
+    shared.add_argument("--k", type=int, help="for top-k (default: 5, or K - 1 if that is less)")
+    shared.add_argument("--epsilon", type=float, metavar="E", help="trust threshold (default: 0.9)")
+    shared.add_argument("--confidence", type=float, metavar="C", help="of a certificate (default: 0.9)")
+    return parser
+
+
+def _risk(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--risk", type=float, required=True, metavar="A", help="most errors among trusted inputs, such as 0.02")
+    parser.add_argument("--json", action="store_true", help="write JSON")
+
+
+def _output(parser: argparse.ArgumentParser, what: str, *, required: bool = False) -> None:
+    parser.add_argument("--out", type=Path, metavar="F", required=required, help=what)
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")

@@ -1,0 +1,62 @@
+"""`score` and `monitor`."""
+
+import logging
+import sys
+from argparse import Namespace
+from dataclasses import asdict
+
+from alice_viz.cli.shared import check_output, open_run, print_json
+from alice_viz.runs.certificate import standing
+from alice_viz.runs.monitoring import BatchSummary, batches
+from alice_viz.runs.new_rows import read_new_rows
+from alice_viz.runs.notes import write_file
+from alice_viz.tables.rows import as_csv, as_parquet, score_table
+from alice_viz.text import counted, listed, percent
+
+logger = logging.getLogger(__name__)
+
+
+def score(arguments: Namespace) -> None:
+    if arguments.out:
+        check_output(arguments.out, (".csv", ".parquet"), overwrite=arguments.overwrite)
+    record, settings, _ = open_run(arguments, idle=("confidence",))
+    view = record.on(read_new_rows(record, arguments.input), settings) if arguments.input else record.on_test(settings)
+    certified, why = standing(record, settings)
+    if record.notes.operating_point and not certified:
+        logger.warning("These trust decisions are not certified. %s", why)
+    table = score_table(view)
+    if arguments.out is None:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(as_csv(table))
+        sys.stdout.buffer.flush()
+        return
+    write_file(arguments.out, as_parquet(table) if arguments.out.suffix.lower() == ".parquet" else as_csv(table))
+    logger.info("Wrote %s to %s; %s are trusted.", counted(len(table), "row"), arguments.out, percent(view.coverage.value))
+
+
+def monitor(arguments: Namespace) -> None:
+    record, settings, confidence = open_run(arguments, idle=("confidence",))
+    summaries = [
+        batch.summary(record, settings)
+        for path in arguments.inputs
+        for batch in batches(record, read_new_rows(record, path), str(path), arguments.time)
+    ]
+    for summary in summaries:
+        if summary.warning:
+            logger.warning("%s: %s", summary.name, summary.warning)
+    if not arguments.json:
+        print("\n".join(_in_words(summary) for summary in summaries))
+        return
+    # The latest batch stands at the top, so that one batch and a timeline are read alike.
+    timeline = [{key: value for key, value in asdict(summary).items() if key != "settings"} for summary in summaries]
+    print_json(timeline[-1] | {"batches": timeline, "settings": settings.as_json() | {"confidence": confidence}})
+
+
+def _in_words(summary: BatchSummary) -> str:
+    layer = f" The shift shows from layer {summary.moved_layer} on." if summary.moved_layer else ""
+    classes = f" Classes that moved: {listed(summary.moved_classes)}." if summary.moved_classes else ""
+    return (
+        f"{summary.name}: expect the model to be competent on {percent(summary.estimated_competence)} "
+        f"({percent(summary.low)} to {percent(summary.high)}) of {counted(summary.rows, 'row')}. "
+        f"Unfamiliar share: {percent(summary.unfamiliar_share)}.{layer}{classes}"
+    )

@@ -1,0 +1,25 @@
+"""`serve`."""
+
+import logging
+from argparse import Namespace
+
+from alice_viz.exceptions import InputError
+from alice_viz.runs.storage import read_manifest
+
+logger = logging.getLogger(__name__)
+
+
+def serve(arguments: Namespace) -> None:
+    for path in arguments.runs:
+        read_manifest(path)
+    if arguments.folder and not arguments.folder.is_dir():
+        raise InputError(f"{arguments.folder} is no folder. Give --folder one that holds your data.")
+    from alice_viz.ui import server
+
+    if not server.is_loopback(arguments.host):
+        logger.warning(
+            "Anyone who can reach %s can see these runs and their inputs. The dashboard is read-only%s.",
+            arguments.host,
+            ", so --folder has no effect" * bool(arguments.folder),
+        )
+    server.serve(arguments.runs, host=arguments.host, port=arguments.port, browser=not arguments.no_browser, folder=arguments.folder)

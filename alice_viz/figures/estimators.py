@@ -1,0 +1,105 @@
+"""Estimators side by side: overall, against δ, and on high-count and low-count classes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from alice_viz.figures.style import (
+    ESTIMATOR_COLOURS, GREY, Figure, Panels, axis, category_axis, described, error_bars, figure, note, numbers, rule,
+    texts,
+)
+from alice_viz.tables.estimators import NAMES
+from alice_viz.tables.metrics import METRICS
+
+
+def metrics_figure(table: pd.DataFrame, metrics: tuple[str, ...]) -> Figure:
+    """A panel of bars for each metric, with intervals and a dashed line at the chance level."""
+    directions = ["higher" if metric in ("map", "auroc") else "lower" for metric in metrics]
+    titles = [f"{METRICS[metric][0]}</b>, {way} is better<b>" for metric, way in zip(metrics, directions, strict=True)]
+    panels, data = Panels(titles, len(metrics), gaps=(0.04, 0)), []
+    for index, metric in enumerate(metrics):
+        part = table[table["metric"] == metric]
+        names = category_axis([NAMES[name] for name in part["estimator"]], downwards=True, showticklabels=not index)
+        chance = part["chance"].max()
+        end = 1.0 if directions[index] == "higher" else float(np.nanmax([*part["high"], chance, 0.01]))
+        on = panels.axes(index, axis(range=[0, 1.22 * end], nticks=6), names)
+        data.append(
+            {"type": "bar", "orientation": "h", "y": list(range(len(part))), "x": numbers(part["value"]), **on}
+            | {"marker": {"color": [ESTIMATOR_COLOURS[name] for name in part["estimator"]]}}
+            | {"error_x": error_bars(part["value"], part["low"], part["high"]), "hovertext": described(part), "hoverinfo": "text"}
+        )
+        for place, row in enumerate(part.itertuples()):
+            words, x, side = (row.reason, 0, "left") if row.reason else (f"{row.value:.3f}", 1, "right")
+            written = note(words, x, place, f"{on['xaxis']} domain", on["yaxis"], xanchor=side)
+            panels.layout["annotations"].append(written if row.reason else written | {"font": {"size": 12}})
+        if np.isfinite(chance):
+            panels.layout["shapes"].append(rule(float(chance), on["xaxis"], on["yaxis"]))
+    data.append(_chance_key())
+    return figure(data, 110 + 27 * table["estimator"].nunique(), bargap=0.28, **panels.layout)
+
+
+def sweep_figure(table: pd.DataFrame, delta: float) -> Figure:
+    """Average precision against δ."""
+    data = [
+        {"type": "scatter", "mode": "lines" if len(part) > 1 else "markers", "name": NAMES[name]}
+        | {"x": numbers(part["delta"]), "y": numbers(part["ap"]), "marker": {"size": 10}}
+        | {"line": {"color": ESTIMATOR_COLOURS[name], "width": 3 if name.startswith("alice") else 1.5}}
+        | {"hovertemplate": "AP %{y:.3f} at δ = %{x:.3g}"}
+        for name, part in table.groupby("estimator", sort=False)
+    ]
+    chance = table.drop_duplicates("delta")
+    data.append(_chance_key() | {"x": numbers(chance["delta"]), "y": numbers(chance["chance"])})
+    layout = {"xaxis": axis("Error tolerance (δ)"), "yaxis": axis("Average precision")}
+    drawn = figure(data, 380, shapes=[rule(delta, "x", "y", label="δ ")], **layout)
+    drawn["layout"] |= {"legend": {}, "margin": drawn["layout"]["margin"] | {"t": 12}}
+    return drawn
+
+
+def count_figure(table: pd.DataFrame) -> Figure:
+    """The paper's Figure 1: mAP on high-count and low-count classes, under two errors."""
+    errors = list(dict.fromkeys(table["error"]))
+    panels, data = Panels([f"{error.capitalize()} error" for error in errors], len(errors)), []
+    for index, error in enumerate(errors):
+        part = table[table["error"] == error]
+        on = panels.axes(index, category_axis(list(dict.fromkeys(part["group"]))), axis("mAP" * (not index), range=[0, 1.03]))
+        data += _grouped_bars(part, "group", panels.layout, on, legend=not index)
+    return figure([*data, _chance_key()], 400, barmode="overlay", **panels.layout)
+
+
+def class_figure(table: pd.DataFrame) -> Figure:
+    """Each class's own mAP, with its number of training rows under its name."""
+    classes = table.drop_duplicates("class")
+    names = category_axis(list(classes["class"]))
+    names["ticktext"] = [f"{name}<br>{count:,}" for name, count in zip(names["ticktext"], classes["training_rows"], strict=True)]
+    names["title"]["text"] = "Class, and its training rows"
+    layout: dict[str, Any] = {"annotations": [], "shapes": [], "xaxis": names, "yaxis": axis("mAP", range=[0, 1.03])}
+    data = _grouped_bars(table, "class", layout, {"xaxis": "x", "yaxis": "y"}, legend=True)
+    return figure([*data, _chance_key()], 380, barmode="overlay", **layout)
+
+
+def _grouped_bars(table: pd.DataFrame, by: str, layout: dict[str, Any], on: dict[str, str], *, legend: bool) -> list[dict[str, Any]]:
+    """A cluster of bars for each value of a column, with its chance level across it."""
+    estimators, data = dict(list(table.groupby("estimator", sort=False))), []
+    width = 0.8 / len(estimators)
+    for index, (name, part) in enumerate(estimators.items()):
+        hover = [f"{group}<br>{NAMES[name]}: {words}" for group, words in zip(texts(part[by]), described(part), strict=True)]
+        data.append(
+            {"type": "bar", "name": NAMES[name], "legendgroup": name, "showlegend": legend, "width": 0.92 * width, **on}
+            | {"x": numbers(np.arange(len(part)) - 0.4 + (index + 0.5) * width), "y": numbers(part["value"])}
+            | {"marker": {"color": ESTIMATOR_COLOURS[name]}, "hovertext": hover, "hoverinfo": "text"}
+            | {"error_y": error_bars(part["value"], part["low"], part["high"])}
+        )
+    for place, row in enumerate(table.drop_duplicates(by).itertuples()):
+        if row.reason:
+            layout["annotations"].append(note(row.reason, place, 0.02, on["xaxis"], on["yaxis"], textangle=-90, yanchor="bottom"))
+        else:
+            ends = {"x0": place - 0.45, "x1": place + 0.45, "y0": row.chance, "y1": row.chance}
+            line = {"width": 1.5, "dash": "dash"}
+            layout["shapes"].append({"type": "line", "xref": on["xaxis"], "yref": on["yaxis"], "line": line, **ends})
+    return data
+
+
+def _chance_key() -> dict[str, Any]:
+    line = {"color": GREY, "dash": "dash", "width": 1.5}
+    return {"type": "scatter", "mode": "lines", "name": "Chance level", "x": [None], "y": [None], "line": line}

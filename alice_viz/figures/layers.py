@@ -1,0 +1,68 @@
+"""Factors and metrics through the network."""
+
+import numpy as np
+import pandas as pd
+
+from alice_viz.figures.style import (
+    COMPETENCE_SCALE, ESTIMATOR_COLOURS, Figure, Panels, axis, category_axis, described, error_bars, figure, note,
+    numbers, rule, texts,
+)
+from alice_viz.split import ALL_LAYERS
+from alice_viz.tables.estimators import NAMES
+from alice_viz.tables.layers import MEASURES
+
+
+def layers_figure(table: pd.DataFrame) -> Figure:
+    """A panel for each measure and a line for each method. All layers together stand apart, as a diamond."""
+    measures, layers = list(dict.fromkeys(table["measure"])), list(dict.fromkeys(table["layer"]))
+    columns = len(measures) if len(measures) <= 4 else 3
+    panels, data = Panels([MEASURES[name][0] for name in measures], columns, gaps=(0.06, 0.24)), []
+    for index, name in enumerate(measures):
+        on = panels.axes(index, category_axis(layers, tickangle=-30), axis(nticks=6))
+        rows = table[table["measure"] == name]
+        for method, own in rows.groupby("method", sort=False):
+            estimator = f"alice-{method}"
+            for together, part in own.groupby(own["layer"] == ALL_LAYERS):
+                data.append(
+                    {"type": "scatter", "mode": "lines+markers", "name": NAMES[estimator], "legendgroup": method, **on}
+                    | {"x": [layers.index(layer) for layer in part["layer"]], "y": numbers(part["value"])}
+                    | {"line": {"color": ESTIMATOR_COLOURS[estimator]}, "showlegend": not index and not together}
+                    | {"marker": {"size": 10 if together else 7, "symbol": "diamond" if together else "circle"}}
+                    | {"error_y": error_bars(part["value"], part["low"], part["high"]) | {"color": ESTIMATOR_COLOURS[estimator]}}
+                    | {"hovertext": described(part), "hoverinfo": "text+name"}
+                )
+        if rows["value"].isna().all():
+            words = f"not defined:<br>{rows['reason'].iloc[0]}"
+            panels.layout["annotations"].append(note(words, 0.5, 0.5, f"{on['xaxis']} domain", f"{on['yaxis']} domain"))
+        elif name == "map":
+            panels.layout["shapes"].append(rule(float(rows["chance"].max()), on["yaxis"], on["xaxis"], label=" chance"))
+    return figure(data, 70 + 230 * -(-len(measures) // columns), **panels.layout)
+
+
+def class_layers_figure(table: pd.DataFrame) -> Figure:
+    """One measure for each class and layer. Blue is always the better end."""
+    classes, layers = list(dict.fromkeys(table["class"])), list(dict.fromkeys(table["layer"]))
+    name = table["measure"].iloc[0]
+    lower_is_better = name in ("augrc", "ece", "brier")
+
+    def cells(values: list[object] | list[str] | list[float | None]) -> list[list[object]]:
+        return np.array(values, dtype=object).reshape(len(layers), len(classes)).T.tolist()
+
+    hover = [f"{row}<br>{words}" for row, words in zip(texts(table["class"] + ", " + table["layer"]), described(table), strict=True)]
+    heatmap = {
+        "type": "heatmap",
+        "z": cells(numbers(table["value"])),
+        "text": cells(["not defined" if np.isnan(value) else f"{value:.2f}" for value in table["value"]]),
+        "texttemplate": "%{text}",
+        "hovertext": cells(hover),
+        "hoverinfo": "text",
+        "colorscale": COMPETENCE_SCALE,
+        "reversescale": lower_is_better,
+        "zmin": 0,
+        "zmax": float(np.nanmax([*table["value"], 0.01])) if lower_is_better else 1,
+        "colorbar": {"thickness": 10, "outlinewidth": 0},
+        "xgap": 3,
+        "ygap": 3,
+    }
+    axes = {"xaxis": category_axis(layers, side="top"), "yaxis": category_axis(classes, downwards=True)}
+    return figure([heatmap], max(160, 60 + 28 * len(classes)), legend=False, **axes)

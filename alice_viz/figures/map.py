@@ -1,0 +1,132 @@
+"""The map: inputs as points in two dimensions, in one panel or in the paper's four."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from alice_viz.competence.errors import is_named
+from alice_viz.evaluation.assessment import Assessment
+from alice_viz.figures.style import (
+    BLUE, CATEGORY_COLOURS, COMPETENCE_SCALE, GREY, ORANGE, Figure, Panels, axis, figure, numbers, scale_colours,
+)
+from alice_viz.tables.groups import group_codes, groupings
+from alice_viz.tables.layers import FACTORS, factor_values
+from alice_viz.tables.rows import outcome_codes
+from alice_viz.text import chart_text
+
+SCORE, TRUE_ERROR, DECISION = FACTORS["score"][0], "True error", "Trust decision"
+EDGE = 1.0
+_LEVELS = 101
+_DECISIONS = (
+    ("Not trusted, competent", "#a9c7e8"), ("Not trusted, failed", "#f0b27a"), ("Not trusted", GREY),
+    ("Trusted, competent", BLUE), ("Trusted, failed", "#c81e1e"), ("Trusted", BLUE),
+)
+
+
+@dataclass(frozen=True)
+class Colouring:
+    """Each row's position in a palette, explained by a legend of (name, colour) or by ticks on the scale."""
+
+    title: str
+    codes: np.ndarray
+    palette: list[str]
+    legend: Sequence[tuple[str, str]] = ()
+    ticks: Sequence[tuple[float, str]] = ()
+
+
+def framed(points: np.ndarray) -> np.ndarray:
+    """The points in a square from −1 to 1. Rows so far out that they would shrink the rest lie on its edge."""
+    low, high = np.quantile(points, [0.01, 0.99], axis=0)
+    reach = 0.35 * (high - low)
+    low, high = np.maximum(points.min(axis=0), low - reach), np.minimum(points.max(axis=0), high + reach)
+    return np.clip((2 * points - low - high) / np.where(high > low, high - low, 1), -EDGE, EDGE).astype(np.float32)
+
+
+def colour_choices(view: Assessment) -> list[str]:
+    built_in = [*(title for title, _ in FACTORS.values()), DECISION, *[TRUE_ERROR] * bool(view.labelled.any())]
+    return built_in + [name for name in groupings(view.split) if name not in built_in]
+
+
+def colouring(view: Assessment, name: str) -> Colouring:
+    """One of `colour_choices`."""
+    for key, (title, _) in FACTORS.items():
+        if name == title and key == "within":
+            legend = (("Outside tolerance", ORANGE), ("Within tolerance", BLUE))
+            return Colouring(title, factor_values(view, key).astype(np.uint8), [ORANGE, BLUE], legend)
+        if name == title:
+            return _scaled(title, factor_values(view, key))
+    if name == TRUE_ERROR:
+        return _error_colouring(view)
+    if name == DECISION:
+        possible = [view.labelled.any()] * 2 + [not view.labelled.all()]
+        legend = [entry for entry, shown in zip(_DECISIONS, possible * 2, strict=True) if shown]  # type: ignore[assignment]
+        codes = outcome_codes(view) + 3 * view.trusted
+        return Colouring(name, codes.astype(np.uint8), [colour for _, colour in _DECISIONS], legend)
+    names, codes = group_codes(view.split, name)
+    palette = list(CATEGORY_COLOURS)
+    entries = [(names[code], palette[code % len(palette)]) for code in np.unique(codes)[:24]]
+    return Colouring(name, (codes % len(palette)).astype(np.uint8), palette, entries)
+
+
+def paper_panels(view: Assessment) -> list[Colouring]:
+    """The paper's Figure 2. Without labels, the probe's certainty stands in for the true error."""
+    last = _error_colouring(view, "Inverse error") if view.labelled.any() else colouring(view, FACTORS["certainty"][0])
+    ablated = _scaled("Ablated ALICE: without the indicator", view.factors.familiarity)
+    return [colouring(view, groupings(view.split)[0]), _scaled("ALICE", view.scores), ablated, last]
+
+
+def _scaled(title: str, values: np.ndarray, ticks: Sequence[tuple[float, str]] = ()) -> Colouring:
+    codes = np.where(np.isnan(values), _LEVELS, np.rint(np.nan_to_num(values) * (_LEVELS - 1))).astype(np.uint8)
+    palette = [*scale_colours(np.linspace(0, 1, _LEVELS)), GREY]
+    return Colouring(title, codes, palette, ticks=ticks or [(tick, f"{tick:g}") for tick in (0, 0.25, 0.5, 0.75, 1)])
+
+
+def _error_colouring(view: Assessment, title: str = TRUE_ERROR) -> Colouring:
+    """No error is blue, as a full score is. Cross-entropy is shown as the true class's probability."""
+    if is_named(view.settings.error, "cross-entropy"):
+        return _scaled(title, np.exp(-view.errors), [(np.exp(-error), f"{error:g}") for error in (0, 0.2, 0.5, 1, 3)])
+    finite = view.errors[np.isfinite(view.errors)]
+    worst = 1.0 if view.settings.binary else float(finite.max(initial=0)) or 1.0
+    return _scaled(title, np.clip(1 - view.errors / worst, 0, 1), [(1, "0"), (0, f"{worst:.2g}")])
+
+
+def map_frame(panels: Sequence[Colouring], height: int) -> Figure:
+    """Linked axes, a legend and a colour bar, with no rows yet: the dashboard paints those on a canvas."""
+    several = len(panels) > 1
+    grid, data = Panels([chart_text(panel.title) * several for panel in panels], 1 + several, gaps=(0.015, 0.06)), []
+    hidden = axis(range=[-1.06 * EDGE, 1.06 * EDGE], showticklabels=False, showgrid=False, showline=True, mirror=True)
+    hidden |= {"automargin": False}
+    for index in range(len(panels)):
+        on = grid.axes(index, hidden | ({"matches": "x"} if index else {}), hidden | ({"matches": "y"} if index else {}))
+        # Plotly offers its lasso only on a trace that has points.
+        corners = {"x": [-EDGE, EDGE], "y": [-EDGE, EDGE], "marker": {"size": 0.01, "opacity": 0}}
+        data.append({"type": "scatter", "mode": "markers", "hoverinfo": "skip", "showlegend": False, **corners, **on})
+    key: dict[str, Any] = {"type": "scatter", "mode": "markers", "x": [None], "y": [None]}
+    data += [key | {"name": chart_text(name), "marker": {"color": colour, "size": 10}} for name, colour in panels[0].legend]
+    if scaled := next((panel for panel in panels if panel.ticks), None):
+        positions, labels = zip(*scaled.ticks, strict=True)
+        bar = {"thickness": 10, "outlinewidth": 0, "tickvals": numbers(positions), "ticktext": labels, "x": 1, "len": 0.7}
+        bar["title"] = {"text": "" if several else scaled.title, "side": "right"}
+        marker = {"color": [0], "cmin": 0, "cmax": 1, "colorscale": COMPETENCE_SCALE, "colorbar": bar, "showscale": True}
+        data.append(key | {"marker": marker, "showlegend": False})
+    drawn = figure(data, height, legend=bool(panels[0].legend), hovermode=False, **grid.layout)
+    drawn["layout"]["legend"] = {"orientation": "h", "y": 0, "yanchor": "top", "itemclick": False, "itemdoubleclick": False}
+    drawn["layout"]["margin"] = {"l": 2, "r": 2, "t": 30, "b": 2}
+    return drawn
+
+
+def map_figure(points: np.ndarray, view: Assessment, panels: Sequence[Colouring]) -> Figure:
+    """The map with its rows as Plotly's own points, for a notebook."""
+    drawn, classes = map_frame(panels, 560), [chart_text(name) for name in view.split.classes]
+    hover = [
+        f"row {row}: {classes[prediction]}, score {score:.3f}"
+        for row, prediction, score in zip(view.rows, view.split.predictions, view.scores, strict=True)
+    ]
+    for trace, panel in zip(drawn["data"], panels, strict=False):
+        marker = {"size": 5, "color": np.array(panel.palette)[panel.codes].tolist()}
+        trace |= {"type": "scattergl", "x": points[:, 0], "y": points[:, 1], "marker": marker}
+        trace |= {"hovertext": hover, "hoverinfo": "text"}
+    drawn["layout"]["hovermode"] = "closest"
+    return drawn

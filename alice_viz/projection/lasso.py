@@ -1,0 +1,35 @@
+"""Outlines on the map: which points one holds, and the outline of some points."""
+
+import numpy as np
+
+MOST_CORNERS = 48
+
+
+def inside(points: np.ndarray, outline: np.ndarray) -> np.ndarray:
+    """Which points the polygon holds, by counting crossings. A lasso that crosses itself leaves holes."""
+    near = np.flatnonzero(((points >= outline.min(axis=0)) & (points <= outline.max(axis=0))).all(axis=1))
+    x, y = points[near].T.astype(np.float64)
+    odd = np.zeros(len(near), dtype=bool)
+    for (x0, y0), (x1, y1) in zip(outline, np.roll(outline, 1, axis=0), strict=True):
+        if y0 != y1:
+            odd ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
+    held = np.zeros(len(points), dtype=bool)
+    held[near] = odd
+    return held
+
+
+def simplified(outline: np.ndarray) -> np.ndarray:
+    """Few enough corners for a URL, by dropping those that enclose the least area (Visvalingam and Whyatt)."""
+    while len(outline) > MOST_CORNERS:
+        before, after = np.roll(outline, 1, axis=0) - outline, np.roll(outline, -1, axis=0) - outline
+        outline = np.delete(outline, np.abs(before[:, 0] * after[:, 1] - before[:, 1] * after[:, 0]).argmin(), axis=0)
+    return outline
+
+
+def core_outline(points: np.ndarray, share: float = 0.75) -> np.ndarray:
+    """A rounded, convex outline of the given share of the points that lie nearest to their median."""
+    offsets = (points - np.median(points, axis=0)) / (points.std(axis=0) + 1e-6)
+    core = points[np.argsort(np.square(offsets).sum(axis=1))[: max(1, round(share * len(points)))]]
+    angles = np.linspace(0, 2 * np.pi, 36, endpoint=False)
+    directions = np.column_stack([np.cos(angles), np.sin(angles)])
+    return core[(core @ directions.T).argmax(axis=0)] + 0.025 * directions

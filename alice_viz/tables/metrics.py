@@ -1,0 +1,87 @@
+"""The five measures of a score, each with its interval, sample size and chance level."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from alice_viz.competence.factors import ABLATIONS
+from alice_viz.evaluation.assessment import Assessment
+from alice_viz.evaluation.calibration import brier, ece
+from alice_viz.evaluation.estimate import Estimate, Z
+from alice_viz.evaluation.ranking import DeltaSweep, augrc, auroc, auroc_difference, delta_grid, mean_average_precision
+from alice_viz.tables.estimators import NAMES, PROBABILITIES, Evidence, ScoresAt
+
+METRICS = {
+    "map": ("mAP", "Mean average precision over 100 values of δ, with competent as the positive class. Higher is better."),
+    "auroc": ("AUROC", "The chance that a competent input outscores a failed one. Higher is better."),
+    "augrc": ("AUGRC", "The share of all inputs that are trusted and wrong, averaged over thresholds. Lower is better."),
+    "ece": ("ECE", "The mean gap between the score and the competent share, in ten bins. Lower is better."),
+    "brier": ("Brier score", "The mean squared gap between the score and what happened. Lower is better."),
+}
+_AT_ONE_DELTA = {"auroc": auroc, "augrc": augrc, "ece": ece, "brier": brier}
+
+
+def as_row(estimate: Estimate, chance: float = math.nan, **keys: Any) -> dict[str, Any]:
+    """One line of a table of estimates."""
+    return keys | vars(estimate) | {"chance": chance}
+
+
+def deltas_of(evidence: Evidence) -> np.ndarray:
+    """mAP's values of δ, which come from the validation errors."""
+    return delta_grid(evidence.record.on_validation(evidence.view.settings).errors)
+
+
+def sweeps(evidence: Evidence, names: tuple[str, ...] | None = None) -> dict[str, DeltaSweep]:
+    """AP against δ for each estimator. It does not depend on the δ and ε in use."""
+    deltas, estimators = deltas_of(evidence), evidence.estimators()
+    chosen = {name: scores for name, scores in estimators.items() if names is None or name in names}
+    return {name: mean_average_precision(scores, evidence.view.errors, deltas) for name, scores in chosen.items()}
+
+
+def measure(metric: str, scores_at: ScoresAt, view: Assessment, deltas: np.ndarray) -> tuple[Estimate, float]:
+    """One metric on labelled rows, and what a score that knows nothing would get."""
+    if metric == "map":
+        sweep = mean_average_precision(scores_at, view.errors, deltas)
+        return sweep.mean, sweep.chance
+    failed = float(view.failed.mean()) if len(view) else math.nan
+    chance = {"auroc": 0.5, "augrc": failed / 2, "ece": math.nan, "brier": failed * (1 - failed)}[metric]
+    return _AT_ONE_DELTA[metric](scores_at(view.settings.delta), view.competent), chance
+
+
+def estimator_metrics(evidence: Evidence, swept: Mapping[str, DeltaSweep] | None = None) -> pd.DataFrame:
+    """A row for each estimator and metric. The evidence must be labelled."""
+    swept, rows = swept or sweeps(evidence), []
+    for name, scores_at in evidence.estimators().items():
+        rows.append(as_row(swept[name].mean, swept[name].chance, estimator=name, metric="map"))
+        for metric in _AT_ONE_DELTA:
+            if metric in ("ece", "brier") and name not in PROBABILITIES:
+                found = Estimate.undefined(len(evidence.view), "this score is no probability"), math.nan
+            else:
+                found = measure(metric, scores_at, evidence.view, np.empty(0))
+            rows.append(as_row(*found, estimator=name, metric=metric))
+    return pd.DataFrame(rows)
+
+
+def sweep_table(swept: Mapping[str, DeltaSweep]) -> pd.DataFrame:
+    """A row for each estimator and δ."""
+    parts = [
+        pd.DataFrame({"estimator": name, "delta": sweep.deltas, "ap": sweep.precisions, "chance": sweep.chances})
+        for name, sweep in swept.items()
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+def comparison(evidence: Evidence, table: pd.DataFrame) -> str:
+    """The method in use against the best baseline, in a sentence. A gap within the noise is a tie."""
+    view, found = evidence.view, table[table["metric"] == "auroc"].set_index("estimator")
+    ours = found.loc[f"alice-{view.settings.method}"]
+    if ours["reason"]:
+        return f"The scores cannot be compared at this δ: {ours['reason']}."
+    baselines = [name for name in found.index if not name.startswith("alice") and name not in ABLATIONS]
+    best = found.loc[baselines, "value"].idxmax()
+    gap, error = auroc_difference(view.scores, evidence.estimators()[best](view.settings.delta), view.competent)
+    outcome = "ties with" if abs(gap) <= Z * error else "beats" if gap > 0 else "loses to"
+    return f"ALICE {outcome} the best baseline, {NAMES[best]}: an AUROC of {ours['value']:.3f} against {found.loc[best, 'value']:.3f}."

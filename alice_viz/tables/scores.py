@@ -1,0 +1,51 @@
+"""The score's distribution, its reliability, and what each threshold would cost."""
+
+import numpy as np
+import pandas as pd
+
+from alice_viz.competence.baselines import max_softmax
+from alice_viz.evaluation.assessment import Assessment
+from alice_viz.evaluation.calibration import ece, reliability
+from alice_viz.evaluation.risk import Outcomes, risk_curve
+from alice_viz.tables.rows import OUTCOMES, outcome_codes
+from alice_viz.text import percent
+
+HISTOGRAM_BINS = 25
+
+
+def verdict(view: Assessment) -> str:
+    """The answer in a sentence. assets/verdict.js says the same while a slider moves."""
+    coverage, risk = view.coverage, view.risk
+    if not view.trusted.any():
+        return "No input is trusted at this threshold."
+    if risk.reason:
+        expected = 1 - view.scores[view.trusted].mean()
+        return f"{percent(coverage.value)} of inputs are trusted; their scores expect {percent(expected)} of those to fail."
+    return f"{percent(coverage.value)} of inputs are trusted, and the model fails on {percent(risk.value)} of those."
+
+
+def distribution(view: Assessment) -> pd.DataFrame:
+    """How many competent, failed and unlabelled rows have a score in each bin."""
+    bins = np.minimum((view.scores * HISTOGRAM_BINS).astype(int), HISTOGRAM_BINS - 1)
+    edges, codes = np.linspace(0, 1, HISTOGRAM_BINS + 1), outcome_codes(view)
+    shown = [0, 1] * bool(view.labelled.any()) + [2] * (not view.labelled.all())
+    counts = {OUTCOMES[code]: np.bincount(bins[codes == code], minlength=HISTOGRAM_BINS) for code in shown}
+    return pd.DataFrame({"score_from": edges[:-1], "score_to": edges[1:], **counts})
+
+
+def reliability_table(view: Assessment) -> pd.DataFrame:
+    """The bins of ALICE's and of softmax's reliability diagram, on labelled rows."""
+    parts = []
+    for name, scores in ((f"alice-{view.settings.method}", view.scores), ("softmax", max_softmax(view.split))):
+        bins, error = reliability(scores, view.competent), ece(scores, view.competent)
+        summary = {"residual": bins.observed - bins.score, "ece": error.value, "ece_low": error.low, "ece_high": error.high}
+        parts.append({"estimator": np.full(len(bins.rows), name), **vars(bins), **summary})
+    columns = {key: np.concatenate([np.broadcast_to(part[key], len(part["rows"])) for part in parts]) for key in parts[0]}
+    return pd.DataFrame(columns)
+
+
+def risk_table(view: Assessment) -> pd.DataFrame:
+    """ALICE's and softmax's risk-coverage curves, on labelled rows."""
+    scores = {f"alice-{view.settings.method}": view.scores, "softmax": max_softmax(view.split)}
+    curves = {name: risk_curve(Outcomes(values, view.competent)) for name, values in scores.items()}
+    return pd.concat([pd.DataFrame({"estimator": name, **vars(curve)}) for name, curve in curves.items()], ignore_index=True)

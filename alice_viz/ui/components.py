@@ -1,0 +1,68 @@
+"""Placing the browser's views (assets/*.js) on a page."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from alice_viz.figures.style import Figure
+from alice_viz.resources import ASSETS
+from alice_viz.tables.rows import as_csv
+from alice_viz.ui.routes import script_addresses
+
+Listener = Callable[[dict[str, Any]], None]
+
+
+@st.cache_resource(show_spinner=False)
+def _component() -> Callable[..., Any]:
+    script = (ASSETS / "mount.js").read_text(encoding="utf-8")
+    return st.components.v2.component("alice_view", html='<div class="av-root"></div>', js=script, isolate_styles=False)
+
+
+def view(name: str, key: str, data: dict[str, Any], listener: Listener | None = None) -> None:
+    """``listener`` gets the view's messages, before the page is drawn again."""
+
+    def received() -> None:
+        message = st.session_state[key].get("message")
+        if listener and isinstance(message, dict):
+            listener(message)
+
+    views, plotly = script_addresses()
+    scripts = [views, plotly] if "figure" in data else [views]
+    _component()(key=key, data={"view": name, "scripts": scripts, **data}, on_message_change=received)
+
+
+def panel(key: str, html: str, listener: Listener | None = None) -> None:
+    """HTML from `alice_viz.figures`, which has escaped all users' text."""
+    view("panel", key, {"html": html}, listener)
+
+
+def card(title: str, key: str, table: Callable[[], pd.DataFrame], caption: str | None = None, help: str | None = None) -> Any:
+    """A titled box whose table can be downloaded."""
+    box = st.card(title, caption=caption, help=help, border=True, height="content")
+    box.header_extras.download_button(
+        "Table",
+        lambda: as_csv(table()),
+        file_name=f"{key}.csv",
+        mime="text/csv",
+        key=f"download_{key}",
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+    )
+    return box
+
+
+def chart(
+    title: str, key: str, figure: Figure, table: pd.DataFrame, caption: str | None = None, help: str | None = None, **live: Any
+) -> None:
+    """A chart in a card, with the table that it was drawn from. ``live`` holds its frames for δ."""
+    with card(title, key, lambda: table, caption, help):
+        plot(key, figure, **live)
+
+
+def plot(key: str, figure: Figure, **live: Any) -> None:
+    # A zoom is kept for as long as the axes mean the same.
+    axes = [axis for name, axis in figure["layout"].items() if name.startswith("xaxis")]
+    view("chart", key, {"figure": figure, "revision": str([axis.get("ticktext") for axis in axes]), **live})

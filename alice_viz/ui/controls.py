@@ -1,0 +1,137 @@
+"""The bar of controls that all pages share."""
+
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from alice_viz.competence.errors import ERRORS
+from alice_viz.competence.factors import METHODS
+from alice_viz.competence.settings import Settings, view_names
+from alice_viz.exceptions import InputError
+from alice_viz.runs.certificate import certified_position, standing
+from alice_viz.runs.record import Record
+from alice_viz.split import ALL_LAYERS
+from alice_viz.tables.groups import group_codes, groupings
+from alice_viz.tables.stops import delta_hint
+from alice_viz.text import markdown
+from alice_viz.ui import components, url
+from alice_viz.ui.context import Context, costs
+
+SETTINGS = ("method", "layer", "error", "k", "delta", "epsilon")
+_METHODS = {"calibrated": "Calibrated", "paper": "As published"}
+_ERRORS = {
+    "zero-one": "Zero-one",
+    "cross-entropy": "Cross-entropy",
+    "mse": "Squared error",
+    "top-k": "Top-k",
+    "distributional": "Distributional",
+}
+_ERROR_HELP = """What counts as the model's error.
+
+- **Zero-one**: the predicted class is wrong.
+- **Cross-entropy**: minus the log of the true class's probability.
+- **Squared error**: the mean squared gap to the true class.
+- **Top-k**: the true class is not among the k likeliest.
+- **Distributional**: the input is of no class that the model knows."""
+
+
+def settings_from_url(record: Record) -> Settings:
+    """The URL's settings. One that this run cannot take is dropped with a word, and the rest are kept."""
+    given: dict[str, Any] = {}
+    for name in SETTINGS:
+        if (text := url.get(name)) is not None:
+            value = int(text) if name == "k" and text.isdecimal() else text
+            try:
+                record.settings(**given, **{name: value})
+                given[name] = value
+            except InputError as error:
+                st.toast(markdown(f"Part of the link was ignored. {error}"), icon=":material/warning:")
+    settings = record.settings(**given)
+    url.put(**vars(settings) | {"k": settings.k if settings.error == "top-k" else None})
+    return settings
+
+
+def control_bar(record: Record, token: str, *, plain: bool = False) -> Context:
+    """Draw the controls, and return what they choose. ``plain`` leaves only the trust threshold."""
+    settings = settings_from_url(record)
+    columns = sorted(groupings(record.test), key=lambda name: name not in record.test.meta)
+    by = next((name for name in columns if name == url.get("by")), columns[0])
+    names, codes = group_codes(record.test, by)
+    present = [names[code] for code in np.unique(codes)]
+    shown = [name for name in present if name in url.get_all("show")]
+    view = record.on_test(settings)
+    if shown:
+        view = view.take(np.isin(codes, [code for code, name in enumerate(names) if name in shown]))
+    context = Context(record, token, view, (by, *shown) if shown else ())
+
+    with st.container(key="controls", horizontal=True, gap="small"):
+        if not plain:
+            _selectors(record, settings)
+        with st.container(width="stretch"):
+            _sliders(context, plain=plain)
+        with st.container(width=96, gap=None):
+            with st.popover(f"{len(view):,} rows" if shown else "All rows", type="tertiary", key="rows_popover"):
+                st.selectbox("Filter by", columns, **url.bound("by", by, lambda: url.put(show=None)))
+                picker = st.multiselect if len(present) > 24 else st.pills
+                more: dict[str, Any] = {} if len(present) > 24 else {"selection_mode": "multi", "format_func": markdown}
+                picker("Show only", present, **more, **url.bound("show", shown, lambda: url.put(by=by)))
+                st.caption("The filter applies to the test rows on every page.")
+            with st.popover("Costs", type="tertiary", key="costs_popover"):
+                for name, label in (("error", "Cost of an error that was trusted"), ("review", "Cost of a review")):
+                    value = next((number for number in url.get_numbers(f"{name}_cost") if number >= 0), None)
+                    st.number_input(label, min_value=0.0, max_value=1e12, value=None, **url.bound(f"{name}_cost", value))
+                st.caption("The headline figures now show money." if costs() else "Give both to see ε as money.")
+    return context
+
+
+def _selectors(record: Record, settings: Settings) -> None:
+    layers = view_names(record.layers, settings.method)
+
+    def method_changed() -> None:
+        if settings.layer == layers[-1]:
+            url.put(layer=None)
+
+    st.selectbox(
+        "Method",
+        METHODS,
+        format_func=_METHODS.__getitem__,
+        width=128,
+        help="The calibrated score is a probability and uses all layers. The published one follows the paper.",
+        **url.bound("method", settings.method, method_changed),
+    )
+    st.selectbox(
+        "Layer",
+        layers,
+        format_func=lambda name: "All together" if name == ALL_LAYERS else name,
+        width=126,
+        **url.bound("layer", settings.layer),
+    )
+    st.selectbox(
+        "Error function",
+        ERRORS,
+        format_func=_ERRORS.__getitem__,
+        width=136,
+        help=_ERROR_HELP,
+        **url.bound("error", settings.error, lambda: url.put(delta=None)),
+    )
+    if settings.error == "top-k":
+        st.number_input("k", 1, len(record.classes), width=60, **url.bound("k", settings.k))
+
+
+def _sliders(context: Context, *, plain: bool) -> None:
+    def moved(message: dict[str, Any]) -> None:
+        url.put(**{name: message[name] for name in ("delta", "epsilon") if name in message})
+
+    record, settings, (deltas, epsilons) = context.record, context.settings, context.stops
+    certified, why = standing(record, settings)
+    data = {
+        "deltas": [settings.delta] if plain else deltas,
+        "epsilons": epsilons,
+        "error": f"{context.token} {settings.error}",
+        "hints": {"delta": delta_hint(settings, deltas), "epsilon": ""},
+        "certified": certified_position(record, settings),
+        "uncertified": "The settings differ from the saved operating point." if certified else why,
+        "plain": plain,
+    }
+    components.view("sliders", "sliders", data | context.position, moved)

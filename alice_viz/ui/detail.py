@@ -1,0 +1,66 @@
+"""One input, close up."""
+
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from alice_viz.figures.inputs import columns, hover_card, training_gallery
+from alice_viz.figures.single import path_figure, terms_figure
+from alice_viz.tables.single import class_terms, layer_scores, nearest, space_points
+from alice_viz.ui import components, url
+from alice_viz.ui.context import Context
+
+NEIGHBOURS = 6
+
+
+def open_input(message: dict[str, Any]) -> None:
+    """The listener of a gallery or a map."""
+    if "row" in message:
+        url.put(input=message["row"])
+
+
+def opened_row(context: Context) -> int | None:
+    text = url.get("input") or ""
+    return int(text) if text.isdecimal() and int(text) < len(context.record.test) else None
+
+
+def input_dialog(context: Context) -> None:
+    """Show the opened input, if there is one, over the page."""
+
+    @st.dialog("Why this input scores as it does", width="large", on_dismiss=lambda: url.put(input=None))
+    def dialog(row: int) -> None:
+        _detail(context, row)
+
+    if (row := opened_row(context)) is not None:
+        dialog(row)
+
+
+def _detail(context: Context, row: int) -> None:
+    record, settings = context.record, context.settings
+    one = record.on_test(settings).take(np.array([row]))
+    familiarity, score = float(one.factors.familiarity[0]), float(one.scores[0])
+    mass = float(one.factors.classes[0] @ one.within[0])
+    left, right = st.columns([1, 4], gap="medium")
+    with left:
+        split = record.test
+        others = tuple(name for name in split.meta if name not in split.inputs) if split.inputs or split.images is not None else ()
+        components.panel("input_card", hover_card(split, row, fields=24) + f'<div class="av-input">{columns(split, row, others, 12)}</div>')
+    with right:
+        outcome = "" if not one.labelled[0] else " The model is competent on it." if one.competent[0] else " The model fails on it."
+        st.subheader(f"{'Trusted' if one.trusted[0] else 'Not trusted'}, with a score of {score:.3f}.{outcome}", anchor=False)
+        with st.container(horizontal=True):
+            st.metric("Familiarity", f"{familiarity:.3f}", help="p(D|x): how much it is like the training rows.")
+            within = f"{int(one.within.sum())} of {len(record.classes)}"
+            st.metric("Classes within tolerance", within, help="The classes that, if true, would give an error below δ.")
+            st.metric("Probe's probability of those", f"{mass:.3f}", help="The score is this times the familiarity.")
+        terms, path = class_terms(one), layer_scores(record, one)
+        first, second = st.columns(2)
+        with first:
+            components.chart("What the probe sees", "input_classes", terms_figure(terms), terms)
+        with second:
+            components.chart("Through the layers", "input_layers", path_figure(path, settings.epsilon), path)
+        known = context.per_run(lambda: space_points(record, record.train, settings.layer), "training points", settings.layer)
+        rows = nearest(space_points(record, one.split, settings.layer)[0], known, NEIGHBOURS)
+        st.markdown("**The nearest training examples**")
+        components.panel("input_neighbours", training_gallery(record.train, rows))

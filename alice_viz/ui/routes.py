@@ -1,0 +1,61 @@
+"""What the server gives the browser besides Streamlit's pages: two scripts, and a card for each input."""
+
+from functools import cache
+from urllib.parse import urlsplit
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from alice_viz.arrays import digest
+from alice_viz.figures.inputs import hover_card
+from alice_viz.resources import plotly_script, views_script
+from alice_viz.ui.workspace import by_token
+
+_FOR_GOOD = {"Cache-Control": "private, max-age=31536000, immutable"}
+
+
+@cache
+def script_addresses() -> tuple[str, str]:
+    """The views' and Plotly's addresses, which change with their content."""
+    return f"alice/views.js?{digest(views_script())[:12]}", f"alice/plotly.js?{plotly_script().stat().st_size}"
+
+
+def cards_address(token: str) -> str:
+    return f"alice/cards/{token}/"
+
+
+def _card(request: Request) -> Response:
+    record, row = by_token(request.path_params["token"]), request.path_params["row"]
+    if record is None or row >= len(record.test):
+        return PlainTextResponse("There is no such row.", 404)
+    return HTMLResponse(hover_card(record.test, row), headers=_FOR_GOOD)
+
+
+class KnownHosts:
+    """Streamlit applies ``server.allowedHosts`` to its socket only. This applies it to every request."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        allowed = st.get_option("server.allowedHosts")
+        if scope["type"] == "http" and allowed and not any("*" in name for name in allowed):
+            try:
+                host = urlsplit(f"//{HTTPConnection(scope).headers.get('host', '')}").hostname
+            except ValueError:
+                host = None
+            if host not in allowed:
+                return await PlainTextResponse("This server does not answer to that name.", 403)(scope, receive, send)
+        return await self._app(scope, receive, send)
+
+
+ROUTES = [
+    Route("/alice/views.js", lambda request: Response(views_script(), headers=_FOR_GOOD, media_type="text/javascript")),
+    Route("/alice/plotly.js", lambda request: FileResponse(plotly_script(), headers=_FOR_GOOD, media_type="text/javascript")),
+    Route("/alice/cards/{token}/{row:int}", _card),
+]
+MIDDLEWARE = [Middleware(KnownHosts)]

@@ -1,0 +1,71 @@
+"""The frame around every page: navigation, the choice of run, and the shared controls."""
+
+import streamlit as st
+
+from alice_viz.exceptions import InputError
+from alice_viz.resources import ASSETS, PAGES
+from alice_viz.text import counted, markdown
+from alice_viz.ui import url, workspace
+from alice_viz.ui.controls import control_bar
+
+SECTIONS = {
+    "Where can it be trusted?": {"Overview": "dashboard", "Map": "scatter_plot"},
+    "What can be promised?": {"Threshold": "verified_user", "Monitor": "monitor_heart"},
+    "How good is the score?": {"Reliability": "straighten", "Ablations": "bar_chart", "Layers": "layers", "Imbalance": "balance"},
+}
+_WITHOUT_A_RUN = ("Load",)
+
+
+def main() -> None:
+    """Draw one page of the dashboard."""
+    st.set_page_config(page_title="alice-viz", page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=224)
+    st.logo(str(ASSETS / "logo.svg"), size="large", icon_image=str(ASSETS / "icon.svg"))
+    st.html("<style>{}</style>".format("".join((ASSETS / name).read_text(encoding="utf-8") for name in ("shell.css", "views.css"))))
+    page = st.navigation(
+        {
+            section: [
+                st.Page(PAGES / f"{name.lower()}.py", title=name, icon=f":material/{icon}:", default=name == "Overview")
+                for name, icon in pages.items()
+            ]
+            for section, pages in SECTIONS.items()
+        },
+        expanded=True,
+    )
+    url.read()
+    try:
+        _open_run(with_controls=page.title not in _WITHOUT_A_RUN)
+        url.write()
+        page.run()
+    except InputError as error:
+        with st.container(key="plain"):
+            st.error(markdown(error), icon=":material/error:")
+
+
+def _open_run(*, with_controls: bool) -> None:
+    runs = workspace.available()
+    name = url.get("run")
+    if name is not None and name not in runs:
+        st.toast(markdown(f"This server has no run called {name}, so the first one is shown."), icon=":material/warning:")
+        url.clear()
+    if name not in runs:
+        name = next(iter(runs))
+    assert name is not None
+    url.put(run=name)
+
+    def switched() -> None:
+        chosen = url.get("run")
+        url.clear()
+        url.put(run=chosen)
+
+    titles = {key: workspace.title(path) for key, path in runs.items()}
+    distinct = len(set(titles.values())) == len(titles)
+    st.sidebar.selectbox(
+        "Run", runs, format_func=lambda key: titles[key] if distinct else f"{titles[key]} ({key})", **url.bound("run", name, switched)
+    )
+    if not with_controls:
+        return
+    with st.sidebar.spinner("Preparing the run. The demo takes a few seconds on first use."):
+        record, token = workspace.open_run(runs[name])
+    sizes = f"{counted(len(record.test), 'test row')}, {counted(len(record.classes), 'class')}"
+    st.sidebar.caption(f"{sizes}, {counted(len(record.layers), 'layer')}")
+    st.session_state["context"] = control_bar(record, token)

@@ -1,0 +1,78 @@
+"""What this server was started with, and the runs that it offers. All viewers share one copy of a run."""
+
+import os
+import secrets
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import platformdirs
+
+from alice_viz.demo.stored import demo_folder, ensure_demo
+from alice_viz.exceptions import InputError
+from alice_viz.runs import storage
+from alice_viz.runs.notes import Notes
+from alice_viz.runs.record import Record
+
+DEMO = "demo"
+
+
+@dataclass
+class Workspace:
+    """``folder`` is where the Load page may pick files. ``read_only`` allows no upload, path or change."""
+
+    runs: list[Path] = field(default_factory=list)
+    folder: Path | None = None
+    read_only: bool = False
+
+
+WORKSPACE = Workspace()
+_BY_TOKEN: WeakValueDictionary[str, Record] = WeakValueDictionary()
+
+
+def library() -> Path:
+    """Where the Load page keeps its runs: ALICE_VIZ_RUNS, or the user's data folder."""
+    given = os.environ.get("ALICE_VIZ_RUNS")
+    return Path(given).absolute() if given else Path(platformdirs.user_data_dir("alice-viz", appauthor=False)) / "runs"
+
+
+def available() -> dict[str, Path]:
+    """Each run's name in the URL and its folder. The first is opened by default."""
+    found = {} if WORKSPACE.runs else {DEMO: demo_folder()}
+    # Colleagues on the network see the runs that were named, and none of the user's others.
+    kept = [] if WORKSPACE.read_only else sorted(path for path in library().glob("[!.]*") if storage.is_run(path))
+    for path in [*WORKSPACE.runs, *kept]:
+        if path not in found.values():
+            names = (path.name, *(f"{path.name}-{number}" for number in range(2, len(found) + 3)))
+            found[next(name for name in names if name not in found)] = path
+    return found
+
+
+def title(path: Path) -> str:
+    """What people call a run."""
+    if path == demo_folder():
+        return "Demo: Fashion-MNIST"
+    try:
+        return str(Notes(path).read().get("name") or path.name)
+    except InputError:
+        return path.name
+
+
+def open_run(path: Path) -> tuple[Record, str]:
+    """The run, and the token by which the browser asks for its rows. Analysing again gives a new one."""
+    if not WORKSPACE.runs and path == demo_folder():
+        ensure_demo()
+    manifest = path / storage.MANIFEST
+    return _opened(path, manifest.stat().st_mtime_ns if manifest.exists() else 0)
+
+
+@lru_cache(maxsize=6)
+def _opened(path: Path, written: int) -> tuple[Record, str]:
+    record, token = storage.load(path), secrets.token_urlsafe(12)
+    _BY_TOKEN[token] = record
+    return record, token
+
+
+def by_token(token: str) -> Record | None:
+    return _BY_TOKEN.get(token)

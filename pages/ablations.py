@@ -1,0 +1,46 @@
+"""ALICE against its ablations and the baselines."""
+
+import streamlit as st
+
+from alice_viz.figures.estimators import metrics_figure, sweep_figure
+from alice_viz.tables.metrics import METRICS, comparison, estimator_metrics, sweep_table, sweeps
+from alice_viz.text import markdown
+from alice_viz.ui import components
+from alice_viz.ui.context import current
+
+context = current()
+record, settings = context.record, context.settings
+headline = st.empty()
+known = context.require_labels()
+swept = context.per_error(lambda: sweeps(known), "sweeps")
+table = context.per_delta(lambda: estimator_metrics(known, swept), "metrics")
+headline.header(comparison(known, table), anchor=False)
+
+
+def bars(title: str, key: str, metrics: tuple[str, ...], caption: str) -> None:
+    part = table[table["metric"].isin(metrics) & (table["reason"] != "this score is no probability")]
+    words = "\n".join(f"- **{METRICS[name][0]}**: {METRICS[name][1]}" for name in metrics)
+    components.chart(title, key, metrics_figure(part, metrics), part, caption, words)
+
+
+layer = markdown(record.layers[record.layer_position(settings)])
+energy = " Energy needs logits, and this run has only probabilities." * ("energy" not in record.results.baselines)
+bars(
+    "Telling competent from failed",
+    "ranking",
+    ("map", "auroc", "augrc"),
+    f"On {len(known.view):,} labelled rows, with 95% intervals. The ablations leave one factor out of the method in use. "
+    f"The distance baselines read {layer}.{energy}",
+)
+bars("As a probability", "calibration", ("ece", "brier"), "mAP can be near 1 for a score that is far from calibrated, so read both.")
+
+curves = sweep_table(swept)
+if settings.binary:
+    st.info(
+        "Average precision against δ is a single point here, the mAP above, because this error is only 0 or 1. "
+        "Choose cross-entropy or squared error to see the curves.",
+        icon=":material/info:",
+    )
+elif not curves.empty:
+    caption = "mAP is the mean of each curve. A δ that leaves all rows on one side is skipped."
+    components.chart("Average precision against δ", "precision", sweep_figure(curves, settings.delta), curves, caption)

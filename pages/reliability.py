@@ -1,0 +1,41 @@
+"""Does a score of 0.9 mean competent nine times in ten?"""
+
+import streamlit as st
+
+from alice_viz.evaluation.assessment import Assessment
+from alice_viz.evaluation.calibration import ece_by_chance
+from alice_viz.figures.live import delta_frames
+from alice_viz.figures.scores import reliability_figure
+from alice_viz.figures.style import Figure
+from alice_viz.tables.metrics import METRICS
+from alice_viz.tables.scores import reliability_table
+from alice_viz.ui import components
+from alice_viz.ui.context import current
+
+context = current()
+headline = st.empty()
+view = context.require_labels().view
+
+
+def draw(at: Assessment) -> Figure:
+    return reliability_figure(reliability_table(at), at.settings.epsilon)
+
+
+table = reliability_table(view)
+ours, softmax = (part.iloc[0] for _, part in table.groupby("estimator", sort=False))
+headline.header(
+    f"The score is {100 * ours['ece']:.1f} points from the observed share on average; softmax is {100 * softmax['ece']:.1f}.",
+    anchor=False,
+)
+components.chart(
+    "Reliability",
+    "reliability",
+    draw(view),
+    table,
+    f"ECE on {len(view):,} labelled rows is {ours['ece']:.3f} (95% interval {ours['ece_low']:.3f} to {ours['ece_high']:.3f}). "
+    f"With this many rows, a perfectly calibrated score would stay under {ece_by_chance(view.scores):.3f}.",
+    f"**ECE**: {METRICS['ece'][1]} A bar that stops short of its mean score is overconfident.",
+    **context.per_error(lambda: delta_frames(view, context.stops[0], draw), "reliability", *context.stops[0]),
+    **context.position,
+)
+context.verdict(compact=True)
