@@ -39,7 +39,7 @@ class Run:
     ``k`` and ``epsilon``. ``error`` may also be a K × K cost matrix [true, predicted], or a function of n true
     column numbers and n × K probabilities. No setting refits anything.
 
-    ``data`` is a Split, an array file's path, or raw input for the model, with or without labels. It
+    ``data`` is a Split, a file's path as for `alice-viz score`, or raw input for the model, with or without labels. It
     defaults to the run's test rows.
     """
 
@@ -122,6 +122,10 @@ class Run:
     def _split(self, data: Any, model: Any) -> Split:
         if isinstance(data, Split):
             return data
+        if isinstance(data, str | os.PathLike) and model is None:
+            from alice_viz.runs.new_rows import read_new_rows
+
+            return read_new_rows(self._record, Path(data))
         if model is not None and self._record.provenance.model.get("digest") not in (None, model_digest(model)):
             raise InputError("This is not the model that the run was made with. Give that model, or analyse again.")
         model = self._model if model is None else model

@@ -34,6 +34,11 @@ def spreadsheet_cell(value: object) -> object:
     return value if re.fullmatch(r"[+-]?\d+(\.\d+)?", value) else f"'{value}"
 
 
+def words(text: str) -> list[str]:
+    """A text's words, in lower case."""
+    return re.findall(r"\w+(?:['’]\w+)?", text.casefold())
+
+
 def listed(items: Iterable[object], limit: int = 8) -> str:
     """The first few items, separated by commas."""
     names = [str(item) for item in items]

@@ -18,7 +18,7 @@ from alice_viz.ui.health import health_card
 
 context = current()
 view = context.view
-tiles = 10 if view.split.images is not None else 6
+tiles = 12 if view.split.images is not None else 6
 
 
 def draw(at: Assessment) -> Figure:

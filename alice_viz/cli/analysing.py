@@ -1,38 +1,93 @@
-"""`analyze`."""
+"""`analyze` and `layers`."""
 
 import logging
+import os
 import shlex
+import signal
+import threading
 from argparse import Namespace
 from pathlib import Path
 
 from alice_viz.evaluation.health import FAILED
+from alice_viz.exceptions import InputError
 from alice_viz.runs import storage
-from alice_viz.runs.analysis import analyse
-from alice_viz.sources.array_file import read_array_file
+from alice_viz.runs.record import Record
+from alice_viz.runs.request import Request, fulfil
+from alice_viz.sources.files.delimited import decode
+from alice_viz.sources.files.table_rows import Roles
 from alice_viz.sources.holdout import Rules
+from alice_viz.sources.models.base import ModelOptions
+from alice_viz.sources.models.loading import fit_kind, load_model
+from alice_viz.sources.models.trained import untrained_layers
 from alice_viz.tables.estimators import Evidence
 from alice_viz.tables.health import all_checks
 from alice_viz.tables.scores import verdict
-from alice_viz.text import listed, percent
+from alice_viz.text import listed
 
 logger = logging.getLogger(__name__)
 
 
 def analyze(arguments: Namespace) -> None:
     storage.check_destination(arguments.out, overwrite=arguments.overwrite)
-    splits = [path and read_array_file(Path(path)) for path in (arguments.train, arguments.validation, arguments.test)]
-    rules = Rules(arguments.seed, arguments.group, arguments.time)
-    record = analyse(*splits, rules=rules, unseen=arguments.unseen, covariance=arguments.covariance, cdf=arguments.cdf, report=logger.info)
-    record = storage.save(record, arguments.out, overwrite=arguments.overwrite)
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled analysis tidies up
+    root = os.environ.get("ALICE_VIZ_IMAGE_ROOT")
+    request = Request(
+        arguments.train,
+        arguments.validation,
+        arguments.test,
+        arguments.model,
+        _model_options(arguments),
+        Roles(arguments.target, arguments.id, tuple(arguments.input), tuple(arguments.ignore), root=Path(root) if root else None),
+        Rules(arguments.seed, arguments.group, arguments.time),
+        _class_list(arguments.classes),
+        arguments.layers and tuple(name.strip() for text in arguments.layers for name in text.split(",") if name.strip()),
+        arguments.unseen,
+        arguments.covariance,
+        arguments.cdf,
+    )
+    record = fulfil(request, logger.info)
+    logger.info("Storing the run")
+    _summarise(storage.save(record, arguments.out, overwrite=arguments.overwrite), arguments.out)
 
+
+def _summarise(record: Record, path: Path) -> None:
     view = record.on_test(record.settings())
     for check in all_checks(Evidence.labelled(record, view)):
         if check.status == FAILED:
             logger.warning('Health check "%s" failed. %s', check.name, check.detail)
     rows = ", ".join(f"{count:,} {role}" for role, count in record.provenance.rows.items())
-    print(f"Stored {arguments.out}: {rows} rows. Layers: {listed(record.layers)}.")
-    if view.labelled.any():
-        right = (record.test.labels == record.test.predictions)[view.labelled]
-        print(f"Accuracy on the test rows: {right.mean():.2%} ({right.sum():,} of {len(right):,}).")
+    print(f"Stored {path}: {rows} rows. Classes: {listed(record.classes)}. Layers: {listed(record.layers)}.")
+    right, total = 0, 0
+    for split in (record.validation, record.test):
+        right, total = right + int((split.labels == split.predictions).sum()), total + int((split.label_names != "").sum())
+    print(f"Accuracy on the labelled validation and test rows: {right / total:.2%} ({right:,} of {total:,}).")
     print(verdict(view))
-    print(f"Open it with: alice-viz serve {shlex.quote(str(arguments.out))}")
+    print(f"Open it with: alice-viz serve {shlex.quote(str(path))}")
+
+
+def layers(arguments: Namespace) -> None:
+    kind = fit_kind(arguments.model)
+    found = untrained_layers(kind) if kind else load_model(arguments.model, _model_options(arguments)).layers()
+    table = [("layer", "kind", "features", "")]
+    table += [(layer.name, layer.kind, str(layer.width or ""), "default" * layer.default) for layer in found]
+    widths = [max(len(line[column]) for line in table) for column in range(3)]
+    for name, what, width, default in table:
+        print(f"{name:<{widths[0]}}  {what:<{widths[1]}}  {width:>{widths[2]}}  {default}".rstrip())
+
+
+def _model_options(arguments: Namespace) -> ModelOptions:
+    mean, std = (values and tuple(values) for values in (arguments.mean, arguments.std))
+    return ModelOptions(arguments.weights, arguments.image_size, mean, std, arguments.allow_pickle)
+
+
+def _class_list(given: list[str] | None) -> tuple[str, ...] | None:
+    """Names one by one, separated by commas, or in a text file with one on each line."""
+    if not given or len(given) > 1:
+        return tuple(given) if given else None
+    if "," in given[0] and not os.path.isfile(given[0]):  # noqa: PTH113 (a long list is no valid path)
+        return tuple(name.strip() for name in given[0].split(","))
+    try:
+        return tuple(line.strip() for line in decode(Path(given[0]).read_bytes(), []).splitlines() if line.strip())
+    except (OSError, InputError):
+        raise InputError(f"--classes {given[0]} is no text file. Give the names, or a file with one on each line.") from None

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from alice_viz import __version__
 
 ERRORS = ("zero-one", "cross-entropy", "mse", "top-k", "distributional")
+_FORMS = "torchvision:NAME, hf:NAME, hf:FOLDER, FILE.py:FUNCTION, F.skops, F.joblib, F.pkl, or fit:logistic, forest, boosting, svm, mlp or cnn"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -36,7 +37,8 @@ def build_parser() -> argparse.ArgumentParser:
     _analyze(command("analyze", "analysing.analyze", "fit every layer, for both methods, and store a run"))
 
     score = _on_a_run(command("score", "scoring.score", "write each input's competence score and trust decision"))
-    score.add_argument("input", nargs="?", type=Path, metavar="INPUT", help="the rows to score (default: the run's test rows)")
+    score.add_argument("input", nargs="?", metavar="INPUT", help="the rows to score (default: the run's test rows)")
+    _model(score, "the run's model again, for raw input; not needed for one that was trained here")
     _output(score, "a .csv or .parquet file (default: CSV on standard output)")
 
     threshold = _on_a_run(command("threshold", "certifying.threshold", "certify a trust threshold for a target risk"))
@@ -48,9 +50,12 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_argument("--min-coverage", type=float, required=True, metavar="C", help="least trusted share of the test rows")
 
     monitor = _on_a_run(command("monitor", "scoring.monitor", "estimate the competent share of batches without labels"))
-    monitor.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="a batch; several give a timeline")
+    monitor.add_argument("inputs", nargs="+", metavar="INPUT", help="a batch; several give a timeline")
     monitor.add_argument("--time", metavar="COLUMN", help="cut the input into a timeline by this column")
     monitor.add_argument("--json", action="store_true", help="write JSON")
+    _model(monitor, "the run's model again, for raw input; not needed for one that was trained here")
+
+    _images(_model(command("layers", "analysing.layers", "list the layers that can be chosen"), _FORMS, required=True))
     return parser
 
 
@@ -68,6 +73,15 @@ def _analyze(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--test", metavar="F", help="the rows to look at; labels are optional")
     parser.add_argument("--out", type=Path, required=True, metavar="RUN", help="the folder to store the run in")
     parser.add_argument("--overwrite", action="store_true", help="replace a run that is there, and keep what people added to it")
+    model = _images(_model(parser, f"{_FORMS}; leave it out where the data holds the model's outputs"))
+    model.add_argument("--classes", nargs="+", metavar="NAME", help="the outputs' names in order, or a file with one on each line")
+    model.add_argument("--layers", nargs="+", metavar="NAME", help="default: a few through the model; see `alice-viz layers`")
+    table = parser.add_argument_group("columns of a table")
+    table.add_argument("--target", metavar="COLUMN", help="the label (default: one called label, target, class or y)")
+    table.add_argument("--id", metavar="COLUMN", help="the rows' names (default: one called id)")
+    listing: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
+    table.add_argument("--input", **listing, help="what the model reads (default: all other columns)")
+    table.add_argument("--ignore", **listing, help="shown and exported, but not read by the model")
     held = parser.add_argument_group("holding out missing splits")
     held.add_argument("--unseen", action="store_true", help="state that the model has not seen the rows of --train")
     held.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
@@ -89,6 +103,21 @@ def _on_a_run(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     shared.add_argument("--epsilon", type=float, metavar="E", help="trust threshold (default: 0.9)")
     shared.add_argument("--confidence", type=float, metavar="C", help="of a certificate (default: 0.9)")
     return parser
+
+
+def _model(parser: argparse.ArgumentParser, what: str, *, required: bool = False) -> Any:
+    group = parser.add_argument_group("the model")
+    group.add_argument("--model", metavar="M", required=required, help=what)
+    group.add_argument("--weights", type=Path, metavar="F", help="a checkpoint for torchvision:NAME")
+    group.add_argument("--allow-pickle", action="store_true", help="load a .pkl or .joblib model, which runs the code in it")
+    return group
+
+
+def _images(group: Any) -> Any:
+    group.add_argument("--image-size", type=int, metavar="N", help="resize images to N × N (default: as the architecture does)")
+    group.add_argument("--mean", type=float, nargs="+", metavar="X", help="subtracted from images on a scale of 0 to 1")
+    group.add_argument("--std", type=float, nargs="+", metavar="X", help="what they are then divided by")
+    return group
 
 
 def _risk(parser: argparse.ArgumentParser) -> None:

@@ -8,8 +8,12 @@ from dataclasses import asdict
 from alice_viz.cli.shared import check_output, open_run, print_json
 from alice_viz.runs.certificate import standing
 from alice_viz.runs.monitoring import BatchSummary, batches
-from alice_viz.runs.new_rows import read_new_rows
+from alice_viz.runs.new_rows import model_of, read_new_rows
 from alice_viz.runs.notes import write_file
+from alice_viz.runs.record import Record
+from alice_viz.sources.models.base import ModelOptions
+from alice_viz.sources.models.loading import warn_of_idle_options
+from alice_viz.split import Split
 from alice_viz.tables.rows import as_csv, as_parquet, score_table
 from alice_viz.text import counted, listed, percent
 
@@ -20,7 +24,12 @@ def score(arguments: Namespace) -> None:
     if arguments.out:
         check_output(arguments.out, (".csv", ".parquet"), overwrite=arguments.overwrite)
     record, settings, _ = open_run(arguments, idle=("confidence",))
-    view = record.on(read_new_rows(record, arguments.input), settings) if arguments.input else record.on_test(settings)
+    if arguments.input:
+        view = record.on(_new_rows(record, [arguments.input], arguments)[0], settings)
+    else:
+        view = record.on_test(settings)
+        if arguments.model:
+            logger.warning("--model has no effect without an INPUT: the test rows' scores are stored.")
     certified, why = standing(record, settings)
     if record.notes.operating_point and not certified:
         logger.warning("These trust decisions are not certified. %s", why)
@@ -38,8 +47,8 @@ def monitor(arguments: Namespace) -> None:
     record, settings, confidence = open_run(arguments, idle=("confidence",))
     summaries = [
         batch.summary(record, settings)
-        for path in arguments.inputs
-        for batch in batches(record, read_new_rows(record, path), str(path), arguments.time)
+        for split in _new_rows(record, arguments.inputs, arguments)
+        for batch in batches(record, split, split.source, arguments.time)
     ]
     for summary in summaries:
         if summary.warning:
@@ -50,6 +59,14 @@ def monitor(arguments: Namespace) -> None:
     # The latest batch stands at the top, so that one batch and a timeline are read alike.
     timeline = [{key: value for key, value in asdict(summary).items() if key != "settings"} for summary in summaries]
     print_json(timeline[-1] | {"batches": timeline, "settings": settings.as_json() | {"confidence": confidence}})
+
+
+def _new_rows(record: Record, names: list[str], arguments: Namespace) -> list[Split]:
+    options = ModelOptions(weights=arguments.weights, allow_pickle=arguments.allow_pickle)
+    if not arguments.model:
+        warn_of_idle_options(options)
+    model = model_of(record, arguments.model, options) if arguments.model else None
+    return [read_new_rows(record, name, model, prefer_model=model is not None) for name in names]
 
 
 def _in_words(summary: BatchSummary) -> str:

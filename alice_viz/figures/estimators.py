@@ -28,6 +28,7 @@ def metrics_figure(table: pd.DataFrame, metrics: tuple[str, ...]) -> Figure:
             {"type": "bar", "orientation": "h", "y": list(range(len(part))), "x": numbers(part["value"]), **on}
             | {"marker": {"color": [ESTIMATOR_COLOURS[name] for name in part["estimator"]]}}
             | {"error_x": error_bars(part["value"], part["low"], part["high"]), "hovertext": described(part), "hoverinfo": "text"}
+            | {"showlegend": False}
         )
         for place, row in enumerate(part.itertuples()):
             words, x, side = (row.reason, 0, "left") if row.reason else (f"{row.value:.3f}", 1, "right")

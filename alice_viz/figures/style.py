@@ -76,7 +76,7 @@ def described(table: pd.DataFrame) -> list[str]:
 
 def axis(title: str = "", **options: Any) -> dict[str, Any]:
     usual = {"gridcolor": GRID, "linecolor": GRID, "zeroline": False, "automargin": True}
-    return {"title": {"text": title, "standoff": 8}, **usual, **options}
+    return {"title": {"text": title, "standoff": 8, "font": {"size": 13}}, **usual, **options}
 
 
 def category_axis(names: Sequence[object], *, downwards: bool = False, **options: Any) -> dict[str, Any]:

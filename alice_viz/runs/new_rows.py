@@ -1,11 +1,78 @@
-"""Reading new rows for a stored run."""
+"""Raw rows through a model, and new rows for a stored run."""
 
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from alice_viz.exceptions import InputError
 from alice_viz.runs.record import Record
-from alice_viz.sources.array_file import read_array_file
+from alice_viz.sources.files.reading import read_data
+from alice_viz.sources.files.table_rows import Roles
+from alice_viz.sources.models.base import Model, ModelOptions
+from alice_viz.sources.models.loading import load_model
+from alice_viz.sources.models.trained import OWN_OUTPUTS, OwnOutputs, restore
+from alice_viz.sources.rows import Rows
 from alice_viz.split import Split
 
+logger = logging.getLogger(__name__)
 
-def read_new_rows(record: Record, path: Path) -> Split:
-    return record.aligned(read_array_file(path))
+
+def model_arrays(model: Model, rows: Rows, layers: Sequence[str] | None) -> dict[str, Any]:
+    try:
+        return model.run(rows, layers)
+    except InputError as error:
+        raise InputError(f"{rows.source}: {error}") from None
+
+
+def to_split(rows: Rows, arrays: dict[str, Any], classes: tuple[str, ...]) -> Split:
+    """``arrays`` are from `Model.run`, where integer predictions are column numbers."""
+    predictions = arrays.get("predictions")
+    if predictions is not None and predictions.dtype.kind == "i":
+        predictions = np.array(classes)[predictions]
+    try:
+        return rows.split(**arrays | {"predictions": predictions, "classes": classes})
+    except InputError as error:
+        raise InputError(f"{rows.source}: {error}") from None
+
+
+def model_of(record: Record, spec: str | None = None, options: ModelOptions | None = None) -> Model | None:
+    """The model that is named again, which must be the run's own, or else the one that the run has stored."""
+    about, options = record.provenance.model, options or ModelOptions()
+    if spec is None or (record.files and spec == about["name"]):
+        return restore(about["name"], record.classes, record.files) if record.files else None
+    model = None if spec.startswith("fit:") else load_model(spec, replace(options, **about.get("options", {})))
+    if model is not None and "digest" not in about:
+        logger.warning("The run was made from arrays, so it cannot be checked that %s is the same model.", spec)
+    elif model is None or model.digest() != about["digest"]:
+        raise InputError(
+            f"{spec} is not the model that the run was made with ({about.get('name', 'unknown')}): what they have learnt "
+            "differs. Give that model and its weights, or analyse again."
+        )
+    return model
+
+
+def read_new_rows(
+    record: Record, name: str | Path, model: Model | None = None, *, prefer_model: bool = False, root: Path | None = None
+) -> Split:
+    """An array file as it is, or raw input through the model. ``root`` confines a table's image paths."""
+    columns = record.provenance.model.get("columns", {})
+    named = {key: tuple(columns.get(key, ())) for key in ("inputs", "ignored")}
+    data = read_data(name, Roles(columns.get("target"), columns.get("id"), **named, root=root), with_model=prefer_model)
+    if isinstance(data, Split):
+        if prefer_model:
+            logger.warning("--model has no effect: %s already holds the model's outputs.", name)
+        return record.aligned(data)
+    model = model or model_of(record)
+    if model is None and data.outputs and not record.test.layers:
+        model = OwnOutputs(OWN_OUTPUTS, [], classes=record.classes)
+    if model is None:
+        made_with = record.provenance.model.get("name")
+        raise InputError(
+            f"{name} is raw input, and the run does not hold its model{f' ({made_with})' * bool(made_with)}. "
+            "Name it again with --model, or give an array file."
+        )
+    return record.aligned(to_split(data, model_arrays(model, data, list(record.test.layers)), record.classes))

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from alice_viz.exceptions import InputError
+from alice_viz.sources import limits
 from alice_viz.sources.checking import checked_split
 from alice_viz.sources.labels import name_of
 from alice_viz.split import Split
 from alice_viz.text import listed
 
-LARGEST_UNPACKED_BYTES = 16 * 2**30
 _PLAIN_KEYS = ("probabilities", "logits", "predictions", "labels", "labelled", "classes", "ids", "images")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, RuntimeError, SyntaxError)
 
@@ -26,9 +26,15 @@ logger = logging.getLogger(__name__)
 def read_array_file(path: Path) -> Split:
     """Read and check one split. Nothing in the file is unpickled."""
     try:
-        return replace(checked_split(**_arguments(_arrays(path), path)), source=str(path))
+        return split_of(array_arguments(path), path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def split_of(arguments: dict[str, Any], path: Path) -> Split:
+    if "probabilities" not in arguments and "logits" not in arguments:
+        raise InputError("The model's output is missing. Save it under the key 'probabilities' or 'logits'.")
+    return replace(checked_split(**arguments), source=str(path))
 
 
 def _arrays(path: Path) -> dict[str, np.ndarray]:
@@ -38,12 +44,7 @@ def _arrays(path: Path) -> dict[str, np.ndarray]:
     try:
         with zipfile.ZipFile(path) as archive:
             members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-            unpacked = sum(member.file_size for member in members)
-            if unpacked > LARGEST_UNPACKED_BYTES:
-                raise InputError(
-                    f"It unpacks to {unpacked / 2**30:,.0f} GB, over the limit of "
-                    f"{LARGEST_UNPACKED_BYTES // 2**30} GB. Use fewer rows, or leave 'images' out."
-                )
+            limits.unpacked_at_most(archive, limits.UNPACKED_BYTES, "Use fewer rows, or leave 'images' out.")
             return {member.filename.removesuffix(".npy"): _array(archive, member) for member in members}
     except InputError:
         raise
@@ -72,7 +73,9 @@ def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
         return npy.read_array(stream, allow_pickle=False)
 
 
-def _arguments(arrays: dict[str, np.ndarray], path: Path) -> dict[str, Any]:
+def array_arguments(path: Path) -> dict[str, Any]:
+    """The file's arrays under the names that `Split.from_arrays` takes."""
+    arrays = _arrays(path)
     arguments: dict[str, Any] = {"layers": {}, "meta": {}}
     order, unused = None, []
     for key, values in arrays.items():
@@ -86,7 +89,7 @@ def _arguments(arrays: dict[str, np.ndarray], path: Path) -> dict[str, Any]:
             order = [name_of(layer) for layer in values.ravel()]
         else:
             unused.append(key)
-    if "probabilities" not in arguments and "logits" not in arguments:
+    if not {"probabilities", "logits", "images"} & arguments.keys():
         raise InputError(
             f"The model's output is missing (the file has: {listed(arrays) or 'no arrays'}). "
             "Save it under the key 'probabilities' or 'logits'."

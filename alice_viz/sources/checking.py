@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from alice_viz.arrays import chunks
 from alice_viz.exceptions import InputError
+from alice_viz.sources import limits
 from alice_viz.sources.labels import class_names, match, names_of
 from alice_viz.sources.thumbnails import thumbnails
 from alice_viz.split import ALL_LAYERS, UNLABELLED, Split
@@ -52,7 +53,7 @@ def checked_split(
         label_names=label_names,
         source_rows=np.arange(n_rows),
         layers={str(name): _layer(str(name), values, n_rows) for name, values in (layers or {}).items()},
-        ids=None if ids is None else names_of(_column("ids", ids, n_rows)),
+        ids=None if ids is None else names_of(one_for_each_row("ids", ids, n_rows)),
         meta={str(name): _meta(name, values, n_rows) for name, values in ({} if meta is None else meta).items()},
         images=None if images is None else thumbnails(_rows("images", as_array("images", images), n_rows)),
     )
@@ -110,17 +111,18 @@ def as_array(name: str, values: Any) -> np.ndarray:
         raise InputError(f"'{name}' has rows of different lengths. Give every row the same length.") from None
 
 
-def _rows(name: str, values: np.ndarray, n_rows: int) -> np.ndarray:
+def _rows(name: str, values: np.ndarray, n_rows: int, counted_in: str = "the model's output") -> np.ndarray:
     if values.ndim == 0 or len(values) != n_rows:
         raise InputError(
-            f"'{name}' has {counted(len(np.atleast_1d(values)), 'row')} but the model's output has {n_rows:,}. "
+            f"'{name}' has {counted(len(np.atleast_1d(values)), 'row')} but {counted_in} has {n_rows:,}. "
             "Give one row for each input, in the same order."
         )
     return values
 
 
-def _column(name: str, values: Any, n_rows: int) -> np.ndarray:
-    array = _rows(name, as_array(name, values), n_rows)
+def one_for_each_row(name: str, values: Any, n_rows: int, counted_in: str = "the model's output") -> np.ndarray:
+    """A column of n values, or an error on its shape."""
+    array = _rows(name, as_array(name, values), n_rows, counted_in)
     if array.size != n_rows:
         raise InputError(f"'{name}' has shape {array.shape}. Give one value for each row.")
     return array.reshape(n_rows)
@@ -189,6 +191,8 @@ def _layer(name: str, values: Any, n_rows: int) -> np.ndarray:
         raise InputError(
             f"'{key}' has shape {layer.shape}. Give rows × features: average over the positions first."
         )
+    if layer.size > limits.FEATURES * n_rows:
+        raise InputError(f"'{key}' has {layer.shape[1]:,} features, over the limit of {limits.FEATURES:,}. Pool it, or choose another layer.")
     dtype = np.float64 if layer.dtype.itemsize > 4 else np.float32
     layer = layer.reshape(n_rows, -1).astype(dtype, copy=False)
     bad = np.concatenate([~np.isfinite(layer[rows]).all(axis=1) for rows in chunks(*layer.shape)])
@@ -204,10 +208,10 @@ def _labels(
     values = as_array("labels", labels)
     if values.shape == (n_rows, len(classes)) and np.isin(values, (0, 1)).all() and (values.sum(1) == 1).all():
         values = np.array(classes)[values.argmax(axis=1)]  # one-hot rows
-    values = _column("labels", values, n_rows)
+    values = one_for_each_row("labels", values, n_rows)
     known = np.ones(n_rows, dtype=bool)
     if labelled is not None:
-        mask = _column("labelled", labelled, n_rows)
+        mask = one_for_each_row("labelled", labelled, n_rows)
         if not np.isin(mask, (0, 1)).all():
             raise InputError("'labelled' has values other than true and false. Save it as a boolean array.")
         known = mask.astype(bool)
@@ -221,14 +225,14 @@ def _labels(
 def _predictions(predictions: Any, probabilities: np.ndarray, classes: tuple[str, ...]) -> np.ndarray:
     if predictions is None:
         return probabilities.argmax(axis=1).astype(np.int32)
-    codes, _ = match(_column("predictions", predictions, len(probabilities)), classes)
+    codes, _ = match(one_for_each_row("predictions", predictions, len(probabilities)), classes)
     remedy = f"Use the model's classes ({listed(classes)}), or name them in 'classes'."
     _refuse_rows("predictions", codes < 0, "a value that is no class of the model", remedy)
     return codes
 
 
 def _meta(name: str, values: Any, n_rows: int) -> np.ndarray:
-    column = _column(f"meta_{name}", values, n_rows)
+    column = one_for_each_row(f"meta_{name}", values, n_rows)
     if column.dtype.kind == "f":
         return column.astype(np.promote_types(column.dtype, np.float32))
     return column if column.dtype.kind in "biuM" else names_of(column)

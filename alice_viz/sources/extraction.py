@@ -44,7 +44,7 @@ def extract(
     device : by default CUDA or MPS where present.
     """
     layers = [layers] if isinstance(layers, str) else layers
-    if _is_network(model):
+    if is_network(model):
         from alice_viz.sources.torch_model import torch_arrays
 
         arrays = torch_arrays(model, data, layers=layers, device=device, batch_size=batch_size, progress=progress)
@@ -84,7 +84,7 @@ def as_split(data: Any, model: Any = None, **options: Any) -> Split:
 
 def model_digest(model: Any) -> str:
     """A digest of what the model has learnt."""
-    if _is_network(model):
+    if is_network(model):
         from alice_viz.sources.torch_model import torch_digest
 
         return torch_digest(model)
@@ -97,13 +97,17 @@ def _learnt(value: Any, depth: int) -> Any:
         return [value[name] for name in value.dtype.names]
     if isinstance(value, np.ndarray) and value.dtype != object:
         return value
+    if hasattr(value, "save_raw"):  # XGBoost's and LightGBM's trees live outside Python
+        return value.get_dump()
+    if hasattr(value, "model_to_string"):
+        return value.model_to_string().partition("end of trees")[0]
     if isinstance(value, bytes | bytearray | str | int | float | np.generic):
         return str(value)
     if depth == 0 or value is None or callable(value):
         return None
     if isinstance(value, Mapping):
         # Estimators cache things and note their library's version under names with a leading underscore.
-        keys = [key for key in value if key == "_predictors" or not str(key).startswith("_")]
+        keys = [key for key in value if key in ("_predictors", "_Booster") or not str(key).startswith("_")]
         return {str(key): _learnt(value[key], depth - 1) for key in sorted(keys, key=str)}
     if isinstance(value, list | tuple | np.ndarray):
         return [_learnt(item, depth - 1) for item in value]
@@ -113,6 +117,6 @@ def _learnt(value: Any, depth: int) -> Any:
         return None
 
 
-def _is_network(model: Any) -> bool:
+def is_network(model: Any) -> bool:
     # Whoever holds a torch module has imported torch, so nobody else pays for the import.
     return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)

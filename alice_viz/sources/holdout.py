@@ -140,7 +140,7 @@ def row_keys(values: np.ndarray) -> np.ndarray:
 
 def input_keys(split: Split) -> np.ndarray | None:
     """A digest of each row's input, as nearly as it is known. Equal outputs alone prove nothing."""
-    if split.inputs:
+    if split.inputs and not split.is_text:  # a stored text may have been cut short
         table = pd.DataFrame({name: split.meta[name] for name in split.inputs})
         return pd.util.hash_pandas_object(table, index=False).to_numpy()
     if split.layers:
@@ -163,7 +163,7 @@ def copies(keys: np.ndarray) -> np.ndarray:
 
 def as_times(column: np.ndarray, name: str) -> np.ndarray:
     """A column of numbers or dates that can be put in order."""
-    if column.dtype.kind in "US":
+    if column.dtype.kind in "USO":
         numbers = pd.to_numeric(pd.Series(column), errors="coerce")
         dates = pd.to_datetime(pd.Series(column), errors="coerce", format="ISO8601", utc=True).dt.tz_localize(None)
         column = (dates if numbers.isna().any() else numbers).to_numpy()
@@ -177,7 +177,9 @@ def as_times(column: np.ndarray, name: str) -> np.ndarray:
 
 def _groups(equal: np.ndarray, column: np.ndarray | None) -> np.ndarray:
     """Join rows that are equal or share the column's value."""
-    _, equal = np.unique(equal, return_inverse=True)
+    # Numbered by first appearance, so that the draw does not depend on how the rows' digests were made.
+    _, first, equal = np.unique(equal, return_index=True, return_inverse=True)
+    equal = first.argsort().argsort()[equal]
     if column is None:
         return equal
     from scipy.sparse import coo_array, csgraph

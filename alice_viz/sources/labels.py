@@ -1,6 +1,8 @@
 """Labels, matched to a model's classes by name and never by sorting."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +13,8 @@ from alice_viz.split import UNKNOWN, UNLABELLED
 from alice_viz.text import listed
 
 _BOOLEANS = {"false": "0", "true": "1"}
-_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null"}
+_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "?", "\\n"}
+"""Spellings of a missing label. "None" and "-" are missing too, unless they are a class."""
 
 
 def name_of(value: Any) -> str:
@@ -33,11 +36,26 @@ def names_of(values: np.ndarray) -> np.ndarray:
     return np.array([name_of(value) for value in distinct], dtype=str)[positions]
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
     """A spelling that ignores letter case and spacing, and takes "1.0", "01" and "True" for "1"."""
-    name = " ".join(name.casefold().split())
+    name = " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
     whole = re.fullmatch(r"([+-]?\d{1,18})([.,]0*)?", name)
     return str(int(whole[1])) if whole else _BOOLEANS.get(name, name)
+
+
+def column_key(name: str) -> str:
+    """A column's name without its letter case, and with spaces, hyphens and underscores alike."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).casefold().strip())
+
+
+def is_missing_label(name: str) -> bool:
+    return name.casefold() in _MISSING
+
+
+def distinct_names(names: Sequence[Any]) -> tuple[str, ...]:
+    """A model's class names, with the column's number after any that occurs twice, as "crane" does in ImageNet."""
+    counts = Counter(map(name_of, names))
+    return tuple(name if counts[name] == 1 else f"{name} ({column})" for column, name in enumerate(map(name_of, names)))
 
 
 def class_names(classes: Sequence[Any] | np.ndarray | None, count: int) -> tuple[str, ...]:
@@ -63,16 +81,22 @@ def match(values: np.ndarray, classes: tuple[str, ...]) -> tuple[np.ndarray, np.
     """
     distinct, positions = np.unique(names_of(values), return_inverse=True)
     exact = {name: column for column, name in enumerate(classes)}
-    loose = {_loosely(name): column for column, name in enumerate(classes)}
+    loose = {loosely(name): column for column, name in enumerate(classes)}
     if len(loose) < len(classes):
         loose = {}
-    numbers = values.dtype.kind in "biuf" or all(re.fullmatch(r"-?\d*", _loosely(name)) for name in distinct)
-    if numbers and not any(re.fullmatch(r"-?\d+(\.\d+)?", _loosely(name)) for name in classes):
+    # ImageNet's classes are lists of synonyms, and a folder is called after one of them.
+    synonyms = [(loosely(word), column) for column, name in enumerate(classes) if ", " in name for word in name.split(",")]
+    uses = Counter(word for word, _ in synonyms)
+    loose = {word: column for word, column in synonyms if uses[word] == 1} | loose
+    numbers = values.dtype.kind in "biuf" or all(
+        re.fullmatch(r"-?\d+", loosely(name)) or is_missing_label(name) for name in distinct
+    )
+    if numbers and not any(re.fullmatch(r"-?\d+(\.\d+)?", loosely(name)) for name in classes):
         loose = {str(column): column for column in range(len(classes))}
 
     def code(name: str) -> int:
-        otherwise = UNLABELLED if name.casefold() in _MISSING else UNKNOWN
-        return exact.get(name, loose.get(_loosely(name), otherwise))
+        otherwise = UNLABELLED if is_missing_label(name) or name.casefold() in ("none", "-") else UNKNOWN
+        return exact.get(name, loose.get(loosely(name), otherwise))
 
     codes = [code(str(name)) for name in distinct]
     shown = [

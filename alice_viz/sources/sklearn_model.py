@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
 from alice_viz.exceptions import InputError
@@ -11,6 +12,7 @@ from alice_viz.sources.checking import as_array
 from alice_viz.split import layer_index
 
 INPUT_LAYER = "input"
+FOLDED_WIDTH = 1024
 _ACTIVATIONS = {
     "identity": lambda values: values,
     "logistic": expit,
@@ -36,7 +38,7 @@ def sklearn_arrays(model: Any, data: Any, *, layers: Sequence[str] | None) -> di
         output = model.predict_proba(data) if has_probabilities else model.decision_function(data)
         predictions = model.predict(data)
         found = _layers(model, data)
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise InputError(
             f"The model failed on the data: {str(error).splitlines()[0]} "
             "Give the columns that it was trained on."
@@ -52,20 +54,42 @@ def sklearn_arrays(model: Any, data: Any, *, layers: Sequence[str] | None) -> di
     }
 
 
-def _layers(model: Any, data: Any) -> dict[str, np.ndarray]:
-    """The preprocessed input, and after it an MLP's hidden layers."""
+def final_estimator(model: Any) -> Any:
+    """The classifier at the end of pipelines and searches."""
+    return _unwrapped(model)[0]
+
+
+def _unwrapped(model: Any) -> tuple[Any, list[Any]]:
+    steps = []
     while hasattr(model, "best_estimator_") or hasattr(model, "steps"):
         if hasattr(model, "best_estimator_"):
             model = model.best_estimator_
         else:
-            data = model[:-1].transform(data) if len(model.steps) > 1 else data
+            steps += [model[:-1]] if len(model.steps) > 1 else []
             model = model.steps[-1][1]
+    return model, steps
+
+
+def _folded(values: Any) -> np.ndarray:
+    """Very many features, such as a vocabulary, summed with fixed random signs into fewer. Distances survive."""
+    rng, width = np.random.default_rng(0), values.shape[1]
+    places = (np.arange(width), rng.integers(0, FOLDED_WIDTH, width))
+    return as_array(INPUT_LAYER, values @ sparse.csr_array((rng.choice([-1.0, 1.0], width), places), (width, FOLDED_WIDTH)))
+
+
+def _layers(model: Any, data: Any) -> dict[str, np.ndarray]:
+    """The preprocessed input, and after it an MLP's hidden layers."""
+    model, steps = _unwrapped(model)
+    for step in steps:
+        data = step.transform(data)
     try:
-        values = as_array(INPUT_LAYER, data).astype(np.float64)
+        values = data if sparse.issparse(data) else as_array(INPUT_LAYER, data).astype(np.float64).reshape(len(data), -1)
     except (TypeError, ValueError):
         return {}  # The classifier reads text or categories itself; its outputs stand in for a layer.
     # Trees take missing values. A fixed filling keeps each row independent of its batch.
-    layers = {INPUT_LAYER: np.nan_to_num(values.reshape(len(values), -1), posinf=0, neginf=0)}
+    filled = values if sparse.issparse(values) else np.nan_to_num(values, posinf=0, neginf=0)
+    wide = values.shape[1] > 4 * FOLDED_WIDTH
+    layers = {INPUT_LAYER: _folded(filled) if wide else np.nan_to_num(as_array(INPUT_LAYER, filled))}
     if hasattr(model, "coefs_"):
         for depth, (weights, bias) in enumerate(zip(model.coefs_[:-1], model.intercepts_[:-1], strict=True)):
             values = _ACTIVATIONS[model.activation](values @ weights + bias)

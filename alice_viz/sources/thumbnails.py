@@ -15,10 +15,7 @@ def thumbnails(images: np.ndarray) -> np.ndarray:
     Channels may come first. Values that fit neither 0 to 1 nor 0 to 255 are stretched to fill the
     range, channel by channel, which undoes the usual normalisation.
     """
-    if images.ndim == 4 and images.shape[3] not in (1, 3, 4) and images.shape[1] in (1, 3, 4):
-        images = np.moveaxis(images, 1, 3)
-    if images.ndim == 4 and images.shape[3] == 1:
-        images = images[..., 0]
+    images = channels_last(images)
     shaped = images.ndim == 3 or (images.ndim == 4 and images.shape[3] in (3, 4))
     if not shaped or images.size == 0 or images.dtype.kind not in "biuf":
         raise InputError(
@@ -26,7 +23,7 @@ def thumbnails(images: np.ndarray) -> np.ndarray:
             "rows × height × width, with 1, 3 or 4 channels last, or leave it out."
         )
     if images.dtype != np.uint8:
-        images = _as_bytes(images)
+        images = as_bytes(images)
     shrink = LONGEST_SIDE / max(images.shape[1:3])
     if shrink >= 1:
         return images
@@ -34,7 +31,14 @@ def thumbnails(images: np.ndarray) -> np.ndarray:
     return np.stack([np.asarray(Image.fromarray(image).resize(size)) for image in images])
 
 
-def _as_bytes(images: np.ndarray) -> np.ndarray:
+def channels_last(images: np.ndarray) -> np.ndarray:
+    """n × H × W for grey images, and n × H × W × C for others."""
+    if images.ndim == 4 and images.shape[3] not in (1, 3, 4) and images.shape[1] in (1, 3, 4):
+        images = np.moveaxis(images, 1, 3)
+    return images[..., 0] if images.ndim == 4 and images.shape[3] == 1 else images
+
+
+def as_bytes(images: np.ndarray) -> np.ndarray:
     parts = list(chunks(len(images), images[0].size))
 
     def finite(rows: slice) -> np.ndarray:

@@ -33,15 +33,16 @@ def torch_arrays(
     device: str | None,
     batch_size: int,
     progress: bool,
+    thumbnails: bool = True,
 ) -> dict[str, Any]:
     """The arguments of `Split.from_arrays` for a network on a Dataset, DataLoader, tensor or array."""
     loader = _loader(data, batch_size)
     outputs, labels, images = [], [], []
     with _lent(model, device) as target, ExitStack() as hooks, torch.no_grad():
         reader = _Reader(model, layers, hooks)
-        for batch in tqdm(loader, desc="Reading layers", unit="batch", disable=not progress, leave=False):
+        for batch in tqdm(loader, desc="Reading layers", unit="batch", disable=not progress, leave=False, delay=0.5):
             inputs, batch_labels = _unpack(batch)
-            images.append(_small_images(inputs))
+            images.append(_small_images(inputs) if thumbnails else None)
             labels.append(batch_labels)
             outputs.append(reader.run(_moved(inputs, model, target)))
     if not outputs:
@@ -54,6 +55,17 @@ def torch_arrays(
         "labels": None if labels[0] is None else np.concatenate([as_array("labels", part) for part in labels]),
         "images": np.concatenate([np.asarray(part) for part in images]) if same_images else None,
     }
+
+
+def survey_layers(model: nn.Module, example: Any) -> list[tuple[str, str, int, bool]]:
+    """Each layer that can be read: its name, its module's type, its pooled width, and whether it is a default."""
+    with _lent(model, "cpu") as target, ExitStack() as hooks, torch.no_grad():
+        survey = _Reader(model, None, hooks).survey(_moved(example, model, target))[0]
+    defaults = survey.choose(None)
+    return [
+        (name, ("input of " if tap.reads_input else "") + type(tap.module).__name__, survey.values[name].shape[1], name in defaults)
+        for name, tap in survey.taps.items()
+    ]
 
 
 def torch_digest(model: nn.Module) -> str:
@@ -89,7 +101,8 @@ class _Reader:
             self.layers[name].append(self._batch[name].cpu().numpy())
         return output
 
-    def _first(self, inputs: Any) -> np.ndarray:
+    def survey(self, inputs: Any) -> tuple[Survey, np.ndarray]:
+        """One pass with every module watched."""
         tensor = first_tensor(inputs)
         survey = Survey(self._model, 0 if tensor is None else len(tensor), self._mask)
         with ExitStack() as watching:
@@ -98,6 +111,10 @@ class _Reader:
                     watching.enter_context(module.register_forward_hook(partial(survey.watch, name)))
             output = self._forward(inputs)
         survey.taps.pop("", None)
+        return survey, output
+
+    def _first(self, inputs: Any) -> np.ndarray:
+        survey, output = self.survey(inputs)
         self._taps = {name: survey.taps[name] for name in survey.choose(self._wanted)}
         for name, tap in self._taps.items():
             self._batch[name] = survey.values[name]
@@ -112,7 +129,7 @@ class _Reader:
     def _forward(self, inputs: Any) -> np.ndarray:
         try:
             result = self._model(**inputs) if isinstance(inputs, Mapping) else self._model(inputs)
-        except (RuntimeError, TypeError, ValueError, IndexError) as error:
+        except (RuntimeError, TypeError, ValueError, IndexError, AssertionError) as error:
             given = first_tensor(inputs)
             raise InputError(
                 f"The model failed on a batch of shape {None if given is None else tuple(given.shape)}: {error}. "

@@ -20,9 +20,10 @@ def is_balanced(counts: np.ndarray) -> bool:
 
 
 def natural_boundary(counts: np.ndarray) -> int:
-    """The count that begins the high-count classes: just above the widest gap, as a ratio."""
+    """The middle of the widest gap between the classes' counts, as a ratio. The counts must differ."""
     distinct = np.unique(counts)
-    return int(distinct[1 + np.diff(np.log(distinct + 5)).argmax()]) if len(distinct) > 1 else int(distinct[0])
+    below = np.diff(np.log(distinct + 5)).argmax()
+    return int(distinct[below] + distinct[below + 1] + 1) // 2
 
 
 def by_count(evidence: Evidence, boundary: int) -> pd.DataFrame:

@@ -51,7 +51,7 @@ def _read(context: Context, file: UploadedFile) -> Split:
         path = Path(folder) / f"batch{Path(file.name).suffix[:10]}"
         path.write_bytes(file.getvalue())
         try:
-            return replace(read_new_rows(context.record, path), source=file.name)
+            return replace(read_new_rows(context.record, path, root=Path(folder)), source=file.name)
         except InputError as error:
             raise InputError(str(error).replace(str(path), file.name)) from None
 

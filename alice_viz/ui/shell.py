@@ -9,9 +9,9 @@ from alice_viz.ui import url, workspace
 from alice_viz.ui.controls import control_bar
 
 SECTIONS = {
-    "Where can it be trusted?": {"Overview": "dashboard", "Map": "scatter_plot"},
-    "What can be promised?": {"Threshold": "verified_user", "Monitor": "monitor_heart"},
-    "How good is the score?": {"Reliability": "straighten", "Ablations": "bar_chart", "Layers": "layers", "Imbalance": "balance"},
+    "Where does it fail?": {"Overview": "dashboard", "Map": "scatter_plot"},
+    "What can I promise?": {"Threshold": "verified_user", "Monitor": "monitor_heart"},
+    "Is the score good?": {"Reliability": "straighten", "Ablations": "bar_chart", "Layers": "layers", "Imbalance": "balance"},
 }
 _WITHOUT_A_RUN = ("Load",)
 

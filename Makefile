@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := pyproject.toml requirements.txt
+
+.PHONY: run test lint bench
+
+run: .venv/installed
+	$(BIN)/alice-viz $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# docs/benchmarks.md says what the folder DATA holds.
+bench: .venv/installed-dev
+	@test -d "$(DATA)" || { echo "Give the benchmarks' data folder: make bench DATA=DIR" >&2; exit 2; }
+	for name in speed images tabular text regions labelling dashboard; do $(BIN)/python -m benchmarks.$$name --data "$(DATA)" || exit; done
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: $(SOURCES) | $(BIN)/pip
+	$(BIN)/pip install --editable .
+	touch $@
+
+.venv/installed-dev: $(SOURCES) | $(BIN)/pip
+	$(BIN)/pip install --editable ".[dev]"
+	touch .venv/installed $@

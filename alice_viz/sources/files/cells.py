@@ -1,0 +1,95 @@
+"""Columns of text, as the numbers, truth values or text that they stand for."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from alice_viz.exceptions import InputError
+
+MISSING_TEXT = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "\\n"})
+MISSING_NUMBER = MISSING_TEXT | {
+    *("none", "nil", "missing", "?", "-", "--", "–", "—", ".", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#null!"),
+    *("inf", "-inf", "+inf", "infinity", "-infinity"),
+}
+
+_EXPONENT = r"([eE][+-]?\d+)?"
+_POINT = re.compile(rf"[+-]?((\d+|[1-9]\d{{0,2}}(,\d{{3}})+)(\.\d*)?|\.\d+){_EXPONENT}")
+_COMMA = re.compile(rf"[+-]?((\d+|[1-9]\d{{0,2}}(\.\d{{3}})+)(,\d*)?|,\d+){_EXPONENT}")
+_GROUPING = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’](?=\d{3}(?!\d))")
+_CURRENCY = re.compile(r"^([+-]?)[$€£¥]\s*|\s*[$€£¥]$")
+
+
+def _bare(cell: str) -> str:
+    """A number without grouping spaces, a currency sign, a percent sign or a spreadsheet's decorations."""
+    cell = cell.replace("−", "-").removeprefix("'")
+    if cell.startswith('="') and cell.endswith('"'):
+        cell = cell[2:-1]
+    if cell.startswith("(") and cell.endswith(")"):
+        cell = f"-{cell[1:-1]}"
+    return _GROUPING.sub("", _CURRENCY.sub(lambda found: found[1] or "", cell).removesuffix("%").rstrip())
+
+
+def _marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that these cells can only have been written with."""
+    fits = {(bool(_POINT.fullmatch(bare)), bool(_COMMA.fullmatch(bare))) for bare in map(_bare, cells)}
+    return {mark for mark, only in ((".", (True, False)), (",", (False, True))) if only in fits}
+
+
+def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
+    """The file's decimal mark, where its columns of numbers show one and only one."""
+    marks: set[str] = set()
+    for column in columns:
+        cells = {cell for cell in column[:1000] if cell.casefold() not in MISSING_NUMBER}
+        if all(_POINT.fullmatch(bare) or _COMMA.fullmatch(bare) for bare in map(_bare, cells)):
+            marks |= _marks(cells)
+    return marks.pop() if len(marks) == 1 else None
+
+
+def as_text(cells: Sequence[str]) -> np.ndarray:
+    return np.array(["" if cell == "None" or cell.casefold() in MISSING_TEXT else cell for cell in cells], dtype=object)
+
+
+def typed(name: str, cells: Sequence[str], lines: Sequence[int], mark: str | None) -> np.ndarray:
+    """Integers, floats with NaN, booleans, or text. A column that could be misread is refused."""
+    if mark != "," and (plain := _plain_numbers(cells)) is not None:
+        return plain
+    distinct = set(cells)
+    present = {cell: _bare(cell) for cell in distinct if cell.casefold() not in MISSING_NUMBER}
+    if present and len(present) == len(distinct) and {cell.casefold() for cell in present} <= {"true", "false"}:
+        return np.array([cell.casefold() == "true" for cell in cells])
+
+    def refuse(bad: set[str], what: str) -> InputError:
+        row = next(row for row, cell in enumerate(cells) if cell in bad)
+        return InputError(f"Column {name!r} has {cells[row]!r} on line {lines[row]:,}, {what}")
+
+    words = {cell for cell, bare in present.items() if not _POINT.fullmatch(bare) and not _COMMA.fullmatch(bare)}
+    if words:
+        if len(present) - len(words) > 10 and sum(cell in words for cell in cells) <= max(1, len(cells) / 50):
+            raise refuse(words, "among numbers. Correct it, empty the cell, or leave the column out with --ignore.")
+        return as_text(cells)
+    own = _marks(present)
+    if len(own) == 2:
+        commas = {cell for cell in present if _marks([cell]) == {","}}
+        raise refuse(commas, "and decimal points elsewhere. Write all its numbers in one way.")
+    mark = own.pop() if own else mark
+    if mark is None and (unclear := {cell for cell in present if "," in cell}):
+        raise refuse(unclear, "where the comma could mark decimals or thousands. Save it with decimal points and no grouping.")
+    digits = {cell: bare.replace(".", "").replace(",", ".") if mark == "," else bare.replace(",", "") for cell, bare in present.items()}
+    numbers = {cell: float(f"{text}e-2" if cell.endswith("%") and "e" not in text.lower() else text) for cell, text in digits.items()}
+    return whole_if_possible(np.array([numbers.get(cell, np.nan) for cell in cells]))
+
+
+def _plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
+    """The quick way, for a column that Python reads as it stands."""
+    try:
+        numbers = np.array([float(cell) for cell in cells])
+    except ValueError:
+        return None
+    return None if any("_" in cell for cell in cells[:1000]) else whole_if_possible(numbers)
+
+
+def whole_if_possible(numbers: np.ndarray) -> np.ndarray:
+    """Infinity counts as missing, and whole numbers become integers however they were written."""
+    numbers = np.where(np.isfinite(numbers), numbers, np.nan)
+    return numbers.astype(np.int64) if ((numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53)).all() else numbers

@@ -1,0 +1,80 @@
+"""The one entrance for users' data, whatever its form."""
+
+import logging
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from alice_viz.exceptions import InputError
+from alice_viz.sources.array_file import array_arguments, split_of
+from alice_viz.sources.checking import one_for_each_row
+from alice_viz.sources.files.datasets import dataset_named, dataset_rows
+from alice_viz.sources.files.images import IMAGE_ENDINGS, array_pictures, folder_rows
+from alice_viz.sources.files.table_rows import Roles, table_rows
+from alice_viz.sources.labels import class_names, match, names_of
+from alice_viz.sources.rows import Rows
+from alice_viz.split import Split
+
+logger = logging.getLogger(__name__)
+
+
+def kind_of(path: Path) -> str:
+    """ "arrays", "images" or "table". Zips are told apart by what they hold."""
+    if path.is_dir():
+        return "images"
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+    except (zipfile.BadZipFile, OSError, NotImplementedError, UnicodeDecodeError):
+        return {".npz": "arrays", ".npy": "arrays", ".zip": "images"}.get(path.suffix.lower(), "table")
+    if "[Content_Types].xml" in names or "mimetype" in names:
+        return "table"
+    return "arrays" if path.suffix.lower() == ".npz" or (names and all(n.endswith(".npy") for n in names)) else "images"
+
+
+def read_data(name: str | Path, roles: Roles, *, training: bool = False, with_model: bool = False) -> Rows | Split:
+    """Rows for a model to read, or the Split that an array file holds. ``with_model`` prefers its images."""
+    path = Path(name)
+    try:
+        if not path.exists() and (dataset := dataset_named(str(name))):
+            return dataset_rows(dataset[0], dataset[1] or ("train" if training else "test"))
+        if not path.exists():
+            raise InputError("There is no such file. Give a table, an array file, a folder or zip of images, or a dataset's name.")
+        kind = kind_of(path)
+        if kind == "arrays":
+            return _arrays(path, with_model=with_model)
+        if path.is_file() and path.suffix.lower() in IMAGE_ENDINGS:
+            raise InputError("This is a single image. Give the folder that holds it.")
+        rows = folder_rows(path) if kind == "images" else table_rows(path, roles, training=training)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{name}: It cannot be read ({error.strerror or error}). Check the file and its permissions.") from None
+    notes = tuple(f"{name}: {note}" for note in rows.notes)
+    for note in notes:
+        logger.warning("%s", note)
+    return replace(rows, notes=notes)
+
+
+def _arrays(path: Path, *, with_model: bool) -> Rows | Split:
+    arrays = array_arguments(path)
+    has_outputs = "probabilities" in arrays or "logits" in arrays
+    if "images" not in arrays or (has_outputs and not with_model):
+        return split_of(arrays, path)
+    pictures = array_pictures(arrays["images"])
+
+    def column(key: str, values: np.ndarray) -> np.ndarray:
+        return one_for_each_row(key, values, len(pictures.positions), "'images'")
+
+    classes = class_names(arrays["classes"], arrays["classes"].size) if "classes" in arrays else None
+    labels = None
+    if "labels" in arrays:
+        given = column("labels", arrays["labels"])
+        labels = (match(given, classes)[1] if classes else names_of(given)).astype(object)
+        if "labelled" in arrays:
+            labels[~column("labelled", arrays["labelled"]).astype(bool)] = ""
+    meta = {name: column(f"meta_{name}", values) for name, values in arrays["meta"].items()}
+    ids = column("ids", arrays["ids"]) if "ids" in arrays else None
+    return Rows(str(path), pictures.positions, labels, ids, meta, pictures=pictures, classes=classes)

@@ -1,0 +1,133 @@
+"""What each column of a table is: the label, the id, the model's output, or its input."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from alice_viz.exceptions import InputError
+from alice_viz.sources.files.cells import as_text
+from alice_viz.sources.files.images import IMAGE_ENDINGS, listed_pictures
+from alice_viz.sources.files.table_file import Table, read_table
+from alice_viz.sources.labels import column_key
+from alice_viz.sources.rows import Rows
+from alice_viz.text import listed
+
+USUAL_TARGETS = ("label", "labels", "target", "class", "true_label", "y_true", "y")
+_USUAL_IDS = ("id", "ids", "row_id", "unnamed:_0")
+_USUAL_PREDICTIONS = ("prediction", "predictions", "predicted", "y_pred")
+_OUTPUT = re.compile(r"prob[_ ](.+)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the user has named. ``kept`` are shown and exported but are no input, and need not exist.
+
+    ``root`` is the folder that image paths must stay inside, for a table that came from the browser.
+    """
+
+    target: str | None = None
+    id: str | None = None
+    inputs: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+    kept: tuple[str, ...] = ()
+    root: Path | None = None
+
+
+def find_column(names: Iterable[str], wanted: Iterable[str | None]) -> str | None:
+    """The first wanted name that is there, whatever its spacing and letter case."""
+    known = {column_key(name): name for name in names}
+    return next((known[column_key(name)] for name in wanted if name and column_key(name) in known), None)
+
+
+def require_column(names: Iterable[str], wanted: str, purpose: str) -> str:
+    names = list(names)
+    if (found := find_column(names, [wanted])) is None:
+        raise InputError(f"There is no column called {wanted!r} {purpose}. The columns are: {listed(names, 30)}.")
+    return found
+
+
+def output_columns(names: Iterable[str]) -> dict[str, str]:
+    """Each ``prob_<class>`` column's class."""
+    return {name: found[1].strip() for name in names if (found := _OUTPUT.fullmatch(name))}
+
+
+def likely_target(table: Table) -> str | None:
+    """For the Load page to suggest: a usual name, a column that holds the output's classes, or the last with few values."""
+    if usual := find_column(table.columns, USUAL_TARGETS):
+        return usual
+    outputs = output_columns(table.columns)
+    others = [name for name in table.columns if name not in outputs and column_key(name) not in _USUAL_PREDICTIONS]
+    values = {name: {column_key(cell) for cell in as_text(list(table.text(name)[:2000]))} - {""} for name in others}
+    few = [name for name in others if 2 <= len(values[name]) <= max(2, min(100, len(table.lines) / 5))]
+    matching = [name for name in few if values[name] >= {column_key(label) for label in outputs.values()}] if outputs else []
+    ends = [name for name in (*others[-1:], *others[:1]) if name in few]
+    ends.sort(key=lambda name: not any(re.search(r"[^\W\d]", value) for value in values[name]))
+    return next(iter([*matching[::-1], *ends, *few[::-1]]), None)
+
+
+def table_rows(path: Path, roles: Roles, *, training: bool) -> Rows:
+    """Only a training table must have the columns that the user has named."""
+    table = read_table(path, [name for name in (roles.target, *roles.inputs) if name] or USUAL_TARGETS)
+    names, notes = list(table.columns), table.notes
+
+    def column(given: str | None, usual: tuple[str, ...], purpose: str) -> str | None:
+        return require_column(names, given, purpose) if given and training else find_column(names, [given] if given else usual)
+
+    target, id_column = column(roles.target, USUAL_TARGETS, "for --target"), column(roles.id, _USUAL_IDS, "for --id")
+    if training and target is None:
+        raise InputError(f"It is not clear which column holds the label. Name one with --target: {listed(names, 30)}.")
+    if training and not roles.target:
+        notes.append(f"Column {target!r} is taken for the label; --target names another.")
+    outputs = output_columns(name for name in names if name != target)
+    predicted = find_column([name for name in names if name != target], _USUAL_PREDICTIONS) if outputs else None
+    ignored = {column(name, (), "for --ignore") for name in roles.ignored}
+    own = [name for name in names if name not in (target, id_column, predicted, *outputs)]
+    columns = {name: _leniently(table, name) if name in ignored else table.values(name) for name in own}
+    chosen = [found for name in roles.inputs if (found := column(name, (), "for --input")) in columns]
+    not_input = ignored | {find_column(own, [name]) for name in roles.kept}
+    rows = Rows(
+        source=str(path),
+        positions=np.arange(len(table.lines)),
+        labels=None if target is None else table.text(target),
+        ids=None if id_column is None else table.text(id_column),
+        columns=columns,
+        inputs=tuple(chosen or (name for name in own if name not in not_input)),
+        outputs={label: _probabilities(table, name) for name, label in outputs.items()},
+        predictions=None if predicted is None else table.text(predicted),
+        target=target,
+        notes=tuple(notes),
+    )
+    paths = next((name for name in rows.inputs if _holds_image_paths(columns[name])), None)
+    return rows if paths is None or outputs else _with_pictures(rows, paths, path.parent, roles.root)
+
+
+def _leniently(table: Table, name: str) -> np.ndarray:
+    try:
+        return table.values(name)
+    except InputError:
+        return table.text(name)
+
+
+def _probabilities(table: Table, name: str) -> np.ndarray:
+    values = table.values(name)
+    bad = np.ones(len(values), dtype=bool) if values.dtype == object else np.isnan(values)
+    if bad.any():
+        where = "" if values.dtype == object else f" on line {table.lines[bad.argmax()]:,}"
+        raise InputError(f"Column {name!r} lacks a number{where}. Give every row a probability for each class.")
+    return values
+
+
+def _holds_image_paths(values: np.ndarray) -> bool:
+    first = [text for text in values[:200] if text] if values.dtype == object else []
+    return bool(first) and np.mean([text.lower().endswith(IMAGE_ENDINGS) for text in first]) > 0.8
+
+
+def _with_pictures(rows: Rows, column: str, folder: Path, root: Path | None) -> Rows:
+    """Paths are relative to the table's own folder."""
+    pictures, readable, notes = listed_pictures(list(rows.columns[column]), folder, root)
+    kept = rows.take(readable)
+    ids = kept.columns[column] if kept.ids is None else kept.ids
+    return replace(kept, pictures=pictures, ids=ids, inputs=(), notes=(*rows.notes, *notes))
