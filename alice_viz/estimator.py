@@ -90,7 +90,9 @@ class ALICE(BaseEstimator):
         train = self._split(X, y, self.layers)
         widths = {name: layer.shape[1] for name, layer in train.layers.items()}
         self._settings(list(train.features), len(train.classes))
-        given = None if validation is None else aligned(self._split(validation, None, self.layers), train.classes, widths)
+        given = (
+            None if validation is None else aligned(self._split(validation, None, self.layers), train.classes, widths)
+        )
         train, tuning = training_and_tuning(train, given, Rules(self.random_state or 0))
         self._scorer = fit_scorer(train, tuning, tied=tied, own_class=own_class, memo=remembered)
         self._widths = widths

@@ -73,7 +73,9 @@ class Run:
 
         view = self._assess(data, model, settings)
         if not view.labelled.any():
-            raise InputError(f"{view.split.source} has no labels to measure against. Give labelled rows, or use monitor.")
+            raise InputError(
+                f"{view.split.source} has no labels to measure against. Give labelled rows, or use monitor."
+            )
         return estimator_metrics(Evidence(self._record, view.take(view.labelled), "test" if data is None else None))
 
     def figure(self, name: str = "scores", **settings: Any) -> Figure:
@@ -126,7 +128,10 @@ class Run:
             from alice_viz.runs.new_rows import read_new_rows
 
             return read_new_rows(self._record, Path(data))
-        if model is not None and self._record.provenance.model.get("digest") not in (None, model_digest(model)):
+        if model is not None and self._record.provenance.model.get("digest") not in (
+            None,
+            model_digest(model),
+        ):
             raise InputError("This is not the model that the run was made with. Give that model, or analyse again.")
         model = self._model if model is None else model
         return as_split(data, model, layers=list(self._record.test.layers), classes=self.classes, progress=False)
@@ -172,7 +177,9 @@ def analyze(
         raise InputError("The training rows are missing. Give them as the first argument.")
     described = {} if model is None else {"name": type(model).__name__, "digest": model_digest(model)}
     rules = Rules(seed, group, time)
-    record = analyse(splits[0], *splits[1:], rules=rules, unseen=unseen, covariance=covariance, cdf=cdf, model=described)
+    record = analyse(
+        splits[0], *splits[1:], rules=rules, unseen=unseen, covariance=covariance, cdf=cdf, model=described
+    )
     return Run(record, model)
 
 

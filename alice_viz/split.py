@@ -106,7 +106,16 @@ def take(split: Split, rows: np.ndarray) -> Split:
     """The rows picked by a mask or by indices."""
     if rows.dtype == bool and rows.all():
         return split
-    arrays = ("probabilities", "predictions", "labels", "label_names", "source_rows", "logits", "ids", "images")
+    arrays = (
+        "probabilities",
+        "predictions",
+        "labels",
+        "label_names",
+        "source_rows",
+        "logits",
+        "ids",
+        "images",
+    )
     return replace(
         split,
         layers={name: values[rows] for name, values in split.layers.items()},

@@ -3,7 +3,6 @@
 
 const MAP_CONFIG = {
   ...PLOT_CONFIG,
-  scrollZoom: true,
   displayModeBar: true,
   doubleClick: false,
   modeBarButtonsToRemove: [],
@@ -33,11 +32,11 @@ views.map = async (root, data, send) => {
     if (zoom && /^[xy]axis/.test(name)) layout[name].range = name[0] === "x" ? zoom.slice(0, 2) : zoom.slice(2);
   }
   for (const label of layout.annotations) {
-    if (label.name === "region") label.bgcolor = layout.hoverlabel.bgcolor;
+    if (label.name?.startsWith("region:")) label.bgcolor = layout.hoverlabel.bgcolor;
   }
   const home = { name: "reset", title: "Show everything", icon: Plotly.Icons.home, click: () => state.reset() };
   state.buttons ||= [["pan2d", "zoom2d", ...(data.offline ? [] : ["lasso2d"])], ["zoomIn2d", "zoomOut2d", home]];
-  await Plotly.react(plot, structuredClone(data.figure.data), layout, { ...MAP_CONFIG, modeBarButtons: state.buttons });
+  await Plotly.react(plot, structuredClone(data.figure.data), layout, { ...MAP_CONFIG, scrollZoom: !data.offline, modeBarButtons: state.buttons });
   if (first) listen(root, plot, state);
   follow(root, () => paint(root, plot, state), true);
 };
@@ -105,7 +104,7 @@ function listen(root, plot, state) {
     state.send({ lasso: along("x").map((x, i) => [x, ys[i]]), zoom: currentZoom(plot) });
     Plotly.relayout(plot, { selections: [] });
   });
-  plot.on("plotly_clickannotation", (event) => state.send({ region: event.annotation.templateitemname ?? event.index }));
+  plot.on("plotly_clickannotation", (event) => state.send({ region: event.annotation.name.slice("region:".length) }));
 
   const under = (event) => {
     const frame = root.getBoundingClientRect();

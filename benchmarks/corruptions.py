@@ -1,6 +1,6 @@
-"""Twelve kinds of corruption at three strengths, for n × 32 × 32 × 3 bytes.
+"""Eighteen kinds of corruption at three strengths, for n × 32 × 32 × 3 bytes.
 
-Each family (noise, blur, compression, lighting, geometry, occlusion) has one kind for developing the
+Each family (noise, blur, compression, lighting, geometry, occlusion) has two kinds for developing the
 calibrated method and one that is set aside for the final figures.
 """
 
@@ -82,6 +82,33 @@ def bars(images: np.ndarray, count: float, rng: Generator) -> np.ndarray:
     return covered
 
 
+def tint(images: np.ndarray, amount: float, rng: Generator) -> np.ndarray:
+    return images * np.array([1 + amount, 1, 1 - amount])
+
+
+def sharpen(images: np.ndarray, amount: float, rng: Generator) -> np.ndarray:
+    return images + amount * (images - ndimage.gaussian_filter(images.astype(float), (0, 1, 1, 0)))
+
+
+def posterize(images: np.ndarray, step: float, rng: Generator) -> np.ndarray:
+    return (images // int(step) + 0.5) * step
+
+
+def frame(images: np.ndarray, width: float, rng: Generator) -> np.ndarray:
+    edge = int(width)
+    return np.pad(images[:, edge:-edge, edge:-edge], ((0, 0), (edge, edge), (edge, edge), (0, 0)), constant_values=255)
+
+
+def zoom(images: np.ndarray, margin: float, rng: Generator) -> np.ndarray:
+    box = (margin, margin, 32 - margin, 32 - margin)
+    return _each(images, lambda image: image.resize((32, 32), Image.Resampling.BILINEAR, box))
+
+
+def ripple(images: np.ndarray, amplitude: float, rng: Generator) -> np.ndarray:
+    phases = np.add.outer(np.arange(32), np.arange(32)) * 1.3 + rng.uniform(0, 2 * np.pi, (len(images), 1, 1))
+    return images + amplitude * np.sin(phases)[..., None]
+
+
 Corruption = tuple[Callable[[np.ndarray, float, Generator], np.ndarray], tuple[float, float, float]]
 
 DEVELOPMENT: dict[str, Corruption] = {
@@ -91,6 +118,12 @@ DEVELOPMENT: dict[str, Corruption] = {
     "contrast": (contrast, (0.4, 0.25, 0.15)),
     "rotate": (rotate, (15, 30, 45)),
     "cutout": (cutout, (10, 16, 20)),
+    "tint": (tint, (0.15, 0.4, 0.7)),
+    "sharpen": (sharpen, (1, 2.5, 5)),
+    "posterize": (posterize, (32, 64, 128)),
+    "frame": (frame, (1, 3, 5)),
+    "zoom": (zoom, (3, 5, 8)),
+    "ripple": (ripple, (4, 8, 16)),
 }
 SET_ASIDE: dict[str, Corruption] = {
     "impulse": (impulse, (0.01, 0.03, 0.07)),

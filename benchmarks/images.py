@@ -23,7 +23,11 @@ from benchmarks.harness import data_folder, print_means, print_table
 SEEDS, STRENGTHS, BATCH_ROWS = (0, 1, 2), (1, 2, 3), 2000
 FOUR = {"cifar100_test": "CIFAR-100", "mnist_test": "MNIST", "noise-2": "noise", "blur-2": "blur"}
 KINDS = {"development": [*DEVELOPMENT], "set aside": [*SET_ASIDE]}
-PARTS = ["cifar100_test", "mnist_test", *(f"{kind}-{s}" for kinds in KINDS.values() for kind in kinds for s in STRENGTHS)]
+PARTS = [
+    "cifar100_test",
+    "mnist_test",
+    *(f"{kind}-{s}" for kinds in KINDS.values() for kind in kinds for s in STRENGTHS),
+]
 OTHER_ERRORS = (("cross-entropy", 0.01), ("cross-entropy", 0.2), ("cross-entropy", 1), ("top-k", 0.5))
 
 Results = dict[str, dict[str, list[float]]]
@@ -65,7 +69,10 @@ def measure_ranking(record: Record, cifar: Cifar, into: Measured) -> None:
     for part in PARTS:
         added = cifar.part(part)
         competent = np.r_[right, added.predictions == added.labels]
-        found = {name: augrc(np.r_[clean[name], s], competent).value for name, s in all_scores(record, cifar.train, added).items()}
+        found = {
+            name: augrc(np.r_[clean[name], s], competent).value
+            for name, s in all_scores(record, cifar.train, added).items()
+        }
         perfect = augrc(competent.astype(float), competent).value
         for name, value in found.items():
             into.gains[name][part].append((found["softmax"] - value) / (found["softmax"] - perfect))
@@ -82,7 +89,10 @@ def measure_other_errors(record: Record, cifar: Cifar, into: Measured) -> None:
     for part in PARTS[:2]:
         views = record.on_test(settings), record.on(cifar.part(part), settings)
         familiar = np.concatenate([view.competent for view in views])
-        for name, scores in (("ALICE", [v.scores for v in views]), ("softmax", [baselines.max_softmax(v.split) for v in views])):
+        for name, scores in (
+            ("ALICE", [v.scores for v in views]),
+            ("softmax", [baselines.max_softmax(v.split) for v in views]),
+        ):
             into.other[f"AUROC against {FOUR[part]}, {name}"].append(auroc(np.concatenate(scores), familiar).value)
     certificate = certify_run(record, record.settings(), 0.02, 0.9)
     into.other["Coverage at a certified 2% risk"].append(certificate.coverage or 0)
@@ -99,7 +109,9 @@ def measure_monitor(record: Record, cifar: Cifar, seed: int, into: Measured) -> 
     known = record.validation
     cut = np.quantile(negative_entropy(known), np.mean(known.predictions != known.labels))
     sources = {"clean": [record.test] * 10} | {
-        f"kinds {role}" if role == "set aside" else "development kinds": [cifar.part(f"{k}-{s}") for k in kinds for s in STRENGTHS]
+        f"kinds {role}" if role == "set aside" else "development kinds": [
+            cifar.part(f"{k}-{s}") for k in kinds for s in STRENGTHS
+        ]
         for role, kinds in KINDS.items()
     }
     for name, splits in sources.items():
@@ -124,7 +136,9 @@ def report(measured: Measured) -> None:
     summary = results()
     for name, parts in measured.gains.items():
         if name != "softmax":
-            summary[NAMES[name]] = {group: [float(np.mean(parts[p])) for p in members] for group, members in groups.items()}
+            summary[NAMES[name]] = {
+                group: [float(np.mean(parts[p])) for p in members] for group, members in groups.items()
+            }
             summary[NAMES[name]]["worst mix"] = [min(float(np.mean(values)) for values in parts.values())]
     print_means("score", measured.ranking, lambda column: ".1f" if "AUGRC" in column else ".3f")
     print_means("gain over softmax", summary, lambda column: ".1%")
@@ -133,7 +147,11 @@ def report(measured: Measured) -> None:
     print_table(["strength", *kinds], [[s, *(ours[f"{kind}-{s}"] for kind in kinds)] for s in STRENGTHS])
     print(f"CIFAR-100 {ours['cifar100_test']}, MNIST {ours['mnist_test']}\n")
     print_table(["measure", "value"], [[name, f"{np.mean(values):.3f}"] for name, values in measured.other.items()])
-    print_means("batches", measured.monitoring, lambda column: ".0%" if column.startswith(("range", "warned")) else ".3f")
+    print_means(
+        "batches",
+        measured.monitoring,
+        lambda column: ".0%" if column.startswith(("range", "warned")) else ".3f",
+    )
     print(f"Largest error on a clean batch: {max(measured.monitoring['clean']['mean error']):.3f}\n")
 
 

@@ -29,7 +29,12 @@ def distances() -> list[str]:
 
     slow, fast = seconds(class_by_class), median_seconds(lambda: gaussians.squared_distances(layer))
     gap = np.abs(gaussians.squared_distances(layer) / np.array(found).T - 1).max()
-    return ["Distances, 10,000 × 512 against 100 classes", f"{fast:.3f}", f"{slow:.1f}", f"{slow / fast:.0f} times faster; they differ by {gap:.0e}"]
+    return [
+        "Distances, 10,000 × 512 against 100 classes",
+        f"{fast:.3f}",
+        f"{slow:.1f}",
+        f"{slow / fast:.0f} times faster; they differ by {gap:.0e}",
+    ]
 
 
 def nca(cifar: Cifar) -> list[str]:
@@ -42,7 +47,12 @@ def nca(cifar: Cifar) -> list[str]:
         KNeighborsClassifier(10).fit(project(layer), labels).score(project(test.layers["penultimate"]), test.labels)
         for project in (fit_nca(layer, labels), theirs.transform)
     )
-    return ["NCA, 5,000 × 64", f"{fast:.2f}", f"{slow:.1f}", f"{slow / fast:.0f} times faster; 10-neighbour accuracy {ours:.3f} against {other:.3f}"]
+    return [
+        "NCA, 5,000 × 64",
+        f"{fast:.2f}",
+        f"{slow:.1f}",
+        f"{slow / fast:.0f} times faster; 10-neighbour accuracy {ours:.3f} against {other:.3f}",
+    ]
 
 
 def network(cifar: Cifar) -> list[list[str]]:
@@ -65,8 +75,18 @@ def network(cifar: Cifar) -> list[list[str]]:
     record = analyse(*splits)
     rescoring = median_seconds(lambda: record.on_test(record.settings(error="cross-entropy", delta=0.3)).scores)
     return [
-        ["Reading the default layers of 3,000 images", f"{reading:.2f}", f"{bare:.2f}", f"{reading / bare:.2f} times a bare forward pass"],
-        ["All of `analyze` on 30,000 rows", f"{fitting:.1f}", f"{whole:.1f}", f"{fitting / whole:.2f} times their forward pass"],
+        [
+            "Reading the default layers of 3,000 images",
+            f"{reading:.2f}",
+            f"{bare:.2f}",
+            f"{reading / bare:.2f} times a bare forward pass",
+        ],
+        [
+            "All of `analyze` on 30,000 rows",
+            f"{fitting:.1f}",
+            f"{whole:.1f}",
+            f"{fitting / whole:.2f} times their forward pass",
+        ],
         ["A new error function and δ, 7,000 rows", f"{rescoring:.4f}", "", "nothing is refitted"],
     ]
 

@@ -45,7 +45,9 @@ def fitted_runs(inputs: np.ndarray, labels: np.ndarray, name: str) -> Iterator[R
 
 
 def cases(data: Path) -> Iterator[tuple[str, Iterator[Record]]]:
-    wine, bank = (pd.read_csv(data / "tables" / name, sep=";") for name in ("winequality-red.csv", "bank-additional.csv"))
+    wine, bank = (
+        pd.read_csv(data / "tables" / name, sep=";") for name in ("winequality-red.csv", "bank-additional.csv")
+    )
     tables = {
         "DIGITS": load_digits(return_X_y=True),
         "wine": (wine.drop(columns="quality").to_numpy(), wine["quality"].to_numpy()),
@@ -57,7 +59,10 @@ def cases(data: Path) -> Iterator[tuple[str, Iterator[Record]]]:
     for name in ("imdb", "20news"):
         arrays = [np.load(data / "outputs" / f"{name}_test_set_{part}.npy") for part in ("pyx", "original_labels")]
         split = Split.from_arrays(probabilities=arrays[0], labels=arrays[1])
-        yield f"{name}, outputs only", (analyse(split, rules=Rules(seed), unseen=True) for seed in range(SPLITS))
+        yield (
+            f"{name}, outputs only",
+            (analyse(split, rules=Rules(seed), unseen=True) for seed in range(SPLITS)),
+        )
 
 
 def main() -> None:
@@ -71,8 +76,11 @@ def main() -> None:
         for scores in ([view.scores for view in views], [max_softmax(view.split) for view in views]):
             areas.append([auroc(part, view.competent).value for part, view in zip(scores, views, strict=True)])
             cells += [f"{np.nanmean(areas[-1]):.3f}", f"{ece(np.concatenate(scores), competent).value:.3f}"]
-        rows.append([*cells, f"{np.nanmin(np.subtract(*areas)):+.3f}"])
-    print_table(["case", "accuracy", "AUROC", "ECE", "softmax's AUROC", "softmax's ECE", "worst split's AUROC gap"], rows)
+        rows.append([*cells, f"{np.nanmin(np.subtract(areas[0], areas[1])):+.3f}"])
+    print_table(
+        ["case", "accuracy", "AUROC", "ECE", "softmax's AUROC", "softmax's ECE", "worst split's AUROC gap"],
+        rows,
+    )
 
 
 if __name__ == "__main__":

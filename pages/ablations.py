@@ -29,10 +29,16 @@ bars(
     "Telling competent from failed",
     "ranking",
     ("map", "auroc", "augrc"),
-    f"On {len(known.view):,} labelled rows, with 95% intervals. The ablations leave one factor out of the method in use. "
+    f"On {len(known.view):,} labelled rows, with 95% intervals. "
+    "The ablations leave one factor out of the method in use. "
     f"The distance baselines read {layer}.{energy}",
 )
-bars("As a probability", "calibration", ("ece", "brier"), "mAP can be near 1 for a score that is far from calibrated, so read both.")
+bars(
+    "As a probability",
+    "calibration",
+    ("ece", "brier"),
+    "mAP can be near 1 for a score that is far from calibrated, so read both.",
+)
 
 curves = sweep_table(swept)
 if settings.binary:

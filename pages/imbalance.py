@@ -32,10 +32,13 @@ if fewest < most:
         answer = f"Classes have {spread} training rows. On the low-count ones mAP is not defined: {ours['reason']}."
     elif not is_balanced(counts):
         answer = (
-            f"On the {counted(len(low), 'low-count class')}, ALICE has an mAP of {ours['value']:.3f} under zero-one error; "
+            f"On the {counted(len(low), 'low-count class')}, ALICE has an mAP of "
+            f"{ours['value']:.3f} under zero-one error; "
             f"softmax has {found.loc['softmax', 'value']:.3f}, and chance {ours['chance']:.3f}."
         )
-    caption = markdown(f"Low-count: {listed(low) or 'none'}. Rows are grouped by their true class; bars have 95% intervals.")
+    caption = markdown(
+        f"Low-count: {listed(low) or 'none'}. Rows are grouped by their true class; bars have 95% intervals."
+    )
     components.chart("High-count against low-count classes", "imbalance", count_figure(table), table, caption)
 headline.header(answer, anchor=False)
 
@@ -43,7 +46,9 @@ classes = context.per_error(lambda: by_class(known), "by class")
 names = list(dict.fromkeys(classes["class"]))
 ends = names[: MOST_CLASSES // 2] + names[-MOST_CLASSES // 2 :]
 cut = f" The {MOST_CLASSES} largest and smallest classes are drawn." * (len(names) > MOST_CLASSES)
-with components.card("Each class", "classes", lambda: classes, f"Under {settings.error} error, with 95% intervals.{cut}"):
+with components.card(
+    "Each class", "classes", lambda: classes, f"Under {settings.error} error, with 95% intervals.{cut}"
+):
     components.plot("classes", class_figure(classes[classes["class"].isin(ends)]))
     own = classes[classes["estimator"] != "softmax"]
     shown = {

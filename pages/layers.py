@@ -26,11 +26,17 @@ single = ranked[ranked["layer"] != ALL_LAYERS]
 if ranked.empty:
     answer = f"The layers cannot be ranked here: {metrics['reason'].iloc[0]}."
 elif len(record.layers) == 1:
-    answer = f"This run has one layer, {markdown(record.layers[0])}, where the score has an AUROC of {single['value'].max():.3f}."
+    answer = (
+        f"This run has one layer, {markdown(record.layers[0])}, where the score has an "
+        f"AUROC of {single['value'].max():.3f}."
+    )
 else:
     best = single.loc[single["value"].idxmax()]
     together = f"; all together reach {ranked['value'].iloc[-1]:.3f}" if len(ranked) > len(single) else ""
-    answer = f"Of the single layers, {markdown(best['layer'])} tells failures apart best, at an AUROC of {best['value']:.3f}{together}."
+    answer = (
+        f"Of the single layers, {markdown(best['layer'])} tells failures apart best, at an "
+        f"AUROC of {best['value']:.3f}{together}."
+    )
 st.header(answer, anchor=False)
 
 
@@ -60,7 +66,9 @@ components.chart(
     explained(METRICS),
 )
 
-name = st.selectbox("By class", format_func=lambda key: MEASURES[key][0], width=240, **url.choice("measure", list(MEASURES)))
+name = st.selectbox(
+    "By class", format_func=lambda key: MEASURES[key][0], width=240, **url.choice("measure", list(MEASURES))
+)
 evidence = everything if name in FACTORS else known
 by = groupings(evidence.view.split)[0]
 remember = context.per_error if name == "map" else context.per_delta
@@ -68,4 +76,10 @@ classes = remember(lambda: through_layers_by_class(evidence, name, by), "by clas
 worst = classes.groupby("class")["value"].mean().sort_values(ascending=name not in ("augrc", "ece", "brier")).index
 cut = f" The {MOST_CLASSES} worst classes are drawn; the table has all." * (len(worst) > MOST_CLASSES)
 figure = class_layers_figure(classes[classes["class"].isin(worst[:MOST_CLASSES])])
-components.chart(f"{MEASURES[name][0]} by {by.lower()}", "layer_classes", figure, classes, markdown(MEASURES[name][1] + cut))
+components.chart(
+    f"{MEASURES[name][0]} by {by.lower()}",
+    "layer_classes",
+    figure,
+    classes,
+    markdown(MEASURES[name][1] + cut),
+)

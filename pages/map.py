@@ -1,32 +1,50 @@
-"""The inputs in two dimensions."""
+"""The inputs in two dimensions, with the failure regions, a lasso and a gallery."""
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
+from alice_viz.figures.inputs import gallery
 from alice_viz.figures.map import colour_choices, colouring, paper_panels
+from alice_viz.tables.regions import annotation
 from alice_viz.tables.rows import score_table
-from alice_viz.text import markdown
-from alice_viz.ui import atlas, components, url
+from alice_viz.text import counted, markdown
+from alice_viz.ui import atlas, components, regions, url
 from alice_viz.ui.context import current
-from alice_viz.ui.detail import input_dialog
+from alice_viz.ui.detail import input_dialog, open_input
 
 context = current()
-position = context.record.layer_position(context.settings)
+record = context.record
+position = record.layer_position(context.settings)
 context.verdict(compact=True)
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     wanted = st.segmented_control("Projection", required=True, **url.choice("projection", atlas.PROJECTIONS))
     panels = st.segmented_control("Panels", required=True, **url.choice("panels", ("One", "Four")))
-    colour = st.selectbox("Colour by", width=190, disabled=panels == "Four", **url.choice("colour", colour_choices(context.view)))
+    colour = st.selectbox(
+        "Colour by",
+        width=180,
+        disabled=panels == "Four",
+        **url.choice("colour", colour_choices(context.view)),
+    )
     atlas.search_box(context)
     with st.popover("Filter", icon=":material/filter_list:", key="map_filter"):
         view = atlas.filtered(context)
+    outlined = st.toggle("Regions", **url.bound("outlines", url.get("outlines") != "False"))
 
 drawn = atlas.layout(context, str(wanted), position)
-if drawn[1] != wanted:
-    atlas.umap_progress(context, position)
-selected = atlas.lassoed(context)
+with st.container():
+    if drawn[1] != wanted:
+        atlas.umap_progress(context, position)
+
+region = (
+    next((card for card in regions.cards(context) if card.key == url.get("region")), None)
+    if url.get("region")
+    else None
+)
+selected = regions.among_test_rows(context, region) if region else atlas.lassoed(context)
+shown = [region] if region else regions.findings(context)[: regions.OUTLINED] if outlined and panels == "One" else []
+chosen = view if selected is None else view.take(selected[view.rows])
 
 
 def table() -> pd.DataFrame:
@@ -34,8 +52,54 @@ def table() -> pd.DataFrame:
     return pd.concat([score_table(view, labels=True), places], axis=1)
 
 
-with components.card(f"{drawn[1]} of {markdown(context.record.layers[position])}", "map_rows", table):
+left, right = st.columns([5, 2])
+words = (
+    "Hover to see an input, and click for its factors. Scroll to zoom, and double-click to see everything. "
+    "Dots with a ring are not trusted. NCA and PCA are fitted on training rows only. Far outliers lie on the edge."
+)
+with (
+    left,
+    components.card(f"{drawn[1]} of {markdown(record.layers[position])}", "map_rows", table, help=words),
+):
+    colours = paper_panels if panels == "Four" else lambda at: [colouring(at, colour)]
     atlas.show_map(
-        context, view, drawn, paper_panels if panels == "Four" else lambda at: [colouring(at, colour)], height=560, selected=selected
+        context,
+        view,
+        drawn,
+        colours,
+        height=520,
+        selected=selected,
+        decorate=regions.outliner(context, drawn[0], shown),
+    )
+
+title = f"{len(chosen):,} selected" if selected is not None else counted(len(chosen), "input")
+caption = "From the lowest score up." if len(chosen) else "No row passes. Widen the filter or the selection."
+with (
+    right,
+    components.card(title, "selection", lambda: score_table(chosen, labels=True), caption, label="Export"),
+):
+    size = 12 if record.test.images is not None else 3
+    pages = max(1, -(-len(chosen) // size))
+    tiles = st.container()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        page = st.pagination(pages, max_visible_pages=1, key=f"gallery_{len(chosen)}")
+        if selected is not None:
+            st.button("Clear", on_click=lambda: url.put(lasso=None, lasso_on=None, region=None), type="tertiary")
+    with tiles:
+        components.panel(
+            "gallery",
+            gallery(chosen, np.argsort(chosen.scores, kind="stable")[(page - 1) * size :][:size]),
+            open_input,
+        )
+
+if region:
+    regions.show_card(context, region, annotation(record, region)[0])
+elif selected is not None and len(chosen):
+    card = regions.surveyed(context).card("selected_rows", np.isin(context.view.rows, chosen.rows))
+    caption = "Rows that were picked for looking bad will look worse than new rows from the same place."
+    regions.show_card(context, card, f"Your selection: {card.title}", caption=caption, editable=False)
+else:
+    st.caption(
+        "Choose the lasso above the map and draw round some inputs, or click a region's name, to see why they fail."
     )
 input_dialog(context)

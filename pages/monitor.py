@@ -32,7 +32,11 @@ else:
     alerts.success(f"No shift shows in these {summary.rows:,} rows.", icon=":material/check:")
 for label, value, words in (
     ("On the validation rows", percent(usual), "The competent share where labels are known."),
-    ("Unfamiliar share", percent(summary.unfamiliar_share), "The least share of the batch that is not drawn like the validation rows."),
+    (
+        "Unfamiliar share",
+        percent(summary.unfamiliar_share),
+        "The least share of the batch that is not drawn like the validation rows.",
+    ),
     ("Trusted", percent(summary.trusted_share), "The share of the batch that scores above ε."),
     ("Rows", f"{summary.rows:,}", "No label of the batch is read."),
 ):
@@ -46,10 +50,18 @@ if len(found) > 1:
 left, right = st.columns([2, 3])
 with left:
     table = layer_shift(report)
-    caption = f"The shift shows from {markdown(summary.moved_layer)} on." if summary.moved_layer else "No single layer stands out."
+    caption = (
+        f"The shift shows from {markdown(summary.moved_layer)} on."
+        if summary.moved_layer
+        else "No single layer stands out."
+    )
     components.chart("Which layer moved", "layer_shift", layer_shift_figure(table), table, caption)
 with right:
     table = class_shift(report, record.classes)
     drawn = table.loc[(table["batch"] - table["validation"]).abs().nlargest(20).index.sort_values()]
-    caption = markdown(f"Moved: {listed(summary.moved_classes, 6)}.") if summary.moved_classes else "No class's share has clearly changed."
+    caption = (
+        markdown(f"Moved: {listed(summary.moved_classes, 6)}.")
+        if summary.moved_classes
+        else "No class's share has clearly changed."
+    )
     components.chart("Which classes moved", "class_shift", class_shift_figure(drawn), table, caption)

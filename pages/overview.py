@@ -48,14 +48,21 @@ order = np.argsort(view.scores, kind="stable")
 missed = order[(view.trusted & view.failed)[order]][::-1]
 left, right = st.columns(2)
 with left:
-    inputs_card("The least trusted inputs", "least_trusted", "The model's answer, the label and the score. Click one to see why.", order)
+    inputs_card(
+        "The least trusted inputs",
+        "least_trusted",
+        "The model's answer, the label and the score. Click one to see why.",
+        order,
+    )
 with right:
     inputs_card(
         "Trusted, but the model failed",
         "trusted_failures",
         f"{counted(len(missed), 'input')} that the score missed, from the highest score down.",
         missed,
-        "The model failed on no trusted input." if view.labelled.any() else "This needs labels. Analyse again with labelled test rows.",
+        "The model failed on no trusted input."
+        if view.labelled.any()
+        else "This needs labels. Analyse again with labelled test rows.",
     )
 
 health_card(context)

@@ -24,7 +24,8 @@ def draw(at: Assessment) -> Figure:
 table = reliability_table(view)
 ours, softmax = (part.iloc[0] for _, part in table.groupby("estimator", sort=False))
 headline.header(
-    f"The score is {100 * ours['ece']:.1f} points from the observed share on average; softmax is {100 * softmax['ece']:.1f}.",
+    f"The score is {100 * ours['ece']:.1f} points from the observed share on average; "
+    f"softmax is {100 * softmax['ece']:.1f}.",
     anchor=False,
 )
 components.chart(
@@ -32,7 +33,8 @@ components.chart(
     "reliability",
     draw(view),
     table,
-    f"ECE on {len(view):,} labelled rows is {ours['ece']:.3f} (95% interval {ours['ece_low']:.3f} to {ours['ece_high']:.3f}). "
+    f"ECE on {len(view):,} labelled rows is {ours['ece']:.3f} (95% interval {ours['ece_low']:.3f} "
+    f"to {ours['ece_high']:.3f}). "
     f"With this many rows, a perfectly calibrated score would stay under {ece_by_chance(view.scores):.3f}.",
     f"**ECE**: {METRICS['ece'][1]} A bar that stops short of its mean score is overconfident.",
     **context.per_error(lambda: delta_frames(view, context.stops[0], draw), "reliability", *context.stops[0]),

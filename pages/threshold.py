@@ -24,7 +24,9 @@ headline = st.empty()
 
 def percent_input(label: str, name: str, usual: float, low: float, high: float) -> float:
     value = next((number for number in url.get_numbers(name) if low <= number <= high), round(100 * usual, 8))
-    value = st.number_input(label, min(low, value), max(high, value), step=1.0, format="%g", width=250, **url.bound(name, value))
+    value = st.number_input(
+        label, min(low, value), max(high, value), step=1.0, format="%g", width=250, **url.bound(name, value)
+    )
     return round(value / 100, 10)
 
 
@@ -39,22 +41,43 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         url.put(epsilon=epsilon)
 
     if epsilon is not None:
-        saved = point and (point.risk, point.confidence) == (risk, confidence) and standing(record, replace(settings, epsilon=epsilon))[0]
-        st.button("Use this threshold", on_click=lambda: url.put(epsilon=epsilon), disabled=epsilon == settings.epsilon)
+        saved = (
+            point
+            and (point.risk, point.confidence) == (risk, confidence)
+            and standing(record, replace(settings, epsilon=epsilon))[0]
+        )
+        st.button(
+            "Use this threshold",
+            on_click=lambda: url.put(epsilon=epsilon),
+            disabled=epsilon == settings.epsilon,
+        )
         if not WORKSPACE.read_only:
-            st.button("Saved" if saved else "Save as the operating point", type="primary", on_click=save, disabled=bool(saved))
+            st.button(
+                "Saved" if saved else "Save as the operating point",
+                type="primary",
+                on_click=save,
+                disabled=bool(saved),
+            )
 
 if epsilon is None:
     headline.header(f"No threshold can be certified for {exact_percent(risk)} errors.", anchor=False)
     st.warning(markdown(certificate.reason), icon=":material/warning:")
 else:
     headline.header(
-        f"Trusting the {percent(certificate.coverage or 0)} of inputs that score above {epsilon:.4g} keeps errors under "
+        f"Trusting the {percent(certificate.coverage or 0)} of inputs that score above "
+        f"{epsilon:.4g} keeps errors under "
         f"{exact_percent(risk)}, with {exact_percent(confidence)} confidence.",
         anchor=False,
     )
-    seen = "" if certificate.observed_risk is None else f" On the test rows, {percent(certificate.observed_risk)} of the trusted fail."
-    st.info(f"Certified on {certificate.certifying_rows:,} validation rows that tuned nothing.{seen} {CONDITIONS}", icon=":material/verified_user:")
+    seen = (
+        ""
+        if certificate.observed_risk is None
+        else f" On the test rows, {percent(certificate.observed_risk)} of the trusted fail."
+    )
+    st.info(
+        f"Certified on {certificate.certifying_rows:,} validation rows that tuned nothing.{seen} {CONDITIONS}",
+        icon=":material/verified_user:",
+    )
     if cause := shift_cause(context.per_run(lambda: monitor_test_rows(record), "test shift"), "the test rows"):
         st.warning(f"{markdown(cause)}, so the guarantee does not cover them.", icon=":material/warning:")
 for warning in certificate.warnings:
@@ -63,12 +86,17 @@ for warning in certificate.warnings:
 if point:
     with st.container(horizontal=True, vertical_alignment="center"):
         certified, why = standing(record, settings)
-        st.markdown(f"**Saved operating point.** {promise(point.risk, point.confidence)} {'It is in use.' if certified else why}")
+        st.markdown(
+            f"**Saved operating point.** {promise(point.risk, point.confidence)} "
+            f"{'It is in use.' if certified else why}"
+        )
         if not certified and point.analysis == record.provenance.fingerprint:
-            st.button("Return to it", on_click=lambda: url.put(**vars(point.settings)))
+            st.button("Return to it", on_click=url.put, kwargs=vars(point.settings))
 
 known = context.require_labels().view
-marks = {"The threshold in use": known} | ({} if epsilon is None else {"The certified threshold": known.at(epsilon=epsilon)})
+marks = {"The threshold in use": known} | (
+    {} if epsilon is None else {"The certified threshold": known.at(epsilon=epsilon)}
+)
 places = {name: (at.coverage.value, at.risk.value) for name, at in marks.items() if at.trusted.any()}
 curve = context.per_delta(lambda: risk_table(known), "risk")
 caption = f"On {len(known):,} labelled rows, with a 95% interval. Lower is better."
@@ -79,7 +107,8 @@ by = st.selectbox("Break down by", width=260, **url.choice("breakdown", grouping
 groups = by_group(rows if epsilon is None else rows.at(epsilon=epsilon), by)
 drawn = groups.loc[groups["risk"].nlargest(MOST_GROUPS).index] if len(groups) > MOST_GROUPS else groups
 caption = (
-    f"At the {'threshold in use' if epsilon is None else 'certified threshold'}, with 95% intervals. The guarantee is an average: "
+    f"At the {'threshold in use' if epsilon is None else 'certified threshold'}, with 95% intervals. "
+    "The guarantee is an average: "
     "a group may do worse." + f" The {MOST_GROUPS} riskiest are drawn." * (len(drawn) < len(groups))
 )
 components.chart("Each group", "groups", group_figure(drawn, risk), groups, caption)

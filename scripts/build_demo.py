@@ -20,9 +20,7 @@ from safetensors.torch import save_file
 from alice_viz.demo.network import as_input, build_network
 from alice_viz.resources import ASSETS
 
-NAMES = np.array(
-    ["T-shirt", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"]
-)
+NAMES = np.array(["T-shirt", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"])
 UNKNOWN = "Bag"
 STARVED = ("Dress", "Coat", "Sandal")
 CLASSES = [str(name) for name in NAMES if name != UNKNOWN]
@@ -47,7 +45,7 @@ def training_data(folder: Path, rng: np.random.Generator) -> dict[str, np.ndarra
         rows = rng.permutation(np.flatnonzero(labels == name))
         validation.append(rows[:VALIDATION_ROWS])
         train.append(rows[VALIDATION_ROWS:][: STARVED_ROWS if name in STARVED else TRAIN_ROWS])
-    data = {}
+    data: dict[str, np.ndarray] = {}
     for split, parts in {"train": train, "validation": validation}.items():
         rows = np.sort(np.concatenate(parts))
         data |= {f"{split}_images": images[rows], f"{split}_labels": labels[rows]}
@@ -69,9 +67,7 @@ def test_data(folder: Path, rng: np.random.Generator) -> dict[str, np.ndarray]:
     }
     rows = np.concatenate([rows for rows, _ in parts.values()])
     source = np.repeat(list(parts), [len(rows) for rows, _ in parts.values()])
-    week = np.where(
-        source == "familiar", rng.integers(1, 7, len(rows)), rng.choice([5, 6], len(rows), p=[0.3, 0.7])
-    )
+    week = np.where(source == "familiar", rng.integers(1, 7, len(rows)), rng.choice([5, 6], len(rows), p=[0.3, 0.7]))
     order = np.argsort(rows)
     return {
         "test_images": np.concatenate([pixels for _, pixels in parts.values()])[order],

@@ -11,6 +11,7 @@ from pathlib import Path
 from alice_viz.evaluation.health import FAILED
 from alice_viz.exceptions import InputError
 from alice_viz.runs import storage
+from alice_viz.runs.jobs import IMAGE_ROOT
 from alice_viz.runs.record import Record
 from alice_viz.runs.request import Request, fulfil
 from alice_viz.sources.files.delimited import decode
@@ -31,17 +32,24 @@ def analyze(arguments: Namespace) -> None:
     storage.check_destination(arguments.out, overwrite=arguments.overwrite)
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled analysis tidies up
-    root = os.environ.get("ALICE_VIZ_IMAGE_ROOT")
+    root = os.environ.get(IMAGE_ROOT)
     request = Request(
         arguments.train,
         arguments.validation,
         arguments.test,
         arguments.model,
         _model_options(arguments),
-        Roles(arguments.target, arguments.id, tuple(arguments.input), tuple(arguments.ignore), root=Path(root) if root else None),
+        Roles(
+            arguments.target,
+            arguments.id,
+            tuple(arguments.input),
+            tuple(arguments.ignore),
+            root=Path(root) if root else None,
+        ),
         Rules(arguments.seed, arguments.group, arguments.time),
         _class_list(arguments.classes),
-        arguments.layers and tuple(name.strip() for text in arguments.layers for name in text.split(",") if name.strip()),
+        arguments.layers
+        and tuple(name.strip() for text in arguments.layers for name in text.split(",") if name.strip()),
         arguments.unseen,
         arguments.covariance,
         arguments.cdf,
@@ -60,7 +68,10 @@ def _summarise(record: Record, path: Path) -> None:
     print(f"Stored {path}: {rows} rows. Classes: {listed(record.classes)}. Layers: {listed(record.layers)}.")
     right, total = 0, 0
     for split in (record.validation, record.test):
-        right, total = right + int((split.labels == split.predictions).sum()), total + int((split.label_names != "").sum())
+        right, total = (
+            right + int((split.labels == split.predictions).sum()),
+            total + int((split.label_names != "").sum()),
+        )
     print(f"Accuracy on the labelled validation and test rows: {right / total:.2%} ({right:,} of {total:,}).")
     print(verdict(view))
     print(f"Open it with: alice-viz serve {shlex.quote(str(path))}")
@@ -90,4 +101,6 @@ def _class_list(given: list[str] | None) -> tuple[str, ...] | None:
     try:
         return tuple(line.strip() for line in decode(Path(given[0]).read_bytes(), []).splitlines() if line.strip())
     except (OSError, InputError):
-        raise InputError(f"--classes {given[0]} is no text file. Give the names, or a file with one on each line.") from None
+        raise InputError(
+            f"--classes {given[0]} is no text file. Give the names, or a file with one on each line."
+        ) from None

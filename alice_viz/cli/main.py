@@ -34,7 +34,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except MemoryError:
-        print("error: There is not enough memory for this input. Use fewer rows or fewer layers.", file=sys.stderr)
+        print(
+            "error: There is not enough memory for this input. Use fewer rows or fewer layers.",
+            file=sys.stderr,
+        )
         return 2
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

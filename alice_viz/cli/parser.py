@@ -7,7 +7,10 @@ from typing import Any, NoReturn
 from alice_viz import __version__
 
 ERRORS = ("zero-one", "cross-entropy", "mse", "top-k", "distributional")
-_FORMS = "torchvision:NAME, hf:NAME, hf:FOLDER, FILE.py:FUNCTION, F.skops, F.joblib, F.pkl, or fit:logistic, forest, boosting, svm, mlp or cnn"
+_FORMS = (
+    "torchvision:NAME, hf:NAME, hf:FOLDER, FILE.py:FUNCTION, F.skops, F.joblib, F.pkl, or fit:logistic, forest, "
+    "boosting, svm, mlp or cnn"
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -23,7 +26,9 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="alice-viz",
-        description="On which inputs can this classifier be trusted? Without a command, the dashboard opens on the demo.",
+        description=(
+            "On which inputs can this classifier be trusted? Without a command, the dashboard opens on the demo."
+        ),
     )
     parser.add_argument("--version", action="version", version=f"alice-viz {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -45,15 +50,25 @@ def build_parser() -> argparse.ArgumentParser:
     _risk(threshold)
     threshold.add_argument("--save", action="store_true", help="make it the run's operating point")
 
-    check = _on_a_run(command("check", "certifying.check", "exit with 1 unless a certified threshold reaches a coverage"))
+    check = _on_a_run(
+        command("check", "certifying.check", "exit with 1 unless a certified threshold reaches a coverage")
+    )
     _risk(check)
-    check.add_argument("--min-coverage", type=float, required=True, metavar="C", help="least trusted share of the test rows")
+    check.add_argument(
+        "--min-coverage", type=float, required=True, metavar="C", help="least trusted share of the test rows"
+    )
 
     monitor = _on_a_run(command("monitor", "scoring.monitor", "estimate the competent share of batches without labels"))
     monitor.add_argument("inputs", nargs="+", metavar="INPUT", help="a batch; several give a timeline")
     monitor.add_argument("--time", metavar="COLUMN", help="cut the input into a timeline by this column")
     monitor.add_argument("--json", action="store_true", help="write JSON")
     _model(monitor, "the run's model again, for raw input; not needed for one that was trained here")
+
+    report = _on_a_run(command("report", "reporting.report", "write one HTML page that opens offline"))
+    _output(report, "an .html file", required=True)
+    report.add_argument(
+        "--no-inputs", action="store_true", help="leave out images, texts, ids and the values of columns"
+    )
 
     _images(_model(command("layers", "analysing.layers", "list the layers that can be chosen"), _FORMS, required=True))
     return parser
@@ -62,20 +77,37 @@ def build_parser() -> argparse.ArgumentParser:
 def _serve(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("runs", nargs="*", type=Path, metavar="RUN", help="folders that `analyze` wrote")
     parser.add_argument("--port", type=int, metavar="N", help="default: the first free one from 8501")
-    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on; beyond loopback the dashboard is read-only")
+    parser.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="the address to listen on; beyond loopback the dashboard is read-only",
+    )
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
     parser.add_argument("--folder", type=Path, metavar="DIR", help="let the Load page pick files under this folder")
 
 
 def _analyze(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--train", required=True, metavar="F", help="the rows that the model was trained on, with labels")
+    parser.add_argument(
+        "--train", required=True, metavar="F", help="the rows that the model was trained on, with labels"
+    )
     parser.add_argument("--validation", metavar="F", help="labelled rows that the model has not seen")
     parser.add_argument("--test", metavar="F", help="the rows to look at; labels are optional")
     parser.add_argument("--out", type=Path, required=True, metavar="RUN", help="the folder to store the run in")
-    parser.add_argument("--overwrite", action="store_true", help="replace a run that is there, and keep what people added to it")
+    parser.add_argument(
+        "--overwrite",
+        action="store_true",
+        help="replace a run that is there, and keep what people added to it",
+    )
     model = _images(_model(parser, f"{_FORMS}; leave it out where the data holds the model's outputs"))
-    model.add_argument("--classes", nargs="+", metavar="NAME", help="the outputs' names in order, or a file with one on each line")
-    model.add_argument("--layers", nargs="+", metavar="NAME", help="default: a few through the model; see `alice-viz layers`")
+    model.add_argument(
+        "--classes",
+        nargs="+",
+        metavar="NAME",
+        help="the outputs' names in order, or a file with one on each line",
+    )
+    model.add_argument(
+        "--layers", nargs="+", metavar="NAME", help="default: a few through the model; see `alice-viz layers`"
+    )
     table = parser.add_argument_group("columns of a table")
     table.add_argument("--target", metavar="COLUMN", help="the label (default: one called label, target, class or y)")
     table.add_argument("--id", metavar="COLUMN", help="the rows' names (default: one called id)")
@@ -89,7 +121,12 @@ def _analyze(parser: argparse.ArgumentParser) -> None:
     held.add_argument("--time", metavar="COLUMN", help="hold out the latest rows")
     paper = parser.add_argument_group("options of the paper's method")
     paper.add_argument("--covariance", choices=("tied", "per-class"), default="tied", help="default: tied")
-    paper.add_argument("--cdf", choices=("all", "own-class"), default="all", help="the training rows in each CDF (default: all)")
+    paper.add_argument(
+        "--cdf",
+        choices=("all", "own-class"),
+        default="all",
+        help="the training rows in each CDF (default: all)",
+    )
 
 
 def _on_a_run(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
@@ -98,7 +135,12 @@ def _on_a_run(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     shared.add_argument("--method", choices=("calibrated", "paper"), help="default: calibrated")
     shared.add_argument("--layer", metavar="NAME", help="default: all together, or the last for paper")
     shared.add_argument("--error", choices=ERRORS, help="default: zero-one")
-    shared.add_argument("--delta", type=float, metavar="D", help="error tolerance (default: 0.2 for cross-entropy, 0.1 / K for mse, else 0.5)")
+    shared.add_argument(
+        "--delta",
+        type=float,
+        metavar="D",
+        help="error tolerance (default: 0.2 for cross-entropy, 0.1 / K for mse, else 0.5)",
+    )
     shared.add_argument("--k", type=int, help="for top-k (default: 5, or K - 1 if that is less)")
     shared.add_argument("--epsilon", type=float, metavar="E", help="trust threshold (default: 0.9)")
     shared.add_argument("--confidence", type=float, metavar="C", help="of a certificate (default: 0.9)")
@@ -109,19 +151,32 @@ def _model(parser: argparse.ArgumentParser, what: str, *, required: bool = False
     group = parser.add_argument_group("the model")
     group.add_argument("--model", metavar="M", required=required, help=what)
     group.add_argument("--weights", type=Path, metavar="F", help="a checkpoint for torchvision:NAME")
-    group.add_argument("--allow-pickle", action="store_true", help="load a .pkl or .joblib model, which runs the code in it")
+    group.add_argument(
+        "--allow-pickle", action="store_true", help="load a .pkl or .joblib model, which runs the code in it"
+    )
     return group
 
 
 def _images(group: Any) -> Any:
-    group.add_argument("--image-size", type=int, metavar="N", help="resize images to N × N (default: as the architecture does)")
+    group.add_argument(
+        "--image-size",
+        type=int,
+        metavar="N",
+        help="resize images to N × N (default: as the architecture does)",
+    )
     group.add_argument("--mean", type=float, nargs="+", metavar="X", help="subtracted from images on a scale of 0 to 1")
     group.add_argument("--std", type=float, nargs="+", metavar="X", help="what they are then divided by")
     return group
 
 
 def _risk(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--risk", type=float, required=True, metavar="A", help="most errors among trusted inputs, such as 0.02")
+    parser.add_argument(
+        "--risk",
+        type=float,
+        required=True,
+        metavar="A",
+        help="most errors among trusted inputs, such as 0.02",
+    )
     parser.add_argument("--json", action="store_true", help="write JSON")
 
 

@@ -40,7 +40,12 @@ def score(arguments: Namespace) -> None:
         sys.stdout.buffer.flush()
         return
     write_file(arguments.out, as_parquet(table) if arguments.out.suffix.lower() == ".parquet" else as_csv(table))
-    logger.info("Wrote %s to %s; %s are trusted.", counted(len(table), "row"), arguments.out, percent(view.coverage.value))
+    logger.info(
+        "Wrote %s to %s; %s are trusted.",
+        counted(len(table), "row"),
+        arguments.out,
+        percent(view.coverage.value),
+    )
 
 
 def monitor(arguments: Namespace) -> None:

@@ -22,4 +22,10 @@ def serve(arguments: Namespace) -> None:
             arguments.host,
             ", so --folder has no effect" * bool(arguments.folder),
         )
-    server.serve(arguments.runs, host=arguments.host, port=arguments.port, browser=not arguments.no_browser, folder=arguments.folder)
+    server.serve(
+        arguments.runs,
+        host=arguments.host,
+        port=arguments.port,
+        browser=not arguments.no_browser,
+        folder=arguments.folder,
+    )

@@ -32,7 +32,8 @@ Evidence = tuple[np.ndarray, np.ndarray]
 class Witnesses:
     """Everything that the training rows teach. None of it is calibrated.
 
-    A view is one layer's position, or the number of layers for all of them together.
+    A view is one layer's position, or the number of layers for all of them together. The early space
+    has the first half of the layers, and the trunk all but the last.
     """
 
     straighteners: tuple[Straightener, ...]
@@ -42,6 +43,8 @@ class Witnesses:
     neighbours: Neighbours
     early_space: Space | None
     early_kernel: KernelProbe | None
+    trunk_space: Space | None
+    trunk_neighbours: Neighbours | None
     log_prior: np.ndarray
 
     def straightened(self, layers: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -52,7 +55,10 @@ class Witnesses:
         n_classes = probabilities.shape[1]
         straightened = self.straightened(layers)
         # A forest's exact 0 is no certainty, so the output is also offered with a floor under it.
-        outputs = [np.log(np.maximum(probabilities, SMALLEST_PROBABILITY)), np.log(probabilities + 0.02 / n_classes)]
+        outputs = [
+            np.log(np.maximum(probabilities, SMALLEST_PROBABILITY)),
+            np.log(probabilities + 0.02 / n_classes),
+        ]
         result = []
         for view in views:
             layer, space = min(view, len(layers) - 1), self.spaces[view]
@@ -60,10 +66,14 @@ class Witnesses:
             squares = space.squared_distances(points)
             learnt = [-squares / 2]
             if len(space.layers) == len(layers):
-                nearest = self.neighbours.to_classes(points)
-                learnt += [self.kernel.scores(points), -np.log(nearest + 0.1 * np.sqrt(points.shape[1]))]
-                if self.early_space and self.early_kernel:
-                    learnt.append(self.early_kernel.scores(self.early_space.points(straightened)))
+                learnt += [self.kernel.scores(points), _closeness(self.neighbours, points)]
+                if self.early_space and self.early_kernel and self.trunk_space and self.trunk_neighbours:
+                    last = self.spaces[layer]
+                    learnt += [
+                        self.early_kernel.scores(self.early_space.points(straightened)),
+                        _closeness(self.trunk_neighbours, self.trunk_space.points(straightened)),
+                        -last.squared_distances(last.points(straightened)) / 2,
+                    ]
             learnt.append(self.probes[layer].log_probabilities(layers[layer])[:, space.gaussians.columns])
             opinions = np.stack([*outputs, *(self._widened(scores) for scores in learnt)])
             result.append((opinions, np.log(squares.min(axis=1) + 0.1 * points.shape[1])))
@@ -76,6 +86,10 @@ class Witnesses:
         wide = np.repeat(scores.mean(axis=1, keepdims=True), len(self.log_prior), axis=1)
         wide[:, self.neighbours.columns] = scores
         return wide
+
+
+def _closeness(neighbours: Neighbours, points: np.ndarray) -> np.ndarray:
+    return -np.log(neighbours.to_classes(points) + 0.1 * np.sqrt(points.shape[1]))
 
 
 @dataclass(frozen=True)
@@ -100,7 +114,11 @@ class Calibrated:
     calibrations: tuple[Calibration, ...]
 
     def factors(
-        self, layers: Sequence[np.ndarray], probabilities: np.ndarray, predictions: np.ndarray, views: Sequence[int]
+        self,
+        layers: Sequence[np.ndarray],
+        probabilities: np.ndarray,
+        predictions: np.ndarray,
+        views: Sequence[int],
     ) -> list[Factors]:
         """Each view's factors. No row's result depends on another row."""
         n_rows, n_classes = probabilities.shape
@@ -131,7 +149,10 @@ def fit_witnesses(
     points = spaces[-1].points(straightened)
     kept = spread_sample(np.einsum("ij,ij->i", points, points), labels, MOST_ROWS)
     # The early layers err differently from the model, which is what makes their opinion worth having.
-    early = fit_space(straightened, range(len(layers) // 2), labels) if len(layers) > 1 else None
+    early, trunk = (
+        fit_space(straightened, range(count), labels) if count else None
+        for count in (len(layers) // 2, len(layers) - 1)
+    )
     return Witnesses(
         straighteners=straighteners,
         probes=tuple(probes),
@@ -139,7 +160,9 @@ def fit_witnesses(
         kernel=fit_kernel_probe(points, labels),
         neighbours=fit_neighbours(points[kept], labels[kept]),
         early_space=early,
-        early_kernel=early and fit_kernel_probe(early.points(straightened), labels),
+        early_kernel=fit_kernel_probe(early.points(straightened), labels) if early else None,
+        trunk_space=trunk,
+        trunk_neighbours=fit_neighbours(trunk.points(straightened)[kept], labels[kept]) if trunk else None,
         log_prior=log_prior - log_prior.mean(),
     )
 

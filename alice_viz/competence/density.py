@@ -34,7 +34,12 @@ class Density:
 
 
 def fit_density(
-    layer: np.ndarray, predictions: np.ndarray, labels: np.ndarray, n_classes: int, tied: bool, own_class: bool
+    layer: np.ndarray,
+    predictions: np.ndarray,
+    labels: np.ndarray,
+    n_classes: int,
+    tied: bool,
+    own_class: bool,
 ) -> Density:
     """Fit on the training rows, grouped by the class that the model predicts (the paper's section 4.1).
 

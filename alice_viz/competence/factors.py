@@ -52,4 +52,8 @@ def without_probe(factors: Factors, within: np.ndarray) -> np.ndarray:
     return factors.familiarity * within.mean(axis=1)
 
 
-ABLATIONS = {"no-indicator": without_indicator, "no-familiarity": without_familiarity, "no-probe": without_probe}
+ABLATIONS = {
+    "no-indicator": without_indicator,
+    "no-familiarity": without_familiarity,
+    "no-probe": without_probe,
+}

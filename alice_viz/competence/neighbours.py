@@ -55,7 +55,7 @@ class Neighbours:
 def fit_neighbours(points: np.ndarray, labels: np.ndarray) -> Neighbours:
     """Keep the points, which should be centred and of moderate size. Small sets stay in float64."""
     order = np.argsort(labels, kind="stable")
-    kept = points[order].astype(np.float32 if points.size > 2**18 else np.float64)
+    kept: np.ndarray = points[order].astype(np.float32 if points.size > 2**18 else np.float64)
     return Neighbours(kept, np.einsum("ij,ij->i", kept, kept), *np.unique(labels[order], return_index=True))
 
 

@@ -32,12 +32,12 @@ class NormalScale:
 class Familiarity:
     """p(D|x) from a row's novelty z and the class term's doubt u = 1 − max_j p(c_j|x, D).
 
-        odds(unfamiliar) = u · exp(−2.5 + 1.6 min(z, 3) + 0.3 max(z − 3, 0)) + exp(1.5 (z − 7.5))
+        odds(unfamiliar) = u · exp(−2.5 + 1.6 min(z, 3)) + exp(1.5 (z − 7.5))
 
-    The first term multiplies the odds of an error: by little for a usual row, and by ten or more for an
+    The first term multiplies the odds of an error: by little for a usual row, and by up to ten for an
     unusual one, so an unusual row that every probe agrees on stays trusted. The second distrusts rows far
-    beyond all tuning rows, whatever the probes say. The constants were chosen on the development half of
-    the benchmark (docs/benchmarks.md).
+    beyond all tuning rows, whatever the probes say. The first term's constants were chosen on the
+    benchmark's development kinds (docs/benchmarks.md).
     """
 
     doubt_scale: float
@@ -49,7 +49,7 @@ class Familiarity:
 
     def log_odds(self, novelty: np.ndarray, classes: np.ndarray) -> np.ndarray:
         doubt = self.doubt_scale * (1 - classes.max(axis=1) + 1e-4)
-        near = np.log(doubt) - 2.5 + 1.6 * np.minimum(novelty, 3) + 0.3 * np.maximum(novelty - 3, 0)
+        near = np.log(doubt) - 2.5 + 1.6 * np.minimum(novelty, 3)
         return self.steepness * np.logaddexp(near, 1.5 * (novelty - 7.5)) + self.offset
 
 

@@ -37,7 +37,13 @@ def paper_options(covariance: str, cdf: str) -> tuple[bool, bool]:
 
 
 def fit_paper_layer(
-    train: Split, tuning: Split, name: str, *, tied: bool = True, own_class: bool = False, memo: Memo = no_memo
+    train: Split,
+    tuning: Split,
+    name: str,
+    *,
+    tied: bool = True,
+    own_class: bool = False,
+    memo: Memo = no_memo,
 ) -> PaperLayer:
     """Fit on the training rows. The tuning rows only choose the probe's regularisation."""
     layer, n_classes = train.features[name], len(train.classes)

@@ -7,7 +7,7 @@ from scipy import optimize
 from scipy.special import log_softmax, softmax
 
 FOLDS = 5
-_WEIGHT_SPREAD, _DECISION_SPREAD, _PRIOR_SPREAD, _BIAS_SPREAD = 2.0, 0.2, 0.5, 0.1
+_WEIGHT_SPREAD, _DECISION_SPREAD, _PRIOR_SPREAD, _BIAS_SPREAD = 1.0, 0.2, 0.5, 0.1
 """The deviations of the normal priors, which decide where the tuning rows are few."""
 _FURTHEST_BEHIND = 10.0
 
@@ -45,7 +45,10 @@ def fit_pool(
     centre = np.zeros(n_opinions + 2 + len(log_prior))
     centre[:n_opinions] = min(scales[0], 5) / 2 / np.r_[1, np.full(n_opinions - 1, n_opinions - 1)]
     spread = np.r_[
-        np.full(n_opinions, _WEIGHT_SPREAD), _DECISION_SPREAD, _PRIOR_SPREAD, np.full(len(log_prior), _BIAS_SPREAD)
+        np.full(n_opinions, _WEIGHT_SPREAD),
+        _DECISION_SPREAD,
+        _PRIOR_SPREAD,
+        np.full(len(log_prior), _BIAS_SPREAD),
     ]
 
     def assemble(steps: np.ndarray) -> Pool:
@@ -99,7 +102,9 @@ def recalibrated(
 
     sharpening, shift = optimize.minimize(objective, np.zeros(2), method="BFGS", jac="3-point").x
     factor = float(np.exp(sharpening))
-    return replace(pool, weights=factor * pool.weights, bias=factor * pool.bias, decision=factor * pool.decision + shift)
+    return replace(
+        pool, weights=factor * pool.weights, bias=factor * pool.bias, decision=factor * pool.decision + shift
+    )
 
 
 def _levelled(opinions: np.ndarray, scales: np.ndarray) -> np.ndarray:

@@ -96,7 +96,12 @@ class _Problem:
     """The penalised loss, in the basis of the layer's principal axes, where L-BFGS needs few steps."""
 
     def __init__(
-        self, standardise: Standardiser, layer: np.ndarray, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray
+        self,
+        standardise: Standardiser,
+        layer: np.ndarray,
+        rows: np.ndarray,
+        targets: np.ndarray,
+        weights: np.ndarray,
     ) -> None:
         parts = list(chunks(len(rows), layer.shape[1]))
         scatter = sum((block := standardise(layer[rows[part]])).T @ block for part in parts)
@@ -123,7 +128,12 @@ class _Problem:
             return loss + (penalty * solution**2).sum() / 2, ((gradient + penalty * solution) * step).ravel()
 
         exact = self._points.dtype == np.float64
-        options = {"maxiter": 300, "maxcor": 20, "gtol": 1e-7 if exact else 3e-5, "ftol": 1e-12 if exact else 1e-6}
+        options = {
+            "maxiter": 300,
+            "maxcor": 20,
+            "gtol": 1e-7 if exact else 3e-5,
+            "ftol": 1e-12 if exact else 1e-6,
+        }
         start = (self._solution / step).ravel()
         found = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
         self._solution = found.x.reshape(self._solution.shape) * step

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from alice_viz.arrays import digest
-from alice_viz.competence.errors import BINARY_ERRORS, Error, checked_error, default_delta, default_k, is_named
+from alice_viz.competence.errors import (
+    BINARY_ERRORS,
+    Error,
+    checked_error,
+    default_delta,
+    default_k,
+    is_named,
+)
 from alice_viz.competence.factors import METHODS
 from alice_viz.exceptions import InputError
 from alice_viz.split import ALL_LAYERS, layer_index

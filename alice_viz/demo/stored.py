@@ -21,7 +21,10 @@ _READY: set[Path] = set()
 @cache
 def demo_digest() -> str:
     """Changes with the demo's files and with the code that analyses them."""
-    return digest(code_digest(), [(ASSETS / "demo" / name).read_bytes() for name in ("images.npz", "weights.safetensors")])
+    return digest(
+        code_digest(),
+        [(ASSETS / "demo" / name).read_bytes() for name in ("images.npz", "weights.safetensors")],
+    )
 
 
 @cache

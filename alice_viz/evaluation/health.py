@@ -57,10 +57,18 @@ def validation_is_new(train: Split, validation: Split, test: Split, *, unseen: b
     name = "Validation rows are new to the model"
     remedy = "Validate on rows that the model has never seen."
     if not unseen:
-        return Check(name, FAILED, f"They were held out from the training file. {remedy} If it has not, state --unseen.")
-    right = [split.predictions[split.labels >= 0] == split.labels[split.labels >= 0] for split in (train, validation, test)]
+        return Check(
+            name,
+            FAILED,
+            f"They were held out from the training file. {remedy} If it has not, state --unseen.",
+        )
+    right = [
+        split.predictions[split.labels >= 0] == split.labels[split.labels >= 0] for split in (train, validation, test)
+    ]
     roles = ("training", "validation", "test")
-    found = "Accuracy is " + ", ".join(f"{percent(r.mean())} on {role}" for r, role in zip(right, roles, strict=True) if len(r))
+    found = "Accuracy is " + ", ".join(
+        f"{percent(r.mean())} on {role}" for r, role in zip(right, roles, strict=True) if len(r)
+    )
     found += " rows."
     if len(right[1]) < 30:
         return Check(name, UNCHECKED, f"{found} Under 30 validation rows are too few to tell.")

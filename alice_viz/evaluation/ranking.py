@@ -119,7 +119,8 @@ def mean_average_precision(
 ) -> DeltaSweep:
     """The paper's mAP. ``scores_at(δ)`` gives the rows' scores, and ``errors`` are their true errors."""
     points, influence = [], np.zeros(len(errors))
-    scores = ranked = None
+    scores: np.ndarray | None = None
+    ranked: Ranked | None = None
     for delta in deltas:
         competent = errors < delta
         if not one_sided(competent):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
+from alice_viz.competence.factors import without_familiarity
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Z
 
@@ -103,7 +104,7 @@ def unfamiliar_share(reference: Sample, batch: Sample) -> Unfamiliar:
         below = np.r_[0, np.cumsum(weights[order])]
         suspicion = below[np.searchsorted(known[order], new)]
         for cut in (0.5, 0.8, 0.95):
-            edge = known[order][min(np.searchsorted(below[1:], cut), len(known) - 1)] + 1e-9
+            edge = known[order][min(int(np.searchsorted(below[1:], cut)), len(known) - 1)] + 1e-9
             expected = min(float(weights[known <= edge].sum()), 1.0)
             error = math.sqrt((1 - expected + 1 / effective) / expected / effective)
             candidates.append(Unfamiliar(max(0.0, 1 - float(np.mean(new <= edge)) / expected), error, suspicion))
@@ -138,15 +139,18 @@ def assess_batch(
 ) -> BatchReport:
     """Estimate the batch's competent share (docs/method.md). The batch's labels are never read."""
     known = validation.outcomes
-    correction = float(known.competent.mean() - known.scores.mean())
-    own = float(batch.scores.mean())
+    usual = float(known.competent.mean())
+    own = float(batch.scores.mean()) + usual - float(known.scores.mean())
     moved = float(np.clip(together.share / 0.15, 0, 1)) if together.significant else 0.0
     # A shifted model piles its predictions on a few classes. Those beyond a class's usual share are wrong.
     rebalanced = _rebalanced(batch.factors.classes, validation.factors.classes.mean(axis=0))
     balanced = float(np.einsum("ij,ij->i", rebalanced, batch.within).mean())
-    estimate = own + correction - moved * max(0.0, own - balanced)
-    # On the benchmark's development kinds, the true drop was about 15% deeper than the scores showed.
-    estimate -= moved * 0.15 * max(0.0, float(known.competent.mean()) - estimate)
+    balanced += usual - float(without_familiarity(validation.factors, validation.within).mean())
+    # Familiarity marks down every shifted row, harmed or not. It is the better guide to a foreign minority,
+    # which may be a new class, and it still bounds a batch that is far from everything.
+    shifted = min(together.share * balanced + (1 - together.share) * min(own, balanced), 2 * max(own, 0))
+    # On the benchmark's development kinds, the true drop was about a tenth deeper than that.
+    estimate = (1 - moved) * own + moved * (shifted - 0.1 * max(0.0, usual - shifted))
 
     variance = float(np.mean(np.square(known.competent - known.scores)))
     spread = float(np.mean(batch.scores * (1 - batch.scores)) + batch.scores.var())
@@ -170,7 +174,9 @@ def _rebalanced(classes: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return classes * scales / (classes @ scales)[:, None]
 
 
-def _class_changes(before: np.ndarray, now: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+def _class_changes(
+    before: np.ndarray, now: np.ndarray, n_classes: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
     """Both sets of predicted shares, the classes that moved (most first), and whether the mix has changed."""
     old, new = (np.bincount(predictions, minlength=n_classes) / len(predictions) for predictions in (before, now))
     pooled = (old * len(before) + new * len(now)) / (len(before) + len(now))

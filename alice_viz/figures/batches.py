@@ -1,9 +1,22 @@
 """Monitored batches."""
 
+from typing import Any
+
 import pandas as pd
 
 from alice_viz.figures.style import (
-    BLUE, GREY, ORANGE, Figure, axis, band, category_axis, error_bars, figure, numbers, rule, texts,
+    BLUE,
+    GREY,
+    ORANGE,
+    Figure,
+    axis,
+    band,
+    category_axis,
+    error_bars,
+    figure,
+    numbers,
+    rule,
+    texts,
 )
 
 
@@ -15,13 +28,28 @@ def timeline_figure(table: pd.DataFrame, validation: float) -> Figure:
         for name, row in zip(texts(table["name"]), table.itertuples(), strict=True)
     ]
     data = [
-        {"type": "bar", "name": "Unfamiliar share", "x": places, "y": numbers(table["unfamiliar_share"]), "width": 0.4}
+        {
+            "type": "bar",
+            "name": "Unfamiliar share",
+            "x": places,
+            "y": numbers(table["unfamiliar_share"]),
+            "width": 0.4,
+        }
         | {"marker": {"color": [ORANGE if shifted else GREY for shifted in table["shifted"]]}}
         | {"text": ["shifted" if shifted else "" for shifted in table["shifted"]], "textposition": "outside"}
         | {"hovertemplate": "%{y:.1%} unfamiliar<extra></extra>"},
         band(places, table["low"], table["high"], BLUE),
-        {"type": "scatter", "mode": "lines+markers", "name": "Expected competent share, with its range", "x": places}
-        | {"y": numbers(table["estimated_competence"]), "line": {"color": BLUE, "width": 2.5}, "marker": {"size": 8}}
+        {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "name": "Expected competent share, with its range",
+            "x": places,
+        }
+        | {
+            "y": numbers(table["estimated_competence"]),
+            "line": {"color": BLUE, "width": 2.5},
+            "marker": {"size": 8},
+        }
         | {"error_y": error_bars(table["estimated_competence"], table["low"], table["high"]) | {"color": BLUE}}
         | {"hovertext": hover, "hoverinfo": "text"},
     ]
@@ -30,18 +58,44 @@ def timeline_figure(table: pd.DataFrame, validation: float) -> Figure:
 
 
 def layer_shift_figure(table: pd.DataFrame) -> Figure:
-    bars = {"type": "bar", "x": list(range(len(table))), "y": numbers(table["unfamiliar_share"]), "width": 0.55}
-    bars |= {"marker": {"color": ORANGE}, "error_y": error_bars(table["unfamiliar_share"], table["low"], table["high"])}
-    axes = {"xaxis": category_axis(list(table["layer"])), "yaxis": axis("Unfamiliar share", tickformat=".0%", rangemode="tozero")}
-    return figure([bars | {"hovertemplate": "%{y:.1%}<extra></extra>"}], 300, legend=False, **axes)
+    bars = {
+        "type": "bar",
+        "x": list(range(len(table))),
+        "y": numbers(table["unfamiliar_share"]),
+        "width": 0.55,
+    }
+    bars |= {
+        "marker": {"color": ORANGE},
+        "error_y": error_bars(table["unfamiliar_share"], table["low"], table["high"]),
+    }
+    axes = {
+        "xaxis": category_axis(list(table["layer"])),
+        "yaxis": axis("Unfamiliar share", tickformat=".0%", rangemode="tozero"),
+    }
+    return figure([bars | {"hovertemplate": "%{y:.1%}<extra></extra>"}], 300, showlegend=False, **axes)
 
 
 def class_shift_figure(table: pd.DataFrame) -> Figure:
-    data = [
-        {"type": "bar", "name": name, "x": list(range(len(table))), "y": numbers(table[column]), "marker": {"color": colour}}
+    data: list[dict[str, Any]] = [
+        {
+            "type": "bar",
+            "name": name,
+            "x": list(range(len(table))),
+            "y": numbers(table[column]),
+            "marker": {"color": colour},
+        }
         | {"hovertext": texts(table["class"]), "hovertemplate": "%{hovertext}: %{y:.1%}"}
         for name, column, colour in (("Validation rows", "validation", GREY), ("This batch", "batch", BLUE))
     ]
-    data[1] |= {"text": ["moved" if moved else "" for moved in table["moved"]], "textposition": "outside", "cliponaxis": False}
+    data[1] |= {
+        "text": ["moved" if moved else "" for moved in table["moved"]],
+        "textposition": "outside",
+        "cliponaxis": False,
+    }
     data[1]["constraintext"] = "none"
-    return figure(data, 300, xaxis=category_axis(list(table["class"])), yaxis=axis("Share of predictions", tickformat=".0%"))
+    return figure(
+        data,
+        300,
+        xaxis=category_axis(list(table["class"])),
+        yaxis=axis("Share of predictions", tickformat=".0%"),
+    )

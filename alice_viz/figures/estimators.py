@@ -6,7 +6,18 @@ import numpy as np
 import pandas as pd
 
 from alice_viz.figures.style import (
-    ESTIMATOR_COLOURS, GREY, Figure, Panels, axis, category_axis, described, error_bars, figure, note, numbers, rule,
+    ESTIMATOR_COLOURS,
+    GREY,
+    Figure,
+    Panels,
+    axis,
+    category_axis,
+    described,
+    error_bars,
+    figure,
+    note,
+    numbers,
+    rule,
     texts,
 )
 from alice_viz.tables.estimators import NAMES
@@ -25,9 +36,19 @@ def metrics_figure(table: pd.DataFrame, metrics: tuple[str, ...]) -> Figure:
         end = 1.0 if directions[index] == "higher" else float(np.nanmax([*part["high"], chance, 0.01]))
         on = panels.axes(index, axis(range=[0, 1.22 * end], nticks=6), names)
         data.append(
-            {"type": "bar", "orientation": "h", "y": list(range(len(part))), "x": numbers(part["value"]), **on}
+            {
+                "type": "bar",
+                "orientation": "h",
+                "y": list(range(len(part))),
+                "x": numbers(part["value"]),
+                **on,
+            }
             | {"marker": {"color": [ESTIMATOR_COLOURS[name] for name in part["estimator"]]}}
-            | {"error_x": error_bars(part["value"], part["low"], part["high"]), "hovertext": described(part), "hoverinfo": "text"}
+            | {
+                "error_x": error_bars(part["value"], part["low"], part["high"]),
+                "hovertext": described(part),
+                "hoverinfo": "text",
+            }
             | {"showlegend": False}
         )
         for place, row in enumerate(part.itertuples()):
@@ -63,7 +84,11 @@ def count_figure(table: pd.DataFrame) -> Figure:
     panels, data = Panels([f"{error.capitalize()} error" for error in errors], len(errors)), []
     for index, error in enumerate(errors):
         part = table[table["error"] == error]
-        on = panels.axes(index, category_axis(list(dict.fromkeys(part["group"]))), axis("mAP" * (not index), range=[0, 1.03]))
+        on = panels.axes(
+            index,
+            category_axis(list(dict.fromkeys(part["group"]))),
+            axis("mAP" * (not index), range=[0, 1.03]),
+        )
         data += _grouped_bars(part, "group", panels.layout, on, legend=not index)
     return figure([*data, _chance_key()], 400, barmode="overlay", **panels.layout)
 
@@ -72,28 +97,48 @@ def class_figure(table: pd.DataFrame) -> Figure:
     """Each class's own mAP, with its number of training rows under its name."""
     classes = table.drop_duplicates("class")
     names = category_axis(list(classes["class"]))
-    names["ticktext"] = [f"{name}<br>{count:,}" for name, count in zip(names["ticktext"], classes["training_rows"], strict=True)]
+    names["ticktext"] = [
+        f"{name}<br>{count:,}" for name, count in zip(names["ticktext"], classes["training_rows"], strict=True)
+    ]
     names["title"]["text"] = "Class, and its training rows"
-    layout: dict[str, Any] = {"annotations": [], "shapes": [], "xaxis": names, "yaxis": axis("mAP", range=[0, 1.03])}
+    layout: dict[str, Any] = {
+        "annotations": [],
+        "shapes": [],
+        "xaxis": names,
+        "yaxis": axis("mAP", range=[0, 1.03]),
+    }
     data = _grouped_bars(table, "class", layout, {"xaxis": "x", "yaxis": "y"}, legend=True)
     return figure([*data, _chance_key()], 380, barmode="overlay", **layout)
 
 
-def _grouped_bars(table: pd.DataFrame, by: str, layout: dict[str, Any], on: dict[str, str], *, legend: bool) -> list[dict[str, Any]]:
+def _grouped_bars(
+    table: pd.DataFrame, by: str, layout: dict[str, Any], on: dict[str, str], *, legend: bool
+) -> list[dict[str, Any]]:
     """A cluster of bars for each value of a column, with its chance level across it."""
     estimators, data = dict(list(table.groupby("estimator", sort=False))), []
     width = 0.8 / len(estimators)
     for index, (name, part) in enumerate(estimators.items()):
-        hover = [f"{group}<br>{NAMES[name]}: {words}" for group, words in zip(texts(part[by]), described(part), strict=True)]
+        hover = [
+            f"{group}<br>{NAMES[name]}: {words}" for group, words in zip(texts(part[by]), described(part), strict=True)
+        ]
         data.append(
-            {"type": "bar", "name": NAMES[name], "legendgroup": name, "showlegend": legend, "width": 0.92 * width, **on}
+            {
+                "type": "bar",
+                "name": NAMES[name],
+                "legendgroup": name,
+                "showlegend": legend,
+                "width": 0.92 * width,
+                **on,
+            }
             | {"x": numbers(np.arange(len(part)) - 0.4 + (index + 0.5) * width), "y": numbers(part["value"])}
             | {"marker": {"color": ESTIMATOR_COLOURS[name]}, "hovertext": hover, "hoverinfo": "text"}
             | {"error_y": error_bars(part["value"], part["low"], part["high"])}
         )
     for place, row in enumerate(table.drop_duplicates(by).itertuples()):
         if row.reason:
-            layout["annotations"].append(note(row.reason, place, 0.02, on["xaxis"], on["yaxis"], textangle=-90, yanchor="bottom"))
+            layout["annotations"].append(
+                note(row.reason, place, 0.02, on["xaxis"], on["yaxis"], textangle=-90, yanchor="bottom")
+            )
         else:
             ends = {"x0": place - 0.45, "x1": place + 0.45, "y0": row.chance, "y1": row.chance}
             line = {"width": 1.5, "dash": "dash"}
@@ -103,4 +148,11 @@ def _grouped_bars(table: pd.DataFrame, by: str, layout: dict[str, Any], on: dict
 
 def _chance_key() -> dict[str, Any]:
     line = {"color": GREY, "dash": "dash", "width": 1.5}
-    return {"type": "scatter", "mode": "lines", "name": "Chance level", "x": [None], "y": [None], "line": line}
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": "Chance level",
+        "x": [None],
+        "y": [None],
+        "line": line,
+    }

@@ -14,12 +14,9 @@ from alice_viz.sources.labels import name_of
 from alice_viz.split import Split
 
 
-def picture(split: Split, row: int) -> str:
-    """The row's image, or nothing."""
-    if split.images is None:
-        return ""
+def picture(image: np.ndarray) -> str:
     file = io.BytesIO()
-    Image.fromarray(np.ascontiguousarray(split.images[row])).save(file, "PNG")
+    Image.fromarray(np.ascontiguousarray(image)).save(file, "PNG")
     return f'<img alt="The input" src="data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}">'
 
 
@@ -32,7 +29,7 @@ def cell(value: object, longest: int = 60) -> str:
 def content(split: Split, row: int, *, fields: int = 5) -> str:
     """What the model read, as far as the run knows it: an image, a text, or the first of a row's columns."""
     if split.images is not None:
-        return picture(split, row)
+        return picture(split.images[row])
     if split.is_text:
         return f'<q class="av-text">{cell(split.meta[split.inputs[0]][row], 40 * fields)}</q>'
     return columns(split, row, split.inputs or tuple(split.meta), fields)
@@ -63,17 +60,16 @@ def _score(score: float) -> str:
     return f'<span class="av-score"><span>{bar}</span>{score:.{2 if score < 0.995 else 3}f}</span>'
 
 
-def gallery(view: Assessment, positions: Iterable[int], *, raw: bool = True) -> str:
-    """A tile for each row, with the model's answer and the score. ``raw`` shows the inputs themselves."""
+def gallery(view: Assessment, positions: Iterable[int]) -> str:
+    """A tile for each row, with the model's answer and the score."""
     split, tiles = view.split, []
-    pictures = raw and split.images is not None
+    pictures = split.images is not None
     for row in positions:
-        name = cell(row_name(split, row)) if raw else f"row {view.rows[row]}"
-        shown = content(split, row) if raw else ""
+        name = escape(row_name(split, row)[:80])
         heading = "" if pictures else f"<small>{name}</small>"
         tiles.append(
-            f'<button class="av-tile" data-row="{view.rows[row]}" title="{name.replace("<i>", "").replace("</i>", "")}">'
-            f"{heading}{shown}<span>{_said(split, row)}</span>{_score(view.scores[row])}</button>"
+            f'<button class="av-tile" data-row="{view.rows[row]}" title="{name}">'
+            f"{heading}{content(split, row)}<span>{_said(split, row)}</span>{_score(view.scores[row])}</button>"
         )
     return f'<div class="av-gallery {"av-pictures" * pictures}">{"".join(tiles)}</div>'
 
@@ -88,8 +84,22 @@ def training_gallery(train: Split, rows: Iterable[int]) -> str:
     return f'<div class="av-gallery {"av-pictures" * (train.images is not None)}">{tiles}</div>'
 
 
+def labelled_pictures(images: np.ndarray, labels: np.ndarray | None, count: int) -> str:
+    """A few images from all over a dataset, under their labels."""
+    rows = np.linspace(0, len(images) - 1, min(count, len(images))).astype(int)
+    tiles = "".join(
+        f'<div class="av-tile">{picture(images[row])}<span><b>{cell("" if labels is None else labels[row])}</b>'
+        "</span></div>"
+        for row in rows
+    )
+    return f'<div class="av-gallery av-pictures">{tiles}</div>'
+
+
 def hover_card(split: Split, row: int, *, fields: int = 5) -> str:
     """The input, its name and the model's answer."""
     confidence = f"<small>softmax {split.probabilities[row].max():.3f}</small>"
     name = f"<small>{cell(row_name(split, row))}</small>"
-    return f'<div class="av-input">{name}{content(split, row, fields=fields)}<span>{_said(split, row)}</span>{confidence}</div>'
+    return (
+        "<div "
+        f'class="av-input">{name}{content(split, row, fields=fields)}<span>{_said(split, row)}</span>{confidence}</div>'
+    )

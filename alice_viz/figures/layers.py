@@ -4,8 +4,19 @@ import numpy as np
 import pandas as pd
 
 from alice_viz.figures.style import (
-    COMPETENCE_SCALE, ESTIMATOR_COLOURS, Figure, Panels, axis, category_axis, described, error_bars, figure, note,
-    numbers, rule, texts,
+    COMPETENCE_SCALE,
+    ESTIMATOR_COLOURS,
+    Figure,
+    Panels,
+    axis,
+    category_axis,
+    described,
+    error_bars,
+    figure,
+    note,
+    numbers,
+    rule,
+    texts,
 )
 from alice_viz.split import ALL_LAYERS
 from alice_viz.tables.estimators import NAMES
@@ -24,11 +35,28 @@ def layers_figure(table: pd.DataFrame) -> Figure:
             estimator = f"alice-{method}"
             for together, part in own.groupby(own["layer"] == ALL_LAYERS):
                 data.append(
-                    {"type": "scatter", "mode": "lines+markers", "name": NAMES[estimator], "legendgroup": method, **on}
+                    {
+                        "type": "scatter",
+                        "mode": "lines+markers",
+                        "name": NAMES[estimator],
+                        "legendgroup": method,
+                        **on,
+                    }
                     | {"x": [layers.index(layer) for layer in part["layer"]], "y": numbers(part["value"])}
-                    | {"line": {"color": ESTIMATOR_COLOURS[estimator]}, "showlegend": not index and not together}
-                    | {"marker": {"size": 10 if together else 7, "symbol": "diamond" if together else "circle"}}
-                    | {"error_y": error_bars(part["value"], part["low"], part["high"]) | {"color": ESTIMATOR_COLOURS[estimator]}}
+                    | {
+                        "line": {"color": ESTIMATOR_COLOURS[estimator]},
+                        "showlegend": not index and not together,
+                    }
+                    | {
+                        "marker": {
+                            "size": 10 if together else 7,
+                            "symbol": "diamond" if together else "circle",
+                        }
+                    }
+                    | {
+                        "error_y": error_bars(part["value"], part["low"], part["high"])
+                        | {"color": ESTIMATOR_COLOURS[estimator]}
+                    }
                     | {"hovertext": described(part), "hoverinfo": "text+name"}
                 )
         if rows["value"].isna().all():
@@ -48,7 +76,10 @@ def class_layers_figure(table: pd.DataFrame) -> Figure:
     def cells(values: list[object] | list[str] | list[float | None]) -> list[list[object]]:
         return np.array(values, dtype=object).reshape(len(layers), len(classes)).T.tolist()
 
-    hover = [f"{row}<br>{words}" for row, words in zip(texts(table["class"] + ", " + table["layer"]), described(table), strict=True)]
+    hover = [
+        f"{row}<br>{words}"
+        for row, words in zip(texts(table["class"] + ", " + table["layer"]), described(table), strict=True)
+    ]
     heatmap = {
         "type": "heatmap",
         "z": cells(numbers(table["value"])),
@@ -65,4 +96,4 @@ def class_layers_figure(table: pd.DataFrame) -> Figure:
         "ygap": 3,
     }
     axes = {"xaxis": category_axis(layers, side="top"), "yaxis": category_axis(classes, downwards=True)}
-    return figure([heatmap], max(160, 60 + 28 * len(classes)), legend=False, **axes)
+    return figure([heatmap], max(160, 60 + 28 * len(classes)), showlegend=False, **axes)

@@ -41,9 +41,20 @@ def map_data(
         fixed = all(np.array_equal(frame.codes, frames[0].codes) for frame in frames)
         # The browser works a trust decision out itself, from the outcome and the score's bucket.
         decision = frames[0].title == DECISION
-        codes = [outcome_codes(at) for at in views] if decision else [frame.codes for frame in frames[: 1 if fixed else None]]
+        codes = (
+            [outcome_codes(at) for at in views]
+            if decision
+            else [frame.codes for frame in frames[: 1 if fixed else None]]
+        )
         ringed = frames[0].title in (SCORE, "ALICE")
-        panels.append({"codes": encoded(codes, "u1"), "palette": frames[0].palette, "decision": decision, "ringed": ringed})
+        panels.append(
+            {
+                "codes": encoded(codes, "u1"),
+                "palette": frames[0].palette,
+                "decision": decision,
+                "ringed": ringed,
+            }
+        )
     return {
         "figure": map_frame(coloured[0], height),
         "points": encoded(points, "<f4"),

@@ -9,7 +9,17 @@ import numpy as np
 from alice_viz.competence.errors import is_named
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.style import (
-    BLUE, CATEGORY_COLOURS, COMPETENCE_SCALE, GREY, ORANGE, Figure, Panels, axis, figure, numbers, scale_colours,
+    BLUE,
+    CATEGORY_COLOURS,
+    COMPETENCE_SCALE,
+    GREY,
+    ORANGE,
+    Figure,
+    Panels,
+    axis,
+    figure,
+    numbers,
+    scale_colours,
 )
 from alice_viz.tables.groups import group_codes, groupings
 from alice_viz.tables.layers import FACTORS, factor_values
@@ -20,8 +30,12 @@ SCORE, TRUE_ERROR, DECISION = FACTORS["score"][0], "True error", "Trust decision
 EDGE = 1.0
 _LEVELS = 101
 _DECISIONS = (
-    ("Not trusted, competent", "#a9c7e8"), ("Not trusted, failed", "#f0b27a"), ("Not trusted", GREY),
-    ("Trusted, competent", BLUE), ("Trusted, failed", "#c81e1e"), ("Trusted", BLUE),
+    ("Not trusted, competent", "#a9c7e8"),
+    ("Not trusted, failed", "#f0b27a"),
+    ("Not trusted", GREY),
+    ("Trusted, competent", BLUE),
+    ("Trusted, failed", "#c81e1e"),
+    ("Trusted", BLUE),
 )
 
 
@@ -45,7 +59,11 @@ def framed(points: np.ndarray) -> np.ndarray:
 
 
 def colour_choices(view: Assessment) -> list[str]:
-    built_in = [*(title for title, _ in FACTORS.values()), DECISION, *[TRUE_ERROR] * bool(view.labelled.any())]
+    built_in = [
+        *(title for title, _ in FACTORS.values()),
+        DECISION,
+        *[TRUE_ERROR] * bool(view.labelled.any()),
+    ]
     return built_in + [name for name in groupings(view.split) if name not in built_in]
 
 
@@ -95,24 +113,51 @@ def _error_colouring(view: Assessment, title: str = TRUE_ERROR) -> Colouring:
 def map_frame(panels: Sequence[Colouring], height: int) -> Figure:
     """Linked axes, a legend and a colour bar, with no rows yet: the dashboard paints those on a canvas."""
     several = len(panels) > 1
-    grid, data = Panels([chart_text(panel.title) * several for panel in panels], 1 + several, gaps=(0.015, 0.06)), []
+    grid, data = (
+        Panels([chart_text(panel.title) * several for panel in panels], 1 + several, gaps=(0.015, 0.06)),
+        [],
+    )
     hidden = axis(range=[-1.06 * EDGE, 1.06 * EDGE], showticklabels=False, showgrid=False, showline=True, mirror=True)
     hidden |= {"automargin": False}
     for index in range(len(panels)):
-        on = grid.axes(index, hidden | ({"matches": "x"} if index else {}), hidden | ({"matches": "y"} if index else {}))
+        on = grid.axes(
+            index, hidden | ({"matches": "x"} if index else {}), hidden | ({"matches": "y"} if index else {})
+        )
         # Plotly offers its lasso only on a trace that has points.
         corners = {"x": [-EDGE, EDGE], "y": [-EDGE, EDGE], "marker": {"size": 0.01, "opacity": 0}}
         data.append({"type": "scatter", "mode": "markers", "hoverinfo": "skip", "showlegend": False, **corners, **on})
     key: dict[str, Any] = {"type": "scatter", "mode": "markers", "x": [None], "y": [None]}
-    data += [key | {"name": chart_text(name), "marker": {"color": colour, "size": 10}} for name, colour in panels[0].legend]
+    data += [
+        key | {"name": chart_text(name), "marker": {"color": colour, "size": 10}} for name, colour in panels[0].legend
+    ]
     if scaled := next((panel for panel in panels if panel.ticks), None):
         positions, labels = zip(*scaled.ticks, strict=True)
-        bar = {"thickness": 10, "outlinewidth": 0, "tickvals": numbers(positions), "ticktext": labels, "x": 1, "len": 0.7}
+        bar = {
+            "thickness": 10,
+            "outlinewidth": 0,
+            "tickvals": numbers(positions),
+            "ticktext": labels,
+            "x": 1,
+            "len": 0.7,
+        }
         bar["title"] = {"text": "" if several else scaled.title, "side": "right"}
-        marker = {"color": [0], "cmin": 0, "cmax": 1, "colorscale": COMPETENCE_SCALE, "colorbar": bar, "showscale": True}
+        marker = {
+            "color": [0],
+            "cmin": 0,
+            "cmax": 1,
+            "colorscale": COMPETENCE_SCALE,
+            "colorbar": bar,
+            "showscale": True,
+        }
         data.append(key | {"marker": marker, "showlegend": False})
-    drawn = figure(data, height, legend=bool(panels[0].legend), hovermode=False, **grid.layout)
-    drawn["layout"]["legend"] = {"orientation": "h", "y": 0, "yanchor": "top", "itemclick": False, "itemdoubleclick": False}
+    drawn = figure(data, height, showlegend=bool(panels[0].legend), hovermode=False, **grid.layout)
+    drawn["layout"]["legend"] = {
+        "orientation": "h",
+        "y": 0,
+        "yanchor": "top",
+        "itemclick": False,
+        "itemdoubleclick": False,
+    }
     drawn["layout"]["margin"] = {"l": 2, "r": 2, "t": 30, "b": 2}
     return drawn
 

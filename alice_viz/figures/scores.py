@@ -3,8 +3,23 @@
 import pandas as pd
 
 from alice_viz.figures.style import (
-    ESTIMATOR_COLOURS, GREY, ORANGE, OUTCOME_COLOURS, Figure, Panels, axis, band, category_axis, error_bars,
-    figure, note, numbers, rule, texts, translucent, BLUE,
+    BLUE,
+    ESTIMATOR_COLOURS,
+    GREY,
+    ORANGE,
+    OUTCOME_COLOURS,
+    Figure,
+    Panels,
+    axis,
+    band,
+    category_axis,
+    error_bars,
+    figure,
+    note,
+    numbers,
+    rule,
+    texts,
+    translucent,
 )
 from alice_viz.tables.estimators import NAMES
 from alice_viz.text import exact_percent
@@ -46,7 +61,9 @@ def reliability_figure(table: pd.DataFrame, epsilon: float) -> Figure:
     for index, (name, part) in enumerate(parts.items()):
         first, colour = index == 0, ESTIMATOR_COLOURS[name]
         top = panels.axes(
-            index, axis(range=[0, 1], dtick=0.2, showticklabels=False), axis("Competent share" * first, range=[0, 1.02])
+            index,
+            axis(range=[0, 1], dtick=0.2, showticklabels=False),
+            axis("Competent share" * first, range=[0, 1.02]),
         )
         below = panels.axes(
             index + len(parts),
@@ -62,15 +79,38 @@ def reliability_figure(table: pd.DataFrame, epsilon: float) -> Figure:
             for row in part.itertuples()
         ]
         bars = {"type": "bar", "x": centres, "width": 0.092, "hovertext": hover, "hoverinfo": "text", **top}
-        striped = {"shape": "/", "size": 6, "solidity": 0.25, "fgcolor": ORANGE, "bgcolor": translucent(ORANGE, 0.1)}
+        striped = {
+            "shape": "/",
+            "size": 6,
+            "solidity": 0.25,
+            "fgcolor": ORANGE,
+            "bgcolor": translucent(ORANGE, 0.1),
+        }
         data += [
             bars
             | {"name": "Observed, with its 95% interval", "y": numbers(part["observed"]), "showlegend": first}
-            | {"marker": {"color": translucent(colour, 0.8)}, "error_y": error_bars(part["observed"], part["low"], part["high"])},
+            | {
+                "marker": {"color": translucent(colour, 0.8)},
+                "error_y": error_bars(part["observed"], part["low"], part["high"]),
+            },
             bars
-            | {"name": "Residual to the mean score", "base": numbers(part["observed"]), "y": numbers(-part["residual"])}
-            | {"marker": {"color": ORANGE, "pattern": striped, "line": {"color": ORANGE, "width": 1}}, "showlegend": first},
-            {"type": "scatter", "mode": "lines", "name": "Perfect calibration", "x": [0, 1], "y": [0, 1], **top}
+            | {
+                "name": "Residual to the mean score",
+                "base": numbers(part["observed"]),
+                "y": numbers(-part["residual"]),
+            }
+            | {
+                "marker": {"color": ORANGE, "pattern": striped, "line": {"color": ORANGE, "width": 1}},
+                "showlegend": first,
+            },
+            {
+                "type": "scatter",
+                "mode": "lines",
+                "name": "Perfect calibration",
+                "x": [0, 1],
+                "y": [0, 1],
+                **top,
+            }
             | {"line": {"color": GREY, "dash": "dot"}, "hoverinfo": "skip", "showlegend": first},
             {"type": "scatter", "mode": "lines+markers", "x": centres, "y": part["rows"].tolist(), **below}
             | {"line": {"color": colour}, "showlegend": False, "hovertemplate": "%{y:,} rows<extra></extra>"},
@@ -79,7 +119,9 @@ def reliability_figure(table: pd.DataFrame, epsilon: float) -> Figure:
     return figure(data, 500, barmode="overlay", **panels.layout)
 
 
-def risk_figure(table: pd.DataFrame, target: float | None = None, marks: dict[str, tuple[float, float]] | None = None) -> Figure:
+def risk_figure(
+    table: pd.DataFrame, target: float | None = None, marks: dict[str, tuple[float, float]] | None = None
+) -> Figure:
     """Risk against coverage. ``marks`` names points on the curve, as (coverage, risk)."""
     data = []
     for name, part in table.groupby("estimator", sort=False):
@@ -89,13 +131,34 @@ def risk_figure(table: pd.DataFrame, target: float | None = None, marks: dict[st
             data.append(band(steady["coverage"], steady["low"], steady["high"], colour))
         data.append(
             {"type": "scatter", "mode": "lines", "name": NAMES[name], "line": {"color": colour, "width": 2.5}}
-            | {"x": numbers(part["coverage"]), "y": numbers(part["risk"]), "customdata": numbers(part["epsilon"])}
+            | {
+                "x": numbers(part["coverage"]),
+                "y": numbers(part["risk"]),
+                "customdata": numbers(part["epsilon"]),
+            }
             | {"hovertemplate": "threshold %{customdata:.4f}: %{x:.1%} trusted, %{y:.2%} of them fail<extra></extra>"}
         )
     for (name, (coverage, risk)), symbol in zip((marks or {}).items(), ("circle-open", "diamond"), strict=False):
-        marker = {"size": 13, "symbol": symbol, "color": ORANGE, "line": {"width": 2.5 * symbol.endswith("open")}}
-        data.append({"type": "scatter", "mode": "markers", "name": name, "x": [coverage], "y": [risk], "marker": marker})
-    highest = max(float(table.loc[table["coverage"] > 0.1, "risk"].max()) if (table["coverage"] > 0.1).any() else 0, target or 0)
+        marker = {
+            "size": 13,
+            "symbol": symbol,
+            "color": ORANGE,
+            "line": {"width": 2.5 * symbol.endswith("open")},
+        }
+        data.append(
+            {
+                "type": "scatter",
+                "mode": "markers",
+                "name": name,
+                "x": [coverage],
+                "y": [risk],
+                "marker": marker,
+            }
+        )
+    highest = max(
+        float(table.loc[table["coverage"] > 0.1, "risk"].max()) if (table["coverage"] > 0.1).any() else 0,
+        target or 0,
+    )
     return figure(
         data,
         380,
@@ -107,16 +170,30 @@ def risk_figure(table: pd.DataFrame, target: float | None = None, marks: dict[st
 
 def group_figure(table: pd.DataFrame, target: float | None = None) -> Figure:
     """Coverage and risk for each group of rows."""
-    panels, places = Panels(["Trusted", "Errors among the trusted"], 2, gaps=(0.04, 0)), list(range(len(table)))
+    panels, places = (
+        Panels(["Trusted", "Errors among the trusted"], 2, gaps=(0.04, 0)),
+        list(range(len(table))),
+    )
     data = []
     for index, (column, colour) in enumerate((("coverage", BLUE), ("risk", ORANGE))):
         names = category_axis(list(table["group"]), downwards=True, showticklabels=not index)
         on = panels.axes(index, axis(tickformat=".0%", rangemode="tozero"), names)
         counts = table["trusted_labelled" if index else "rows"]
         data.append(
-            {"type": "bar", "orientation": "h", "y": places, "x": numbers(table[column]), "marker": {"color": colour}, **on}
+            {
+                "type": "bar",
+                "orientation": "h",
+                "y": places,
+                "x": numbers(table[column]),
+                "marker": {"color": colour},
+                **on,
+            }
             | {"error_x": error_bars(table[column], table[f"{column}_low"], table[f"{column}_high"])}
-            | {"hovertext": texts(f"{name}: of {count:,} rows" for name, count in zip(table["group"], counts, strict=True))}
+            | {
+                "hovertext": texts(
+                    f"{name}: of {count:,} rows" for name, count in zip(table["group"], counts, strict=True)
+                )
+            }
             | {"hovertemplate": "%{hovertext}, %{x:.1%}<extra></extra>"}
         )
     for place, reason in enumerate(table["reason"]):
@@ -124,4 +201,4 @@ def group_figure(table: pd.DataFrame, target: float | None = None) -> Figure:
             panels.layout["annotations"].append(note(reason, 0, place, "x2 domain", "y2", xanchor="left"))
     if target is not None:
         panels.layout["shapes"].append(rule(target, "x2", "y2"))
-    return figure(data, 80 + 26 * len(table), legend=False, bargap=0.3, **panels.layout)
+    return figure(data, 80 + 26 * len(table), showlegend=False, bargap=0.3, **panels.layout)

@@ -2,7 +2,17 @@
 
 import pandas as pd
 
-from alice_viz.figures.style import BLUE, ESTIMATOR_COLOURS, ORANGE, Figure, axis, category_axis, figure, numbers, rule
+from alice_viz.figures.style import (
+    BLUE,
+    ESTIMATOR_COLOURS,
+    ORANGE,
+    Figure,
+    axis,
+    category_axis,
+    figure,
+    numbers,
+    rule,
+)
 from alice_viz.split import ALL_LAYERS
 from alice_viz.tables.estimators import NAMES
 
@@ -16,12 +26,26 @@ def terms_figure(table: pd.DataFrame) -> Figure:
         for within, name, colour in ((True, "Within tolerance", BLUE), (False, "Outside", ORANGE))
         if len(part := table[table["within"] == within])
     ]
-    marker = {"symbol": "line-ns-open", "size": 14, "line": {"width": 2.5}, "color": ESTIMATOR_COLOURS["softmax"]}
+    marker = {
+        "symbol": "line-ns-open",
+        "size": 14,
+        "line": {"width": 2.5},
+        "color": ESTIMATOR_COLOURS["softmax"],
+    }
     data.append(
-        {"type": "scatter", "mode": "markers", "name": "The model", "y": list(table.index), "x": numbers(table["model"])}
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "name": "The model",
+            "y": list(table.index),
+            "x": numbers(table["model"]),
+        }
         | {"marker": marker, "hovertemplate": "the model gives %{x:.3f}<extra></extra>"}
     )
-    axes = {"xaxis": axis("The probe's probability", range=[-0.02, 1.02]), "yaxis": category_axis(list(table["class"]), downwards=True)}
+    axes = {
+        "xaxis": axis("The probe's probability", range=[-0.02, 1.02]),
+        "yaxis": category_axis(list(table["class"]), downwards=True),
+    }
     return figure(data, 250, barmode="overlay", **axes)
 
 

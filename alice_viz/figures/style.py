@@ -69,7 +69,9 @@ def error_bars(values: Any, low: Any, high: Any) -> dict[str, Any]:
 def described(table: pd.DataFrame) -> list[str]:
     """Hover text for a table of estimates: the value with its interval and rows, or why there is none."""
     return [
-        f"not defined: {row.reason}" if row.reason else f"{row.value:.3f} ({row.low:.3f} to {row.high:.3f}), {row.rows:,} rows"
+        f"not defined: {row.reason}"
+        if row.reason
+        else f"{row.value:.3f} ({row.low:.3f} to {row.high:.3f}), {row.rows:,} rows"
         for row in table.itertuples()
     ]
 
@@ -81,13 +83,14 @@ def axis(title: str = "", **options: Any) -> dict[str, Any]:
 
 def category_axis(names: Sequence[object], *, downwards: bool = False, **options: Any) -> dict[str, Any]:
     """Names at positions 0, 1, …, so that equal, numeric or long names are all safe."""
-    short = [name if len(name) <= 28 else f"{name[:27]}…" for name in map(str, names)]
+    short = [name if len(name) <= 36 else f"{name[:35]}…" for name in map(str, names)]
     ends = [len(names) - 0.5, -0.5] if downwards else [-0.5, len(names) - 0.5]
     return axis(tickvals=list(range(len(names))), ticktext=texts(short), range=ends, showgrid=False, **options)
 
 
-def figure(data: list[dict[str, Any]], height: int, *, legend: bool = True, **layout: Any) -> Figure:
-    """A figure in the house style, with its legend above it."""
+def figure(data: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
+    """A figure in the house style, with its legend above it unless ``showlegend`` is false."""
+    legend = layout.get("showlegend", True)
     titled = any(note.get("name") == "title" for note in layout.get("annotations", ()))
     above = {"orientation": "h", "x": 0, "xref": "container", "y": 1, "yref": "container", "yanchor": "top"}
     base = {
@@ -113,7 +116,14 @@ class Panels:
         for index, title in enumerate(titles):
             left, top = index % columns * (width + gaps[0]), 1 - index // columns * (height + gaps[1])
             self._domains.append(([left, min(1, left + width)], [max(0, top - height), top]))
-            place = {"x": left, "y": top, "xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+            place = {
+                "x": left,
+                "y": top,
+                "xref": "paper",
+                "yref": "paper",
+                "xanchor": "left",
+                "yanchor": "bottom",
+            }
             self.layout["annotations"].append({"name": "title", "text": f"<b>{title}</b>", "showarrow": False, **place})
 
     def axes(self, index: int, x: dict[str, Any], y: dict[str, Any]) -> dict[str, str]:
@@ -130,17 +140,41 @@ def rule(position: float, on: str, across: str, *, name: str = "", label: str = 
     refs = {f"{on[0]}ref": on, f"{across[0]}ref": f"{across} domain"}
     place = {"xanchor": "right", "yanchor": "top"} if on[0] == "x" else {"xanchor": "left", "yanchor": "bottom"}
     words = {"text": label, "textposition": "end" if on[0] == "x" else "start", "textangle": 0, **place}
-    return {"type": "line", "name": name, "line": {"color": GREY, "width": 1.5, "dash": "dash"}, "label": words, **ends, **refs}
+    return {
+        "type": "line",
+        "name": name,
+        "line": {"color": GREY, "width": 1.5, "dash": "dash"},
+        "label": words,
+        **ends,
+        **refs,
+    }
 
 
 def band(x: Any, low: Any, high: Any, colour: str, **on: Any) -> dict[str, Any]:
     """An interval as a tinted area."""
     outline = {"x": numbers(np.r_[x, np.asarray(x)[::-1]]), "y": numbers(np.r_[low, np.asarray(high)[::-1]])}
     look = {"fill": "toself", "fillcolor": translucent(colour, 0.16), "line": {"width": 0}}
-    return {"type": "scatter", "mode": "lines", "hoverinfo": "skip", "showlegend": False, **outline, **look, **on}
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "hoverinfo": "skip",
+        "showlegend": False,
+        **outline,
+        **look,
+        **on,
+    }
 
 
 def note(text: str, x: float, y: float, xref: str, yref: str, **options: Any) -> dict[str, Any]:
     """Small grey words inside a chart, such as why a bar is missing."""
     font = {"size": 11, "color": GREY}
-    return {"text": text, "x": x, "y": y, "xref": xref, "yref": yref, "showarrow": False, "font": font, **options}
+    return {
+        "text": text,
+        "x": x,
+        "y": y,
+        "xref": xref,
+        "yref": yref,
+        "showarrow": False,
+        "font": font,
+        **options,
+    }

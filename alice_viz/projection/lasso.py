@@ -26,7 +26,7 @@ def simplified(outline: np.ndarray) -> np.ndarray:
     return outline
 
 
-def core_outline(points: np.ndarray, share: float = 0.75) -> np.ndarray:
+def core_outline(points: np.ndarray, share: float = 0.6) -> np.ndarray:
     """A rounded, convex outline of the given share of the points that lie nearest to their median."""
     offsets = (points - np.median(points, axis=0)) / (points.std(axis=0) + 1e-6)
     core = points[np.argsort(np.square(offsets).sum(axis=1))[: max(1, round(share * len(points)))]]

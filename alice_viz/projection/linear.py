@@ -57,10 +57,13 @@ def fit_nca(layer: np.ndarray, labels: np.ndarray) -> LinearMap:
     points = ((layer - centre) / unit @ whiten).astype(np.float32)
 
     rng = np.random.default_rng(0)
+    # Each class is drawn about equally often, so that a rare one gets a place of its own.
+    _, groups, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    crowding, batch = sizes[groups], min(NCA_BATCH, len(points))
     matrix = _discriminants(points, labels)
     momentum, energy = np.zeros_like(matrix), np.zeros_like(matrix)
     for step in range(1, NCA_STEPS + 1):
-        rows = rng.choice(len(points), min(NCA_BATCH, len(points)), replace=False)
+        rows = np.argpartition(rng.exponential(size=len(points)) * crowding, batch - 1)[:batch]
         gradient = nca_gradient(matrix, points[rows], labels[rows])
         momentum += 0.1 * (gradient - momentum)
         energy += 0.01 * (gradient**2 - energy)
@@ -86,7 +89,9 @@ def nca_gradient(matrix: np.ndarray, points: np.ndarray, labels: np.ndarray) -> 
 def _principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The greatest variances that are not 0, and their axes, with signs that do not depend on the machine."""
     width = centred.shape[1]
-    variances, axes = linalg.eigh(centred.T @ centred / len(centred), subset_by_index=(max(0, width - count), width - 1))
+    variances, axes = linalg.eigh(
+        centred.T @ centred / len(centred), subset_by_index=(max(0, width - count), width - 1)
+    )
     alive = variances > 1e-12 * max(variances[-1], 1e-12)
     variances, axes = variances[alive][::-1], axes[:, alive][:, ::-1]
     return variances, axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])

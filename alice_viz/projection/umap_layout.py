@@ -38,7 +38,10 @@ def umap_layout(layer: np.ndarray) -> np.ndarray:
 
 def _nearest(queries: np.ndarray, points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Exact neighbours by matrix products, which spares UMAP compiling its approximate search."""
-    indices, distances = np.empty((len(queries), k), dtype=np.int32), np.empty((len(queries), k), dtype=np.float32)
+    indices, distances = (
+        np.empty((len(queries), k), dtype=np.int32),
+        np.empty((len(queries), k), dtype=np.float32),
+    )
     for rows in chunks(len(queries), len(points)):
         squares = squared_distances(queries[rows], points)
         if queries is points:

@@ -66,7 +66,10 @@ def analyse(
     baseline_scores = _baselines(scorer, splits.train, tuning, splits.test)
     report("Drawing the maps")
     labels = splits.train.labels
-    sample = take(splits.train, np.flatnonzero(labels >= 0)[stratified_sample(labels[labels >= 0], STORED_TRAINING_ROWS)])
+    sample = take(
+        splits.train,
+        np.flatnonzero(labels >= 0)[stratified_sample(labels[labels >= 0], STORED_TRAINING_ROWS)],
+    )
     counts = np.bincount(labels[labels >= 0], minlength=len(train.classes))
     maps = _maps(sample, splits.test)
     results = Results(scorer, splits.certifying, counts, validation_factors, test_factors, baseline_scores, maps)
@@ -127,9 +130,12 @@ def _baselines(scorer: Scorer, train: Split, tuning: Split, test: Split) -> dict
         "softmax": (baselines.max_softmax(test),),
         "temperature": (baselines.temperature_scaled(tuning, test),),
         **({} if energy is None else {"energy": (energy,)}),
-        "trust-score": tuple(remembered(baselines.trust_score, old, train.labels, new, test.predictions) for old, new in pairs),
+        "trust-score": tuple(
+            remembered(baselines.trust_score, old, train.labels, new, test.predictions) for old, new in pairs
+        ),
         "mahalanobis": tuple(
-            baselines.mahalanobis(layer.density.gaussians, new) for layer, (_, new) in zip(scorer.paper, pairs, strict=True)
+            baselines.mahalanobis(layer.density.gaussians, new)
+            for layer, (_, new) in zip(scorer.paper, pairs, strict=True)
         ),
         "neighbours": tuple(remembered(baselines.nearest_neighbours, old, train.labels, new) for old, new in pairs),
     }

@@ -125,7 +125,11 @@ def certified_position(record: Record, settings: Settings) -> dict[str, Any] | N
     point = record.notes.operating_point
     if point is None:
         return None
-    moved = replace(settings, epsilon=point.settings.epsilon, delta=settings.delta if settings.binary else point.settings.delta)
+    moved = replace(
+        settings,
+        epsilon=point.settings.epsilon,
+        delta=settings.delta if settings.binary else point.settings.delta,
+    )
     certified, promised = standing(record, moved)
     return {"delta": moved.delta, "epsilon": moved.epsilon, "promise": promised} if certified else None
 

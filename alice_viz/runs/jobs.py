@@ -1,23 +1,48 @@
 """Slow work in a process of its own, which can be cancelled and outlives a page reload."""
 
 import atexit
+import io
+import os
+import re
 import subprocess
 import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Sequence
+from pathlib import Path
+
+IMAGE_ROOT = "ALICE_VIZ_IMAGE_ROOT"
 
 
 class Job:
-    """Runs ``python -m MODULE ARGUMENTS``, and keeps what it writes to standard error."""
+    """Runs ``python -m MODULE ARGUMENTS`` in ``folder``, and keeps what it writes to standard error.
 
-    def __init__(self, module: str, arguments: Sequence[str], *, given: bytes = b"") -> None:
+    ``given`` is its standard input, and ``root`` the folder that a table's image paths must stay inside.
+    """
+
+    def __init__(
+        self,
+        module: str,
+        arguments: Sequence[str],
+        *,
+        given: bytes = b"",
+        folder: Path | None = None,
+        root: Path | None = None,
+    ) -> None:
         self.started = time.monotonic()
         self.cancelled = False
+        self.share: float | None = None  # of the current step, where it is known
         self._lines: deque[str] = deque(maxlen=200)
         command = [sys.executable, "-P", "-m", module, *arguments]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            cwd=folder,
+            env=os.environ | ({IMAGE_ROOT: str(root)} if root else {}),
+        )
         self._reader = threading.Thread(target=self._communicate, args=(given,), daemon=True)
         self._reader.start()
         atexit.register(self.cancel)
@@ -29,10 +54,14 @@ class Job:
                 stream.write(given)
         except OSError:
             pass  # it has ended already, and says why below
-        with self._process.stderr as stream:
-            for line in stream:
-                if text := line.decode(errors="replace").rpartition("\r")[2].strip():
+        # Text mode also ends a line at each redrawing of a progress bar.
+        with io.TextIOWrapper(self._process.stderr, errors="replace") as lines:
+            for line in lines:
+                if bar := re.match(r"(.*?):\s+(\d+)%\|", line):
+                    self.share = int(bar[2]) / 100
+                elif text := line.strip():
                     self._lines.append(text)
+                    self.share = None
         self._process.wait()
         atexit.unregister(self.cancel)
 

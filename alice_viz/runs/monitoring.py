@@ -109,7 +109,9 @@ def batches(
             continue
         part = take(split, rows)
         own = {method: tuple(view.take(rows) for view in views) for method, views in factors.items()}
-        found = [unfamiliar_share(*pair) for pair in zip(validation, _samples(record, part, own["calibrated"]), strict=True)]
+        found = [
+            unfamiliar_share(*pair) for pair in zip(validation, _samples(record, part, own["calibrated"]), strict=True)
+        ]
         result.append(Batch(label, part, own, tuple(found)))
     return result
 
@@ -122,7 +124,9 @@ def monitor_test_rows(record: Record) -> BatchReport:
 def periods(split: Split, column: str) -> list[tuple[str, np.ndarray]]:
     """Each value of a time column with its rows, in order. Many values are joined into 12 spans."""
     if column not in split.meta:
-        raise InputError(f"{split.source} has no column called {column!r}. Choose one of: {listed(split.meta, 20) or 'none'}.")
+        raise InputError(
+            f"{split.source} has no column called {column!r}. Choose one of: {listed(split.meta, 20) or 'none'}."
+        )
     moments, groups, sizes = np.unique(as_times(split.meta[column], column), return_inverse=True, return_counts=True)
     names = np.datetime_as_string(moments, unit="auto") if moments.dtype.kind == "M" else moments
     spans = np.arange(len(moments)) if len(moments) <= MOST_PERIODS else (np.cumsum(sizes) - sizes) * 12 // len(split)

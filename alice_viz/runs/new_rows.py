@@ -33,8 +33,9 @@ def to_split(rows: Rows, arrays: dict[str, Any], classes: tuple[str, ...]) -> Sp
     predictions = arrays.get("predictions")
     if predictions is not None and predictions.dtype.kind == "i":
         predictions = np.array(classes)[predictions]
+    arrays = arrays | {"predictions": predictions, "classes": classes}
     try:
-        return rows.split(**arrays | {"predictions": predictions, "classes": classes})
+        return rows.split(**arrays)
     except InputError as error:
         raise InputError(f"{rows.source}: {error}") from None
 
@@ -49,14 +50,20 @@ def model_of(record: Record, spec: str | None = None, options: ModelOptions | No
         logger.warning("The run was made from arrays, so it cannot be checked that %s is the same model.", spec)
     elif model is None or model.digest() != about["digest"]:
         raise InputError(
-            f"{spec} is not the model that the run was made with ({about.get('name', 'unknown')}): what they have learnt "
+            f"{spec} is not the model that the run was made with ({about.get('name', 'unknown')}): "
+            "what they have learnt "
             "differs. Give that model and its weights, or analyse again."
         )
     return model
 
 
 def read_new_rows(
-    record: Record, name: str | Path, model: Model | None = None, *, prefer_model: bool = False, root: Path | None = None
+    record: Record,
+    name: str | Path,
+    model: Model | None = None,
+    *,
+    prefer_model: bool = False,
+    root: Path | None = None,
 ) -> Split:
     """An array file as it is, or raw input through the model. ``root`` confines a table's image paths."""
     columns = record.provenance.model.get("columns", {})
@@ -68,7 +75,7 @@ def read_new_rows(
         return record.aligned(data)
     model = model or model_of(record)
     if model is None and data.outputs and not record.test.layers:
-        model = OwnOutputs(OWN_OUTPUTS, [], classes=record.classes)
+        model = OwnOutputs(OWN_OUTPUTS, [], record.classes, classes=record.classes)
     if model is None:
         made_with = record.provenance.model.get("name")
         raise InputError(

@@ -70,7 +70,9 @@ def _operating_point(content: dict[str, Any]) -> OperatingPoint | None:
     point = content.get("operating_point")
     if point is None:
         return None
-    return OperatingPoint(Settings(**point["settings"]), float(point["risk"]), float(point["confidence"]), point["analysis"])
+    return OperatingPoint(
+        Settings(**point["settings"]), float(point["risk"]), float(point["confidence"]), point["analysis"]
+    )
 
 
 def write_file(path: Path, content: bytes) -> None:
@@ -82,4 +84,6 @@ def write_file(path: Path, content: bytes) -> None:
     except OSError as error:
         if partial.exists():
             partial.unlink()
-        raise InputError(f"{path} cannot be written ({error.strerror}). Choose a folder with room that you may write to.") from None
+        raise InputError(
+            f"{path} cannot be written ({error.strerror}). Choose a folder with room that you may write to."
+        ) from None

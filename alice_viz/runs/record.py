@@ -83,7 +83,7 @@ class Record:
     def settings(self, **given: Any) -> Settings:
         """The given settings, completed from the saved operating point or the defaults."""
         point = self.notes.operating_point
-        return resolve(self.layers, len(self.classes), point and point.settings, **given)
+        return resolve(self.layers, len(self.classes), point.settings if point else None, **given)
 
     def view(self, settings: Settings) -> int:
         return view_names(self.layers, settings.method).index(settings.layer)

@@ -12,10 +12,16 @@ from alice_viz.runs.record import Record
 from alice_viz.sources.files.reading import read_data
 from alice_viz.sources.files.table_rows import Roles, find_column
 from alice_viz.sources.holdout import Rules, copies, divide
-from alice_viz.sources.labels import match
+from alice_viz.sources.labels import class_names, match
 from alice_viz.sources.models.base import Model, ModelOptions
 from alice_viz.sources.models.loading import fit_kind, load_model, warn_of_idle_options
-from alice_viz.sources.models.matching import classes_to_learn, label_classes, name_outputs, other_class
+from alice_viz.sources.models.matching import (
+    classes_to_learn,
+    label_classes,
+    name_outputs,
+    other_class,
+    output_count,
+)
 from alice_viz.sources.models.trained import own_outputs, train_model
 from alice_viz.sources.rows import Rows
 from alice_viz.split import Split
@@ -54,11 +60,13 @@ def fulfil(request: Request, report: Callable[[str], None] = lambda step: None) 
     notes = [note for rows in data.values() if isinstance(rows, Rows) for note in rows.notes]
     train = data["train"]
     columns = train.columns if isinstance(train, Rows) else train.meta
-    named = {key: find_column(columns, [name]) or name for key in ("group", "time") if (name := getattr(request.rules, key))}
+    named: dict[str, Any] = {
+        key: find_column(columns, [name]) or name for key in ("group", "time") if (name := getattr(request.rules, key))
+    }
     rules, described, files = replace(request.rules, **named), {}, {}
 
     if all(isinstance(part, Split) for part in data.values()) and not request.model:
-        splits = {role: _chosen_layers(part, request) for role, part in data.items() if isinstance(part, Split)}
+        splits = {role: _as_chosen(part, request) for role, part in data.items() if isinstance(part, Split)}
     else:
         raw = _raw(data)
         if kind:
@@ -103,12 +111,19 @@ def _read(request: Request) -> dict[str, Rows | Split]:
     return data
 
 
-def _chosen_layers(split: Split, request: Request) -> Split:
-    if request.classes and split.source == request.train:
-        logger.warning("--classes has no effect: an array file names its classes under the key 'classes'.")
+def _as_chosen(split: Split, request: Request) -> Split:
+    if request.classes:
+        classes = class_names(request.classes, len(split.classes))
+        labels, label_names = match(split.label_names, classes)
+        split = replace(split, classes=classes, labels=labels, label_names=label_names)
     if missing := [name for name in request.layers or () if name not in split.layers]:
-        raise InputError(f"{split.source} has no layer called {missing[0]!r}. Choose from: {', '.join(split.layers) or 'none'}.")
-    return replace(split, layers={name: values for name, values in split.layers.items() if name in (request.layers or split.layers)})
+        raise InputError(
+            f"{split.source} has no layer called {missing[0]!r}. Choose from: {', '.join(split.layers) or 'none'}."
+        )
+    return replace(
+        split,
+        layers={name: values for name, values in split.layers.items() if name in (request.layers or split.layers)},
+    )
 
 
 def _raw(data: dict[str, Rows | Split]) -> dict[str, Rows]:
@@ -130,7 +145,13 @@ def _held_out(raw: dict[str, Rows], rules: Rules, notes: list[str]) -> dict[str,
     assert train.labels is not None
     codes = match(train.labels, classes)[0]
     try:
-        parts = divide(codes, copies(train.keys()), train.columns, (0.6, 0.2, 0.2) if len(roles) == 3 else (0.75, 0.25), rules)
+        parts = divide(
+            codes,
+            copies(train.keys()),
+            train.columns,
+            (0.6, 0.2, 0.2) if len(roles) == 3 else (0.75, 0.25),
+            rules,
+        )
     except InputError as error:
         raise InputError(f"{train.source}: {error}") from None
     parts[codes < 0] = 2 if len(roles) == 3 else 0
@@ -150,7 +171,11 @@ def _trained(kind: str, train: Rows, seed: int) -> Model:
 
 def _own_outputs(train: Rows) -> Model:
     if not train.outputs:
-        remedy = "Give --model, such as fit:cnn" if train.pictures else "Add prob_<class> columns, or give --model, such as fit:forest"
+        remedy = (
+            "Give --model, such as fit:cnn"
+            if train.pictures
+            else "Add prob_<class> columns, or give --model, such as fit:forest"
+        )
         raise InputError(f"{train.source}: The model's output is missing. {remedy}.")
     return own_outputs(train, other_class(train))
 
@@ -160,16 +185,24 @@ def _through(
 ) -> dict[str, Split]:
     """Each split as the model sees it. The training rows settle the layers and the classes' names."""
     given, splits = request.classes, {}
-    if given and model.files:
+    trained_here = fit_kind(request.model) is not None
+    if given and trained_here:
         logger.warning("--classes has no effect: the classes are named by the data.")
         given = None
-    layers, classes = request.layers, ()
+    layers = request.layers
+    classes: tuple[str, ...] = ()
     for role, rows in raw.items():
         report(f"Running the model on {len(rows):,} {role} rows")
         arrays = model_arrays(model, rows, layers)
         if role == "train":
             layers = tuple(arrays["layers"])
-            classes = model.classes if model.files and model.classes else name_outputs(given or model.classes, rows, arrays, notes)
+            classes = (
+                class_names(given, output_count(arrays))
+                if given
+                else model.classes
+                if trained_here and model.classes
+                else name_outputs(model.classes, rows, arrays, notes)
+            )
         splits[role] = to_split(rows, arrays, classes)
     return splits
 
@@ -177,5 +210,16 @@ def _through(
 def _described(model: Model, request: Request, rows: Rows, split: Split) -> dict[str, Any]:
     """What `score` needs to read new rows in the same way."""
     options = {name: getattr(request.options, name) for name in ("image_size", "mean", "std")}
-    columns = {"target": rows.target, "id": request.roles.id, "inputs": list(split.inputs), "ignored": list(request.roles.ignored)}
-    return {"name": model.name, "digest": model.digest(), "preprocessing": model.preprocessing, "options": options, "columns": columns}
+    columns = {
+        "target": rows.target,
+        "id": request.roles.id,
+        "inputs": list(split.inputs),
+        "ignored": list(request.roles.ignored),
+    }
+    return {
+        "name": model.name,
+        "digest": model.digest(),
+        "preprocessing": model.preprocessing,
+        "options": options,
+        "columns": columns,
+    }

@@ -4,6 +4,7 @@ A new run is written under a temporary name and renamed. To replace a run, the n
 beside the old ones and the manifest is swapped, so at every moment the folder holds one whole run.
 """
 
+import glob
 import json
 import os
 import re
@@ -90,14 +91,28 @@ def save(record: Record, path: Path, *, overwrite: bool = False) -> Record:
     return replace(record, notes=notes, path=path)
 
 
+def remove_unfinished(path: Path) -> None:
+    """Clear away what a killed attempt at this run has left."""
+    for entry in path.parent.glob(f".{glob.escape(path.name)}.data-*.partial"):
+        shutil.rmtree(entry, ignore_errors=True)
+
+
 def _write(record: Record, folder: Path, data: str) -> None:
     arrays, splits = pack(record.results), {}
     for role in _ROLES:
         split = getattr(record, role)
         # Users' names stay in the manifest: files are named by position.
         columns = {name: getattr(split, name) for name in _COLUMNS}
-        arrays |= pack(columns | {"layers": tuple(split.layers.values()), "meta": tuple(split.meta.values())}, f"rows.{role}.")
-        splits[role] = {"source": split.source, "layers": list(split.layers), "meta": list(split.meta), "inputs": split.inputs}
+        arrays |= pack(
+            columns | {"layers": tuple(split.layers.values()), "meta": tuple(split.meta.values())},
+            f"rows.{role}.",
+        )
+        splits[role] = {
+            "source": split.source,
+            "layers": list(split.layers),
+            "meta": list(split.meta),
+            "inputs": split.inputs,
+        }
     for name, values in arrays.items():
         np.save(folder / data / f"{name}.npy", values, allow_pickle=False)
     for name, content in record.files.items():
@@ -161,7 +176,7 @@ def load(path: Path) -> Record:
 
 def _split(manifest: dict[str, Any], role: str, arrays: dict[str, np.ndarray]) -> Split:
     described, prefix = manifest["splits"][role], f"rows.{role}."
-    named = {
+    named: dict[str, Any] = {
         kind: {name: arrays[f"{prefix}{kind}.{index}"] for index, name in enumerate(described[kind])}
         for kind in ("layers", "meta")
     }
@@ -174,7 +189,9 @@ def _split(manifest: dict[str, Any], role: str, arrays: dict[str, np.ndarray]) -
 
 def _array(file: Path) -> np.ndarray:
     # A mapped file holds a descriptor open, and a run has hundreds of small ones.
-    values = np.asarray(np.load(file, mmap_mode="r" if file.stat().st_size > _MAPPED_BYTES else None, allow_pickle=False))
+    values = np.asarray(
+        np.load(file, mmap_mode="r" if file.stat().st_size > _MAPPED_BYTES else None, allow_pickle=False)
+    )
     values.flags.writeable = False
     return values
 

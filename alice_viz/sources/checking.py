@@ -174,7 +174,7 @@ def _probabilities(values: Any) -> np.ndarray:
     if output.shape[1] == 1:
         output = np.hstack([1 - output, output])
     remedy = "If these are scores from before the softmax, give them as 'logits'."
-    outside = ((output < -SUM_TOLERANCE) | (output > 1 + SUM_TOLERANCE)).any(axis=1)
+    outside = (output.min(axis=1) < -SUM_TOLERANCE) | (output.max(axis=1) > 1 + SUM_TOLERANCE)
     _refuse_rows("probabilities", outside, "values outside 0 to 1", remedy)
     off = np.abs(output.sum(axis=1) - 1) > SUM_TOLERANCE
     _refuse_rows("probabilities", off, "a sum that is not 1", remedy)
@@ -188,11 +188,12 @@ def _layer(name: str, values: Any, n_rows: int) -> np.ndarray:
         raise InputError(f"A layer cannot be called {name!r}. Give it another name.")
     layer = _rows(key, _numbers(key, values), n_rows)
     if layer.ndim > 2 or layer.size == 0:
-        raise InputError(
-            f"'{key}' has shape {layer.shape}. Give rows × features: average over the positions first."
-        )
+        raise InputError(f"'{key}' has shape {layer.shape}. Give rows × features: average over the positions first.")
     if layer.size > limits.FEATURES * n_rows:
-        raise InputError(f"'{key}' has {layer.shape[1]:,} features, over the limit of {limits.FEATURES:,}. Pool it, or choose another layer.")
+        raise InputError(
+            f"'{key}' has {layer.shape[1]:,} features, over the limit of {limits.FEATURES:,}. "
+            "Pool it, or choose another layer."
+        )
     dtype = np.float64 if layer.dtype.itemsize > 4 else np.float32
     layer = layer.reshape(n_rows, -1).astype(dtype, copy=False)
     bad = np.concatenate([~np.isfinite(layer[rows]).all(axis=1) for rows in chunks(*layer.shape)])
@@ -200,9 +201,7 @@ def _layer(name: str, values: Any, n_rows: int) -> np.ndarray:
     return layer
 
 
-def _labels(
-    labels: Any, labelled: Any, classes: tuple[str, ...], n_rows: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _labels(labels: Any, labelled: Any, classes: tuple[str, ...], n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     if labels is None:
         return np.full(n_rows, UNLABELLED, dtype=np.int32), np.full(n_rows, "")
     values = as_array("labels", labels)

@@ -48,7 +48,7 @@ def extract(
         from alice_viz.sources.torch_model import torch_arrays
 
         arrays = torch_arrays(model, data, layers=layers, device=device, batch_size=batch_size, progress=progress)
-        width = np.shape(arrays.get("logits", arrays.get("probabilities")))[-1]
+        width = arrays["logits" if "logits" in arrays else "probabilities"].shape[-1]
         named = getattr(getattr(data, "dataset", data), "classes", None)
         if classes is None and named is not None and len(named) == width:
             # A dataset's integer targets are positions in its list of names, whatever those look like.
@@ -59,7 +59,9 @@ def extract(
     else:
         arrays = sklearn_arrays(model, data, layers=layers)
         if classes is not None:
-            arrays["predictions"] = np.array(classes)[match(arrays["predictions"], class_names(model.classes_, len(classes)))[0]]
+            arrays["predictions"] = np.array(classes)[
+                match(arrays["predictions"], class_names(model.classes_, len(classes)))[0]
+            ]
             arrays["classes"] = classes
     if labels is not None:
         arrays["labels"] = labels

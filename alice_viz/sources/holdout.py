@@ -49,7 +49,9 @@ def arrange(train: Split, validation: Split | None, test: Split | None, rules: R
     _require_labels(train, "Training")
     for name in (rules.group, rules.time):
         if name is not None and not any(split and name in split.meta for split in (train, validation, test)):
-            raise InputError(f"{train.source} has no column called {name!r}. Choose one of: {listed(train.meta, 20) or 'none'}.")
+            raise InputError(
+                f"{train.source} has no column called {name!r}. Choose one of: {listed(train.meta, 20) or 'none'}."
+            )
     notes = []
     if validation is not None:
         _require_labels(validation, "Validation")
@@ -96,7 +98,11 @@ def certifying_rows(validation: Split, rules: Rules) -> np.ndarray:
 
 
 def divide(
-    labels: np.ndarray, equal: np.ndarray, columns: dict[str, np.ndarray], shares: Sequence[float], rules: Rules
+    labels: np.ndarray,
+    equal: np.ndarray,
+    columns: dict[str, np.ndarray],
+    shares: Sequence[float],
+    rules: Rules,
 ) -> np.ndarray:
     """The part that each row goes to. Rows with the same number in ``equal`` stay together."""
     for name in (rules.group, rules.time):
@@ -216,4 +222,6 @@ def _require_labels(split: Split, role: str) -> None:
             f"{split.source}: none of its labels ({listed(np.unique(split.label_names))}) is a class of the "
             f"model ({listed(split.classes)}). Name the output's columns in 'classes', or relabel the rows."
         )
-    raise InputError(f"{split.source}: {role} rows need labels, and it has none. Add 'labels', or give it as test rows.")
+    raise InputError(
+        f"{split.source}: {role} rows need labels, and it has none. Add 'labels', or give it as test rows."
+    )

@@ -85,7 +85,9 @@ def match(values: np.ndarray, classes: tuple[str, ...]) -> tuple[np.ndarray, np.
     if len(loose) < len(classes):
         loose = {}
     # ImageNet's classes are lists of synonyms, and a folder is called after one of them.
-    synonyms = [(loosely(word), column) for column, name in enumerate(classes) if ", " in name for word in name.split(",")]
+    synonyms = [
+        (loosely(word), column) for column, name in enumerate(classes) if ", " in name for word in name.split(",")
+    ]
     uses = Counter(word for word, _ in synonyms)
     loose = {word: column for word, column in synonyms if uses[word] == 1} | loose
     numbers = values.dtype.kind in "biuf" or all(

@@ -24,7 +24,9 @@ def at_most(count: int, limit: int, what: str, remedy: str) -> None:
 
 def bytes_at_most(size: int, limit: int, remedy: str) -> None:
     if size > limit:
-        raise InputError(f"It holds {size / 2**30:,.1f} GB when unpacked, over the limit of {limit / 2**30:g} GB. {remedy}")
+        raise InputError(
+            f"It holds {size / 2**30:,.1f} GB when unpacked, over the limit of {limit / 2**30:g} GB. {remedy}"
+        )
 
 
 def unpacked_at_most(archive: zipfile.ZipFile, limit: int, remedy: str) -> None:

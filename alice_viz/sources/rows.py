@@ -30,7 +30,7 @@ class Pictures:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """``columns`` holds numbers, or text as objects with "" where it is missing. ``inputs`` names those that a model reads.
+    """``columns`` holds numbers, or text as objects with "" where it is missing. ``inputs`` are for the model.
 
     ``outputs`` has a table's own probabilities by class, and ``classes`` the order of a dataset's classes.
     ``parts`` says "train", "validation" or "test" where a folder was laid out so.
@@ -60,7 +60,8 @@ class Rows:
             self,
             columns={name: values[chosen] for name, values in self.columns.items()},
             outputs={name: values[chosen] for name, values in self.outputs.items()},
-            pictures=pictures and replace(pictures, thumbnails=pictures.thumbnails[chosen], positions=pictures.positions[chosen]),
+            pictures=pictures
+            and replace(pictures, thumbnails=pictures.thumbnails[chosen], positions=pictures.positions[chosen]),
             notes=(),
             **{name: getattr(self, name)[chosen] for name in arrays if getattr(self, name) is not None},
         )
@@ -74,12 +75,16 @@ class Rows:
     def frame(self, names: Sequence[str]) -> pd.DataFrame:
         """Some columns as pandas would have read them, with NaN for missing text."""
         columns = {name: self.columns[name] for name in names}
-        return pd.DataFrame({name: np.where(v == "", np.nan, v) if v.dtype == object else v for name, v in columns.items()})
+        return pd.DataFrame(
+            {name: np.where(v == "", np.nan, v) if v.dtype == object else v for name, v in columns.items()}
+        )
 
     def split(self, inputs: Sequence[str] = (), **arrays: Any) -> Split:
         """These rows with a model's outputs and layers. ``inputs`` are the columns that it read."""
         meta = {
-            name: np.array([text[:LONGEST_STORED_TEXT] for text in values], dtype=str) if values.dtype == object else values
+            name: np.array([text[:LONGEST_STORED_TEXT] for text in values], dtype=str)
+            if values.dtype == object
+            else values
             for name, values in self.columns.items()
         }
         images = self.pictures and self.pictures.thumbnails

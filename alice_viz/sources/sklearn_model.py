@@ -40,8 +40,7 @@ def sklearn_arrays(model: Any, data: Any, *, layers: Sequence[str] | None) -> di
         found = _layers(model, data)
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise InputError(
-            f"The model failed on the data: {str(error).splitlines()[0]} "
-            "Give the columns that it was trained on."
+            f"The model failed on the data: {str(error).splitlines()[0]} Give the columns that it was trained on."
         ) from error
     if layers is not None:
         names = list(found)
@@ -74,7 +73,10 @@ def _folded(values: Any) -> np.ndarray:
     """Very many features, such as a vocabulary, summed with fixed random signs into fewer. Distances survive."""
     rng, width = np.random.default_rng(0), values.shape[1]
     places = (np.arange(width), rng.integers(0, FOLDED_WIDTH, width))
-    return as_array(INPUT_LAYER, values @ sparse.csr_array((rng.choice([-1.0, 1.0], width), places), (width, FOLDED_WIDTH)))
+    return as_array(
+        INPUT_LAYER,
+        values @ sparse.csr_array((rng.choice([-1.0, 1.0], width), places), (width, FOLDED_WIDTH)),
+    )
 
 
 def _layers(model: Any, data: Any) -> dict[str, np.ndarray]:
@@ -83,7 +85,9 @@ def _layers(model: Any, data: Any) -> dict[str, np.ndarray]:
     for step in steps:
         data = step.transform(data)
     try:
-        values = data if sparse.issparse(data) else as_array(INPUT_LAYER, data).astype(np.float64).reshape(len(data), -1)
+        values = (
+            data if sparse.issparse(data) else as_array(INPUT_LAYER, data).astype(np.float64).reshape(len(data), -1)
+        )
     except (TypeError, ValueError):
         return {}  # The classifier reads text or categories itself; its outputs stand in for a layer.
     # Trees take missing values. A fixed filling keeps each row independent of its batch.

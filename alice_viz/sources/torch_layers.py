@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -104,7 +105,7 @@ class Survey:
         order = list(self.taps)
         blocks = sorted(self._blocks("", self._model), key=order.index)
         ends: list[str] = []
-        for name, following in zip(blocks, blocks[1:], strict=False):
+        for name, following in pairwise(blocks):
             # A stage ends where the next weights begin, that is after its normalisation and activation.
             weighted = any(isinstance(part, _WEIGHTED) for part in self.taps[following].module.modules())
             begun = any(isinstance(self.taps[n].module, _WEIGHTED) for n in order[: order.index(name) + 1])

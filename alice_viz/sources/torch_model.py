@@ -48,7 +48,7 @@ def torch_arrays(
     if not outputs:
         raise InputError("The data has no rows. Give at least one input.")
     output = np.concatenate(outputs)
-    same_images = all(part is not None for part in images) and len({np.shape(p)[1:] for p in images}) == 1
+    same_images = all(part is not None for part in images) and len({p.shape[1:] for p in images if p is not None}) == 1
     return {
         "probabilities" if _are_probabilities(output) else "logits": output,
         "layers": {name: np.concatenate(parts) for name, parts in reader.layers.items()},
@@ -63,7 +63,12 @@ def survey_layers(model: nn.Module, example: Any) -> list[tuple[str, str, int, b
         survey = _Reader(model, None, hooks).survey(_moved(example, model, target))[0]
     defaults = survey.choose(None)
     return [
-        (name, ("input of " if tap.reads_input else "") + type(tap.module).__name__, survey.values[name].shape[1], name in defaults)
+        (
+            name,
+            ("input of " if tap.reads_input else "") + type(tap.module).__name__,
+            survey.values[name].shape[1],
+            name in defaults,
+        )
         for name, tap in survey.taps.items()
     ]
 
@@ -205,7 +210,9 @@ def _small_images(inputs: Any) -> np.ndarray | None:
     images = inputs.float()
     shrink = LONGEST_SIDE / max(images.shape[2:])
     if shrink < 1:
-        images = nn.functional.adaptive_avg_pool2d(images, [max(1, int(side * shrink)) for side in images.shape[2:]])
+        images = nn.functional.adaptive_avg_pool2d(
+            images, (max(1, int(images.shape[2] * shrink)), max(1, int(images.shape[3] * shrink)))
+        )
     return images.permute(0, 2, 3, 1).to(device="cpu", dtype=torch.float16, copy=True).numpy()
 
 

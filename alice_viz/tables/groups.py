@@ -30,7 +30,10 @@ def group_codes(split: Split, by: str) -> tuple[list[str], np.ndarray]:
         others, codes = np.unique(split.label_names[split.labels < 0], return_inverse=True)
         positions = split.labels.copy()
         positions[split.labels < 0] = len(split.classes) + codes
-        return [*split.classes, *(f"{name} (unknown)" if name else "(no label)" for name in others)], positions
+        return [
+            *split.classes,
+            *(f"{name} (unknown)" if name else "(no label)" for name in others),
+        ], positions
     values = split.meta[by]
     missing = values == "" if values.dtype.kind == "U" else np.asarray(pd.isna(values))
     distinct, codes, sizes = np.unique(values[~missing], return_inverse=True, return_counts=True)
@@ -43,8 +46,14 @@ def group_codes(split: Split, by: str) -> tuple[list[str], np.ndarray]:
         codes = np.where(np.isin(codes, kept), np.searchsorted(kept, codes), len(kept))
     else:
         spans = np.unique((np.cumsum(sizes) - sizes) * 5 // sizes.sum(), return_inverse=True)[1]
-        ends = [[f"{v:.6g}" if shown.dtype.kind == "f" else str(v) for v in shown[spans == s][[0, -1]]] for s in np.unique(spans)]
-        names, codes = [first if first == last else f"{first} to {last}" for first, last in ends], spans[codes]
+        ends = [
+            [f"{v:.6g}" if shown.dtype.kind == "f" else str(v) for v in shown[spans == s][[0, -1]]]
+            for s in np.unique(spans)
+        ]
+        names, codes = (
+            [first if first == last else f"{first} to {last}" for first, last in ends],
+            spans[codes],
+        )
     positions = np.full(len(values), len(names))
     positions[~missing] = codes
     return names + [MISSING] * bool(missing.any()), positions
@@ -60,7 +69,12 @@ def by_group(view: Assessment, by: str) -> pd.DataFrame:
         rows.append(
             {"group": names[code], "rows": len(part), "mean_score": part.scores.mean()}
             | {"coverage": coverage.value, "coverage_low": coverage.low, "coverage_high": coverage.high}
-            | {"trusted_labelled": risk.rows, "risk": risk.value, "risk_low": risk.low, "risk_high": risk.high}
+            | {
+                "trusted_labelled": risk.rows,
+                "risk": risk.value,
+                "risk_low": risk.low,
+                "risk_high": risk.high,
+            }
             | {"reason": risk.reason}
         )
     return pd.DataFrame(rows)

@@ -16,8 +16,14 @@ from alice_viz.tables.metrics import METRICS, as_row, deltas_of, measure
 FACTORS = {
     "score": ("Competence score", "The estimated probability that the model's error is within tolerance."),
     "familiarity": ("Familiarity", "p(D|x): how much the input is like the training rows."),
-    "within": ("Within tolerance", "Whether the error would be under δ if the probe's likeliest class were true."),
-    "certainty": ("Probe's certainty", "p(c|x, D) of the probe's likeliest class. It is low where classes overlap."),
+    "within": (
+        "Within tolerance",
+        "Whether the error would be under δ if the probe's likeliest class were true.",
+    ),
+    "certainty": (
+        "Probe's certainty",
+        "p(c|x, D) of the probe's likeliest class. It is low where classes overlap.",
+    ),
 }
 MEASURES = FACTORS | METRICS
 
@@ -48,7 +54,9 @@ def through_layers_by_class(evidence: Evidence, name: str, by: str) -> pd.DataFr
     members = {classes[code]: np.flatnonzero(codes == code) for code in np.unique(codes)}
     for layer in view_names(evidence.record.layers, settings.method):
         view = evidence.under(replace(settings, layer=layer)).view
-        rows += [_measured(view.take(part), name, deltas) | {"class": key, "layer": layer} for key, part in members.items()]
+        rows += [
+            _measured(view.take(part), name, deltas) | {"class": key, "layer": layer} for key, part in members.items()
+        ]
     return _ordered(rows, "class")
 
 

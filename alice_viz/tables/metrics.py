@@ -11,13 +11,26 @@ from alice_viz.competence.factors import ABLATIONS
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import brier, ece
 from alice_viz.evaluation.estimate import Estimate, Z
-from alice_viz.evaluation.ranking import DeltaSweep, augrc, auroc, auroc_difference, delta_grid, mean_average_precision
+from alice_viz.evaluation.ranking import (
+    DeltaSweep,
+    augrc,
+    auroc,
+    auroc_difference,
+    delta_grid,
+    mean_average_precision,
+)
 from alice_viz.tables.estimators import NAMES, PROBABILITIES, Evidence, ScoresAt
 
 METRICS = {
-    "map": ("mAP", "Mean average precision over 100 values of δ, with competent as the positive class. Higher is better."),
+    "map": (
+        "mAP",
+        "Mean average precision over 100 values of δ, with competent as the positive class. Higher is better.",
+    ),
     "auroc": ("AUROC", "The chance that a competent input outscores a failed one. Higher is better."),
-    "augrc": ("AUGRC", "The share of all inputs that are trusted and wrong, averaged over thresholds. Lower is better."),
+    "augrc": (
+        "AUGRC",
+        "The share of all inputs that are trusted and wrong, averaged over thresholds. Lower is better.",
+    ),
     "ece": ("ECE", "The mean gap between the score and the competent share, in ten bins. Lower is better."),
     "brier": ("Brier score", "The mean squared gap between the score and what happened. Lower is better."),
 }
@@ -84,4 +97,7 @@ def comparison(evidence: Evidence, table: pd.DataFrame) -> str:
     best = found.loc[baselines, "value"].idxmax()
     gap, error = auroc_difference(view.scores, evidence.estimators()[best](view.settings.delta), view.competent)
     outcome = "ties with" if abs(gap) <= Z * error else "beats" if gap > 0 else "loses to"
-    return f"ALICE {outcome} the best baseline, {NAMES[best]}: an AUROC of {ours['value']:.3f} against {found.loc[best, 'value']:.3f}."
+    return (
+        f"ALICE {outcome} the best baseline, {NAMES[best]}: "
+        f"an AUROC of {ours['value']:.3f} against {found.loc[best, 'value']:.3f}."
+    )

@@ -24,7 +24,11 @@ def score_table(view: Assessment, *, labels: bool = False) -> pd.DataFrame:
         "trusted": view.trusted,
     }
     if labels and view.labelled.any():
-        columns |= {"label": split.label_names, "error": view.errors, "outcome": np.array(OUTCOMES)[outcome_codes(view)]}
+        columns |= {
+            "label": split.label_names,
+            "error": view.errors,
+            "outcome": np.array(OUTCOMES)[outcome_codes(view)],
+        }
     if (split.source_rows != view.rows).any():
         columns["file_row"] = split.source_rows
     for name, values in split.meta.items():

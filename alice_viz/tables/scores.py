@@ -20,7 +20,10 @@ def verdict(view: Assessment) -> str:
         return "No input is trusted at this threshold."
     if risk.reason:
         expected = 1 - view.scores[view.trusted].mean()
-        return f"{percent(coverage.value)} of inputs are trusted; their scores expect {percent(expected)} of those to fail."
+        return (
+            f"{percent(coverage.value)} of inputs are trusted; "
+            f"their scores expect {percent(expected)} of those to fail."
+        )
     return f"{percent(coverage.value)} of inputs are trusted, and the model fails on {percent(risk.value)} of those."
 
 
@@ -36,11 +39,21 @@ def distribution(view: Assessment) -> pd.DataFrame:
 def reliability_table(view: Assessment) -> pd.DataFrame:
     """The bins of ALICE's and of softmax's reliability diagram, on labelled rows."""
     parts = []
-    for name, scores in ((f"alice-{view.settings.method}", view.scores), ("softmax", max_softmax(view.split))):
+    for name, scores in (
+        (f"alice-{view.settings.method}", view.scores),
+        ("softmax", max_softmax(view.split)),
+    ):
         bins, error = reliability(scores, view.competent), ece(scores, view.competent)
-        summary = {"residual": bins.observed - bins.score, "ece": error.value, "ece_low": error.low, "ece_high": error.high}
+        summary = {
+            "residual": bins.observed - bins.score,
+            "ece": error.value,
+            "ece_low": error.low,
+            "ece_high": error.high,
+        }
         parts.append({"estimator": np.full(len(bins.rows), name), **vars(bins), **summary})
-    columns = {key: np.concatenate([np.broadcast_to(part[key], len(part["rows"])) for part in parts]) for key in parts[0]}
+    columns = {
+        key: np.concatenate([np.broadcast_to(part[key], len(part["rows"])) for part in parts]) for key in parts[0]
+    }
     return pd.DataFrame(columns)
 
 
@@ -48,4 +61,7 @@ def risk_table(view: Assessment) -> pd.DataFrame:
     """ALICE's and softmax's risk-coverage curves, on labelled rows."""
     scores = {f"alice-{view.settings.method}": view.scores, "softmax": max_softmax(view.split)}
     curves = {name: risk_curve(Outcomes(values, view.competent)) for name, values in scores.items()}
-    return pd.concat([pd.DataFrame({"estimator": name, **vars(curve)}) for name, curve in curves.items()], ignore_index=True)
+    return pd.concat(
+        [pd.DataFrame({"estimator": name, **vars(curve)}) for name, curve in curves.items()],
+        ignore_index=True,
+    )

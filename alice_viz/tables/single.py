@@ -20,8 +20,15 @@ def class_terms(one: Assessment, most: int = 6) -> pd.DataFrame:
     named = np.isin(np.arange(len(probe)), [split.predictions[0], split.labels[0]])
     order = np.argsort(-(probe + named), kind="stable")[:most]
     order = order[np.argsort(-probe[order], kind="stable")]
-    columns = {"probe": probe, "model": split.probabilities[0], "error_if_true": one.table[0], "within": one.within[0]}
-    return pd.DataFrame({"class": np.array(split.classes)[order]} | {name: values[order] for name, values in columns.items()})
+    columns = {
+        "probe": probe,
+        "model": split.probabilities[0],
+        "error_if_true": one.table[0],
+        "within": one.within[0],
+    }
+    return pd.DataFrame(
+        {"class": np.array(split.classes)[order]} | {name: values[order] for name, values in columns.items()}
+    )
 
 
 def layer_scores(record: Record, one: Assessment) -> pd.DataFrame:
@@ -30,7 +37,14 @@ def layer_scores(record: Record, one: Assessment) -> pd.DataFrame:
     for method in METHODS:
         for layer in view_names(record.layers, method):
             at = evidence.under(replace(one.settings, method=method, layer=layer)).view
-            rows.append({"method": method, "layer": layer, "score": at.scores[0], "familiarity": at.factors.familiarity[0]})
+            rows.append(
+                {
+                    "method": method,
+                    "layer": layer,
+                    "score": at.scores[0],
+                    "familiarity": at.factors.familiarity[0],
+                }
+            )
     return pd.DataFrame(rows)
 
 

@@ -52,11 +52,16 @@ def umap_progress(context: Context, position: int) -> None:
         job = umap_job.layout_job(path, layer)
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             if job.running:
-                st.markdown(f":material/hourglass_top: {markdown(job.latest)} ({job.seconds:.0f} s). NCA is shown meanwhile.")
+                st.markdown(
+                    f":material/hourglass_top: {markdown(job.latest)} ({job.seconds:.0f} s). NCA is shown meanwhile."
+                )
                 st.button("Cancel", on_click=job.cancel)
             else:
-                st.markdown("UMAP was cancelled, so this is NCA." if job.cancelled else f"UMAP failed: {markdown(job.latest)}.")
-                st.button("Start UMAP", on_click=lambda: umap_job.layout_job(path, layer, again=True))
+                st.markdown(
+                    "UMAP was cancelled, so this is NCA." if job.cancelled else f"UMAP failed: {markdown(job.latest)}."
+                )
+                if st.button("Start UMAP"):
+                    umap_job.layout_job(path, layer, again=True)
 
     watch()
 
@@ -67,14 +72,24 @@ def filtered(context: Context) -> Assessment:
     by = groupings(context.record.test)[0]
     names, codes = group_codes(view.split, by)
     present = [names[code] for code in np.unique(codes)]
-    classes = st.multiselect(by, present, placeholder="All", **url.bound("classes", [n for n in present if n in url.get_all("classes")]))
+    classes = st.multiselect(
+        by,
+        present,
+        placeholder="All",
+        **url.bound("classes", [n for n in present if n in url.get_all("classes")]),
+    )
     decision = st.selectbox("Trust decision", **url.choice("decision", DECISIONS))
     given = url.get_numbers("scores")
     ends = tuple(given) if len(given) == 2 and 0 <= given[0] <= given[1] <= 1 else (0.0, 1.0)
     st.session_state["score_range"] = ends
-    low, high = st.slider(
-        "Score", 0.0, 1.0, key="score_range", on_change=lambda: url.put_numbers("scores", st.session_state["score_range"])
+    st.slider(
+        "Score",
+        0.0,
+        1.0,
+        key="score_range",
+        on_change=lambda: url.put_numbers("scores", st.session_state["score_range"]),
     )
+    low, high = ends
     st.caption("Filter by your own columns with **Rows**, in the bar above.")
     keep = (view.scores >= low) & (view.scores <= high)
     keep &= dict(zip(DECISIONS, (True, view.trusted, ~view.trusted, view.trusted & view.failed), strict=True))[decision]
@@ -124,6 +139,7 @@ def show_map(
     height: int,
     selected: np.ndarray | None = None,
     decorate: Callable[[dict[str, Any]], None] = lambda figure: None,
+    interactive: bool = True,
 ) -> None:
     """``drawn`` is from `layout`, and ``selected`` marks test rows. ``decorate`` may add to the frame."""
     points, projection = drawn
@@ -134,12 +150,17 @@ def show_map(
             url.put_numbers("zoom", message["zoom"])
         if "lasso" in message:
             url.put_numbers("lasso", simplified(np.array(message["lasso"], dtype=float)).round(5).ravel().tolist())
-            url.put(lasso_on=[projection, context.record.layers[context.record.layer_position(context.settings)]], region=None)
+            url.put(
+                lasso_on=[projection, context.record.layers[context.record.layer_position(context.settings)]],
+                region=None,
+            )
         if "region" in message:
             url.put(region=message["region"], lasso=None, lasso_on=None)
 
     if len(view) > MOST_POINTS:
-        st.caption(f"An even sample of {MOST_POINTS:,} of the {len(view):,} rows is drawn. Figures and the lasso use all.")
+        st.caption(
+            f"An even sample of {MOST_POINTS:,} of the {len(view):,} rows is drawn. Figures and the lasso use all."
+        )
         view = view.take(np.linspace(0, len(view) - 1, MOST_POINTS).astype(int))
     data = map_data(points[view.rows], view, colour, context.stops, height)
     decorate(data["figure"])
@@ -150,4 +171,9 @@ def show_map(
         "opened": opened_row(context),
         "cards": cards_address(context.token),
     }
-    components.view("map", "map", data | context.position, received)
+    components.view(
+        "map",
+        "map",
+        data | context.position | {"offline": not interactive},
+        received if interactive else None,
+    )

@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,22 +29,30 @@ def chosen_batches(context: Context) -> list[Batch]:
         with st.popover("Add batches", icon=":material/upload:", key="batch_popover"):
             label = "Array files or tables from the same model, one for each batch. Labels are not needed."
             files = st.file_uploader(label, accept_multiple_files=True, key=f"batches_{context.token}")
-    splits = {file.file_id: context.per_run(lambda file=file: _read(context, file), "upload", file.file_id) for file in files}  # type: ignore[misc]
+    splits = {file.file_id: context.per_run(partial(_read, context, file), "upload", file.file_id) for file in files}
 
     columns = _time_columns(next(iter(splits.values()), record.test)) if len(splits) < 2 else []
-    likely = [name for name in columns if any(word in name.lower() for word in _TIME_WORDS) and name not in record.test.inputs]
+    likely = [
+        name for name in columns if any(word in name.lower() for word in _TIME_WORDS) and name not in record.test.inputs
+    ]
     options = list(dict.fromkeys([*likely[:1], NO_COLUMN, *columns]))
     column = st.selectbox("Time column", width=200, **url.choice("time", options)) if columns else NO_COLUMN
     time = None if column == NO_COLUMN else column
 
     if not splits:
         rows = context.view.rows if context.filter else None
-        return context.per_run(lambda: batches(record, None, "the test rows", time, rows), "batches", time, context.filter)
+        return context.per_run(
+            lambda: batches(record, None, "the test rows", time, rows), "batches", time, context.filter
+        )
     found = []
     for key, split in splits.items():
-        found += context.per_run(lambda split=split: batches(record, split, split.source, time), "batches", key, time)  # type: ignore[misc]
+        found += context.per_run(partial(batches, record, split, split.source, time), "batches", key, time)
     names = [batch.name for batch in found]
-    return found if len(set(names)) == len(names) else [replace(b, name=f"{b.name} ({i + 1})") for i, b in enumerate(found)]
+    return (
+        found
+        if len(set(names)) == len(names)
+        else [replace(b, name=f"{b.name} ({i + 1})") for i, b in enumerate(found)]
+    )
 
 
 def _read(context: Context, file: UploadedFile) -> Split:

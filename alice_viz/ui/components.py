@@ -22,15 +22,16 @@ def _component() -> Callable[..., Any]:
 
 def view(name: str, key: str, data: dict[str, Any], listener: Listener | None = None) -> None:
     """``listener`` gets the view's messages, before the page is drawn again."""
+    name_of_view = f"view_{key}"
 
     def received() -> None:
-        message = st.session_state[key].get("message")
+        message = st.session_state[name_of_view].get("message")
         if listener and isinstance(message, dict):
             listener(message)
 
     views, plotly = script_addresses()
     scripts = [views, plotly] if "figure" in data else [views]
-    _component()(key=key, data={"view": name, "scripts": scripts, **data}, on_message_change=received)
+    _component()(key=name_of_view, data={"view": name, "scripts": scripts, **data}, on_message_change=received)
 
 
 def panel(key: str, html: str, listener: Listener | None = None) -> None:
@@ -38,11 +39,18 @@ def panel(key: str, html: str, listener: Listener | None = None) -> None:
     view("panel", key, {"html": html}, listener)
 
 
-def card(title: str, key: str, table: Callable[[], pd.DataFrame], caption: str | None = None, help: str | None = None) -> Any:
+def card(
+    title: str,
+    key: str,
+    table: Callable[[], pd.DataFrame],
+    caption: str | None = None,
+    help: str | None = None,
+    label: str = "Table",
+) -> Any:
     """A titled box whose table can be downloaded."""
     box = st.card(title, caption=caption, help=help, border=True, height="content")
     box.header_extras.download_button(
-        "Table",
+        label,
         lambda: as_csv(table()),
         file_name=f"{key}.csv",
         mime="text/csv",
@@ -55,7 +63,13 @@ def card(title: str, key: str, table: Callable[[], pd.DataFrame], caption: str |
 
 
 def chart(
-    title: str, key: str, figure: Figure, table: pd.DataFrame, caption: str | None = None, help: str | None = None, **live: Any
+    title: str,
+    key: str,
+    figure: Figure,
+    table: pd.DataFrame,
+    caption: str | None = None,
+    help: str | None = None,
+    **live: Any,
 ) -> None:
     """A chart in a card, with the table that it was drawn from. ``live`` holds its frames for δ."""
     with card(title, key, lambda: table, caption, help):

@@ -57,7 +57,7 @@ class Context:
         return self.per_error(compute, self.settings.delta, *key)
 
     @property
-    def position(self) -> dict[str, float]:
+    def position(self) -> dict[str, Any]:
         return {"delta": self.settings.delta, "epsilon": self.settings.epsilon}
 
     def verdict(self, *, compact: bool = False) -> None:
@@ -69,7 +69,8 @@ class Context:
         """The labelled rows, saying so where validation rows stand in. Without any, the page ends here."""
         if self.known.part == "validation":
             st.info(
-                f"The test rows have no labels, so this is measured on the {len(self.known.view):,} validation rows that "
+                f"The test rows have no labels, so this is measured on the {len(self.known.view):,} "
+                "validation rows that "
                 "tuned nothing. Analyse again with labelled test rows to measure on those.",
                 icon=":material/info:",
             )

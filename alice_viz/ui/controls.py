@@ -70,6 +70,8 @@ def control_bar(record: Record, token: str, *, plain: bool = False) -> Context:
             _selectors(record, settings)
         with st.container(width="stretch"):
             _sliders(context, plain=plain)
+        if plain:
+            return context
         with st.container(width=96, gap=None):
             with st.popover(f"{len(view):,} rows" if shown else "All rows", type="tertiary", key="rows_popover"):
                 st.selectbox("Filter by", columns, **url.bound("by", by, lambda: url.put(show=None)))
@@ -78,9 +80,14 @@ def control_bar(record: Record, token: str, *, plain: bool = False) -> Context:
                 picker("Show only", present, **more, **url.bound("show", shown, lambda: url.put(by=by)))
                 st.caption("The filter applies to the test rows on every page.")
             with st.popover("Costs", type="tertiary", key="costs_popover"):
-                for name, label in (("error", "Cost of an error that was trusted"), ("review", "Cost of a review")):
+                for name, label in (
+                    ("error", "Cost of an error that was trusted"),
+                    ("review", "Cost of a review"),
+                ):
                     value = next((number for number in url.get_numbers(f"{name}_cost") if number >= 0), None)
-                    st.number_input(label, min_value=0.0, max_value=1e12, value=None, **url.bound(f"{name}_cost", value))
+                    st.number_input(
+                        label, min_value=0.0, max_value=1e12, value=None, **url.bound(f"{name}_cost", value)
+                    )
                 st.caption("The headline figures now show money." if costs() else "Give both to see ε as money.")
     return context
 

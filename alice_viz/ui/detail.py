@@ -44,15 +44,35 @@ def _detail(context: Context, row: int) -> None:
     left, right = st.columns([1, 4], gap="medium")
     with left:
         split = record.test
-        others = tuple(name for name in split.meta if name not in split.inputs) if split.inputs or split.images is not None else ()
-        components.panel("input_card", hover_card(split, row, fields=24) + f'<div class="av-input">{columns(split, row, others, 12)}</div>')
+        others = (
+            tuple(name for name in split.meta if name not in split.inputs)
+            if split.inputs or split.images is not None
+            else ()
+        )
+        components.panel(
+            "input_card",
+            hover_card(split, row, fields=24) + f'<div class="av-input">{columns(split, row, others, 12)}</div>',
+        )
     with right:
-        outcome = "" if not one.labelled[0] else " The model is competent on it." if one.competent[0] else " The model fails on it."
-        st.subheader(f"{'Trusted' if one.trusted[0] else 'Not trusted'}, with a score of {score:.3f}.{outcome}", anchor=False)
+        outcome = (
+            ""
+            if not one.labelled[0]
+            else " The model is competent on it."
+            if one.competent[0]
+            else " The model fails on it."
+        )
+        st.subheader(
+            f"{'Trusted' if one.trusted[0] else 'Not trusted'}, with a score of {score:.3f}.{outcome}",
+            anchor=False,
+        )
         with st.container(horizontal=True):
             st.metric("Familiarity", f"{familiarity:.3f}", help="p(D|x): how much it is like the training rows.")
             within = f"{int(one.within.sum())} of {len(record.classes)}"
-            st.metric("Classes within tolerance", within, help="The classes that, if true, would give an error below δ.")
+            st.metric(
+                "Classes within tolerance",
+                within,
+                help="The classes that, if true, would give an error below δ.",
+            )
             st.metric("Probe's probability of those", f"{mass:.3f}", help="The score is this times the familiarity.")
         terms, path = class_terms(one), layer_scores(record, one)
         first, second = st.columns(2)
@@ -60,7 +80,9 @@ def _detail(context: Context, row: int) -> None:
             components.chart("What the probe sees", "input_classes", terms_figure(terms), terms)
         with second:
             components.chart("Through the layers", "input_layers", path_figure(path, settings.epsilon), path)
-        known = context.per_run(lambda: space_points(record, record.train, settings.layer), "training points", settings.layer)
+        known = context.per_run(
+            lambda: space_points(record, record.train, settings.layer), "training points", settings.layer
+        )
         rows = nearest(space_points(record, one.split, settings.layer)[0], known, NEIGHBOURS)
         st.markdown("**The nearest training examples**")
         components.panel("input_neighbours", training_gallery(record.train, rows))

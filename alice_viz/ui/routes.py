@@ -21,7 +21,10 @@ _FOR_GOOD = {"Cache-Control": "private, max-age=31536000, immutable"}
 @cache
 def script_addresses() -> tuple[str, str]:
     """The views' and Plotly's addresses, which change with their content."""
-    return f"alice/views.js?{digest(views_script())[:12]}", f"alice/plotly.js?{plotly_script().stat().st_size}"
+    return (
+        f"alice/views.js?{digest(views_script())[:12]}",
+        f"alice/plotly.js?{plotly_script().stat().st_size}",
+    )
 
 
 def cards_address(token: str) -> str:
@@ -54,8 +57,14 @@ class KnownHosts:
 
 
 ROUTES = [
-    Route("/alice/views.js", lambda request: Response(views_script(), headers=_FOR_GOOD, media_type="text/javascript")),
-    Route("/alice/plotly.js", lambda request: FileResponse(plotly_script(), headers=_FOR_GOOD, media_type="text/javascript")),
+    Route(
+        "/alice/views.js",
+        lambda request: Response(views_script(), headers=_FOR_GOOD, media_type="text/javascript"),
+    ),
+    Route(
+        "/alice/plotly.js",
+        lambda request: FileResponse(plotly_script(), headers=_FOR_GOOD, media_type="text/javascript"),
+    ),
     Route("/alice/cards/{token}/{row:int}", _card),
 ]
 MIDDLEWARE = [Middleware(KnownHosts)]

@@ -57,7 +57,11 @@ def serve(runs: Sequence[Path], *, host: str, port: int | None, browser: bool, f
     if WORKSPACE.read_only:
         # With an address of its own, Streamlit does not ask a public service for this machine's.
         shown = socket.gethostname() if host in ("0.0.0.0", "::") else host
-        config |= {"browser.serverAddress": shown, "server.maxUploadSize": 1, "client.showErrorDetails": "none"}
+        config |= {
+            "browser.serverAddress": shown,
+            "server.maxUploadSize": 1,
+            "client.showErrorDetails": "none",
+        }
     if not runs:
         threading.Thread(target=_build_demo_early, daemon=True).start()
     st.App(main, routes=ROUTES, middleware=MIDDLEWARE).run(config=config)

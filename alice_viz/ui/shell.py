@@ -7,33 +7,54 @@ from alice_viz.resources import ASSETS, PAGES
 from alice_viz.text import counted, markdown
 from alice_viz.ui import url, workspace
 from alice_viz.ui.controls import control_bar
+from alice_viz.ui.sharing import report_button
 
 SECTIONS = {
-    "Where does it fail?": {"Overview": "dashboard", "Map": "scatter_plot"},
+    "Where does it fail?": {"Overview": "dashboard", "Map": "scatter_plot", "Regions": "travel_explore"},
     "What can I promise?": {"Threshold": "verified_user", "Monitor": "monitor_heart"},
-    "Is the score good?": {"Reliability": "straighten", "Ablations": "bar_chart", "Layers": "layers", "Imbalance": "balance"},
+    "Is the score good?": {
+        "Reliability": "straighten",
+        "Ablations": "bar_chart",
+        "Layers": "layers",
+        "Imbalance": "balance",
+    },
+    "Your own model": {"Load": "upload"},
 }
-_WITHOUT_A_RUN = ("Load",)
 
 
 def main() -> None:
     """Draw one page of the dashboard."""
-    st.set_page_config(page_title="alice-viz", page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=224)
+    st.set_page_config(
+        page_title="alice-viz", page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=224
+    )
     st.logo(str(ASSETS / "logo.svg"), size="large", icon_image=str(ASSETS / "icon.svg"))
-    st.html("<style>{}</style>".format("".join((ASSETS / name).read_text(encoding="utf-8") for name in ("shell.css", "views.css"))))
+    st.html(
+        "<style>{}</style>".format(
+            "".join((ASSETS / name).read_text(encoding="utf-8") for name in ("shell.css", "views.css"))
+        )
+    )
     page = st.navigation(
         {
             section: [
-                st.Page(PAGES / f"{name.lower()}.py", title=name, icon=f":material/{icon}:", default=name == "Overview")
+                st.Page(
+                    PAGES / f"{name.lower()}.py",
+                    title=name,
+                    icon=f":material/{icon}:",
+                    default=name == "Overview",
+                )
                 for name, icon in pages.items()
             ]
             for section, pages in SECTIONS.items()
+            if "Load" not in pages or not workspace.WORKSPACE.read_only
         },
         expanded=True,
     )
     url.read()
     try:
-        _open_run(with_controls=page.title not in _WITHOUT_A_RUN)
+        _open_run(
+            with_controls=page.title != "Load",
+            plain=page.title == "Regions" and url.get("present") is not None,
+        )
         url.write()
         page.run()
     except InputError as error:
@@ -41,11 +62,14 @@ def main() -> None:
             st.error(markdown(error), icon=":material/error:")
 
 
-def _open_run(*, with_controls: bool) -> None:
+def _open_run(*, with_controls: bool, plain: bool) -> None:
     runs = workspace.available()
     name = url.get("run")
     if name is not None and name not in runs:
-        st.toast(markdown(f"This server has no run called {name}, so the first one is shown."), icon=":material/warning:")
+        st.toast(
+            markdown(f"This server has no run called {name}, so the first one is shown."),
+            icon=":material/warning:",
+        )
         url.clear()
     if name not in runs:
         name = next(iter(runs))
@@ -60,7 +84,10 @@ def _open_run(*, with_controls: bool) -> None:
     titles = {key: workspace.title(path) for key, path in runs.items()}
     distinct = len(set(titles.values())) == len(titles)
     st.sidebar.selectbox(
-        "Run", runs, format_func=lambda key: titles[key] if distinct else f"{titles[key]} ({key})", **url.bound("run", name, switched)
+        "Run",
+        runs,
+        format_func=lambda key: titles[key] if distinct else f"{titles[key]} ({key})",
+        **url.bound("run", name, switched),
     )
     if not with_controls:
         return
@@ -68,4 +95,6 @@ def _open_run(*, with_controls: bool) -> None:
         record, token = workspace.open_run(runs[name])
     sizes = f"{counted(len(record.test), 'test row')}, {counted(len(record.classes), 'class')}"
     st.sidebar.caption(f"{sizes}, {counted(len(record.layers), 'layer')}")
-    st.session_state["context"] = control_bar(record, token)
+    context = st.session_state["context"] = control_bar(record, token, plain=plain)
+    with st.sidebar:
+        report_button(context)

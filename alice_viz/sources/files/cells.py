@@ -9,7 +9,23 @@ from alice_viz.exceptions import InputError
 
 MISSING_TEXT = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "\\n"})
 MISSING_NUMBER = MISSING_TEXT | {
-    *("none", "nil", "missing", "?", "-", "--", "–", "—", ".", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#null!"),
+    *(
+        "none",
+        "nil",
+        "missing",
+        "?",
+        "-",
+        "--",
+        "–",
+        "—",
+        ".",
+        "#nv",
+        "#div/0!",
+        "#value!",
+        "#ref!",
+        "#num!",
+        "#null!",
+    ),
     *("inf", "-inf", "+inf", "infinity", "-infinity"),
 }
 
@@ -74,9 +90,18 @@ def typed(name: str, cells: Sequence[str], lines: Sequence[int], mark: str | Non
         raise refuse(commas, "and decimal points elsewhere. Write all its numbers in one way.")
     mark = own.pop() if own else mark
     if mark is None and (unclear := {cell for cell in present if "," in cell}):
-        raise refuse(unclear, "where the comma could mark decimals or thousands. Save it with decimal points and no grouping.")
-    digits = {cell: bare.replace(".", "").replace(",", ".") if mark == "," else bare.replace(",", "") for cell, bare in present.items()}
-    numbers = {cell: float(f"{text}e-2" if cell.endswith("%") and "e" not in text.lower() else text) for cell, text in digits.items()}
+        raise refuse(
+            unclear,
+            "where the comma could mark decimals or thousands. Save it with decimal points and no grouping.",
+        )
+    digits = {
+        cell: bare.replace(".", "").replace(",", ".") if mark == "," else bare.replace(",", "")
+        for cell, bare in present.items()
+    }
+    numbers = {
+        cell: float(f"{text}e-2" if cell.endswith("%") and "e" not in text.lower() else text)
+        for cell, text in digits.items()
+    }
     return whole_if_possible(np.array([numbers.get(cell, np.nan) for cell in cells]))
 
 

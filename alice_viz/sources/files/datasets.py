@@ -13,7 +13,13 @@ from alice_viz.exceptions import InputError
 from alice_viz.sources.files.images import array_pictures
 from alice_viz.sources.rows import Rows
 
-_DATASETS = {"mnist": "MNIST", "fashionmnist": "FashionMNIST", "cifar10": "CIFAR10", "cifar100": "CIFAR100", "svhn": "SVHN"}
+_DATASETS = {
+    "mnist": "MNIST",
+    "fashionmnist": "FashionMNIST",
+    "cifar10": "CIFAR10",
+    "cifar100": "CIFAR100",
+    "svhn": "SVHN",
+}
 
 
 def dataset_named(name: str) -> tuple[str, str | None] | None:
@@ -26,7 +32,9 @@ def dataset_rows(dataset: str, part: str) -> Rows:
     """Downloaded on first use into ALICE_VIZ_DATASETS, or else the user's cache folder."""
     from torchvision import datasets
 
-    root = Path(os.environ.get("ALICE_VIZ_DATASETS") or platformdirs.user_cache_path("alice-viz", appauthor=False) / "datasets")
+    root = Path(
+        os.environ.get("ALICE_VIZ_DATASETS") or platformdirs.user_cache_path("alice-viz", appauthor=False) / "datasets"
+    )
     which = {"split": part} if dataset == "SVHN" else {"train": part == "train"}
     try:
         with contextlib.redirect_stdout(sys.stderr):
@@ -39,4 +47,10 @@ def dataset_rows(dataset: str, part: str) -> Rows:
     digits = dataset in ("MNIST", "SVHN")
     classes = tuple(map(str, range(10))) if digits else tuple(loaded.classes)
     labels = np.array(classes, dtype=object)[np.asarray(loaded.labels if dataset == "SVHN" else loaded.targets)]
-    return Rows(f"{dataset}:{part}", np.arange(len(labels)), labels, pictures=array_pictures(np.asarray(loaded.data)), classes=classes)
+    return Rows(
+        f"{dataset}:{part}",
+        np.arange(len(labels)),
+        labels,
+        pictures=array_pictures(np.asarray(loaded.data)),
+        classes=classes,
+    )

@@ -55,20 +55,27 @@ def read_lines(text: str) -> tuple[list[Line], str]:
     # Tab-separated files are often written with no quoting at all, so a stray quote there is just text.
     for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE) if delimiter == "\t" else (csv.QUOTE_MINIMAL,):
         lines, number = [], 1
-        reader = _reader(text if delimiter == "\t" else re.sub(r'" +(?=\r?\n|\Z)', '"', text), delimiter, strict=True, quoting=quoting)
+        reader = _reader(
+            text if delimiter == "\t" else re.sub(r'" +(?=\r?\n|\Z)', '"', text),
+            delimiter,
+            strict=True,
+            quoting=quoting,
+        )
         try:
             for cells in reader:
                 cells = [cell.strip() for cell in cells]
                 if any(cells):
                     lines.append((number, cells))
-                number = reader.line_num + 1  # type: ignore[attr-defined]
+                number = reader.line_num + 1
         except csv.Error:
             continue
         return lines, delimiter
     padded = re.sub(rf'" +(?={re.escape(delimiter)})', '"', text)
     if padded != text and not declared:
         return read_lines(padded)
-    raise InputError(f"Line {number:,} has a quotation mark that is not closed, or text after one. Double the marks inside a cell.")
+    raise InputError(
+        f"Line {number:,} has a quotation mark that is not closed, or text after one. Double the marks inside a cell."
+    )
 
 
 def _reader(text: str, delimiter: str, **options: object) -> "csv._reader":  # type: ignore[name-defined]

@@ -16,10 +16,30 @@ from alice_viz.sources.rows import Pictures, Rows
 from alice_viz.sources.thumbnails import LONGEST_SIDE, as_bytes, channels_last, thumbnails
 from alice_viz.text import counted, listed
 
-IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".avif")
+IMAGE_ENDINGS = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".ppm",
+    ".pgm",
+    ".avif",
+)
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
 """Pillow hands some other formats, such as EPS, to outside programs."""
-_PARTS = {"train": "train", "training": "train", "val": "validation", "valid": "validation", "validation": "validation", "test": "test"}
+_PARTS = {
+    "train": "train",
+    "training": "train",
+    "val": "validation",
+    "valid": "validation",
+    "validation": "validation",
+    "test": "test",
+}
 _MOST_LISTED = 50
 
 
@@ -119,7 +139,9 @@ def _rows(source: str, names: list[str], read: Callable[[str], bytes]) -> Rows:
 
     images, stray = [name for name in names if is_image(name)], [name for name in names if not is_image(name)]
     if not images:
-        raise InputError(f"It holds no images ({listed(stray) or 'it is empty'}). Give {listed(IMAGE_ENDINGS[:7])} files.")
+        raise InputError(
+            f"It holds no images ({listed(stray) or 'it is empty'}). Give {listed(IMAGE_ENDINGS[:7])} files."
+        )
     pictures, readable, notes = _pictures(images, read)
     if stray:
         notes.append(f"{counted(len(stray), 'stray file')} left out: {listed(stray, _MOST_LISTED)}.")
@@ -160,5 +182,11 @@ def _pictures(names: Sequence[str], read: Callable[[str], bytes]) -> tuple[Pictu
     size = max(image.width for image in small), max(image.height for image in small)
     mode = "L" if all(image.mode == "L" for image in small) else "RGB"
     stacked = np.stack([np.asarray(ImageOps.pad(image.convert(mode), size, color="grey")) for image in small])
-    notes = [f"{counted(len(failures), 'unreadable image')} left out: {listed(failures, _MOST_LISTED)}."] * bool(failures)
-    return Pictures(lambda row: decode_image(read(names[row])), stacked, np.array(readable)), np.array(readable), notes
+    notes = [f"{counted(len(failures), 'unreadable image')} left out: {listed(failures, _MOST_LISTED)}."] * bool(
+        failures
+    )
+    return (
+        Pictures(lambda row: decode_image(read(names[row])), stacked, np.array(readable)),
+        np.array(readable),
+        notes,
+    )

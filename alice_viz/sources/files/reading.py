@@ -41,7 +41,9 @@ def read_data(name: str | Path, roles: Roles, *, training: bool = False, with_mo
         if not path.exists() and (dataset := dataset_named(str(name))):
             return dataset_rows(dataset[0], dataset[1] or ("train" if training else "test"))
         if not path.exists():
-            raise InputError("There is no such file. Give a table, an array file, a folder or zip of images, or a dataset's name.")
+            raise InputError(
+                "There is no such file. Give a table, an array file, a folder or zip of images, or a dataset's name."
+            )
         kind = kind_of(path)
         if kind == "arrays":
             return _arrays(path, with_model=with_model)
@@ -51,7 +53,9 @@ def read_data(name: str | Path, roles: Roles, *, training: bool = False, with_mo
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except OSError as error:
-        raise InputError(f"{name}: It cannot be read ({error.strerror or error}). Check the file and its permissions.") from None
+        raise InputError(
+            f"{name}: It cannot be read ({error.strerror or error}). Check the file and its permissions."
+        ) from None
     notes = tuple(f"{name}: {note}" for note in rows.notes)
     for note in notes:
         logger.warning("%s", note)

@@ -74,7 +74,9 @@ def _content(path: Path, *, zipped: bool) -> bytes:
     return content
 
 
-def _table(lines: list[Line], expected: Collection[str], mark: str | None, notes: list[str], delimiter: str = "") -> Table:
+def _table(
+    lines: list[Line], expected: Collection[str], mark: str | None, notes: list[str], delimiter: str = ""
+) -> Table:
     start = _header_position(lines, {column_key(name) for name in expected})
     if start:
         notes.append(f"{counted(start, 'line')} above the header on line {lines[start][0]} are not part of the table.")
@@ -99,7 +101,12 @@ def _table(lines: list[Line], expected: Collection[str], mark: str | None, notes
     kept = [(name, cells) for name, cells in zip(header, columns, strict=False) if name or any(cells)]
     names = _distinct([name for name, _ in kept])
     mark = decimal_mark(cells for _, cells in kept) or mark
-    return Table(dict(zip(names, (cells for _, cells in kept), strict=True)), [number for number, _ in body], mark, notes)
+    return Table(
+        dict(zip(names, (cells for _, cells in kept), strict=True)),
+        [number for number, _ in body],
+        mark,
+        notes,
+    )
 
 
 def _header_position(lines: list[Line], expected: set[str]) -> int:
@@ -131,7 +138,7 @@ def _cell(value: Any) -> str:
 
 
 def _excel(path: Path, expected: Collection[str], notes: list[str]) -> list[Line]:
-    """The first sheet that names an expected column, or else the first with a table. Formulas give their stored values."""
+    """The first sheet that names an expected column, or else the longest. Formulas give their stored values."""
     import openpyxl
 
     keys, sheets = {column_key(name) for name in expected}, {}
@@ -154,7 +161,9 @@ def _excel(path: Path, expected: Collection[str], notes: list[str]) -> list[Line
         raise InputError("It is not an Excel workbook, or it is damaged. Save it again as .xlsx or CSV.") from None
     if not sheets:
         return []
-    fitting = (title for title, lines in sheets.items() if any(column_key(c) in keys for _, row in lines[:50] for c in row))
+    fitting = (
+        title for title, lines in sheets.items() if any(column_key(c) in keys for _, row in lines[:50] for c in row)
+    )
     title = next(fitting, max(sheets, key=lambda title: len(sheets[title])))
     if len(sheets) > 1:
         notes.append(f"Sheet {title!r} was read, and not {listed(repr(other) for other in sheets if other != title)}.")
@@ -172,7 +181,9 @@ def _json(text: str, notes: list[str]) -> Table:
         try:
             value, end = decoder.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"Line {getattr(error, 'lineno', line):,} is not valid JSON. Give one object on each line.") from None
+            raise InputError(
+                f"Line {getattr(error, 'lineno', line):,} is not valid JSON. Give one object on each line."
+            ) from None
         found = value if isinstance(value, list) else [value]
         if not all(isinstance(record, dict) for record in found):
             raise InputError(f"Line {line:,} holds something other than an object. Give one object on each line.")
@@ -205,7 +216,9 @@ def _parquet(path: Path) -> Table:
             limits.at_most(about.num_rows, limits.ROWS, "rows", "Give a sample of them.")
             limits.at_most(about.num_columns, limits.COLUMNS, "columns", "Give fewer, or an array file.")
             declared = sum(about.row_group(index).total_byte_size for index in range(about.num_row_groups))
-            limits.bytes_at_most(max(declared, 8 * about.num_rows * about.num_columns), limits.UNPACKED_BYTES, "Give a sample.")
+            limits.bytes_at_most(
+                max(declared, 8 * about.num_rows * about.num_columns), limits.UNPACKED_BYTES, "Give a sample."
+            )
             table = file.read()
     except (pa.ArrowException, OSError):
         raise InputError("It is a damaged Parquet file. Write it again.") from None

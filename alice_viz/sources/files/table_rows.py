@@ -16,7 +16,7 @@ from alice_viz.sources.rows import Rows
 from alice_viz.text import listed
 
 USUAL_TARGETS = ("label", "labels", "target", "class", "true_label", "y_true", "y")
-_USUAL_IDS = ("id", "ids", "row_id", "unnamed:_0")
+USUAL_IDS = ("id", "ids", "row_id", "unnamed:_0")
 _USUAL_PREDICTIONS = ("prediction", "predictions", "predicted", "y_pred")
 _OUTPUT = re.compile(r"prob[_ ](.+)", re.IGNORECASE)
 
@@ -55,14 +55,16 @@ def output_columns(names: Iterable[str]) -> dict[str, str]:
 
 
 def likely_target(table: Table) -> str | None:
-    """For the Load page to suggest: a usual name, a column that holds the output's classes, or the last with few values."""
+    """A guess to offer: a usual name, a column that holds the output's classes, or the last with few values."""
     if usual := find_column(table.columns, USUAL_TARGETS):
         return usual
     outputs = output_columns(table.columns)
     others = [name for name in table.columns if name not in outputs and column_key(name) not in _USUAL_PREDICTIONS]
     values = {name: {column_key(cell) for cell in as_text(list(table.text(name)[:2000]))} - {""} for name in others}
     few = [name for name in others if 2 <= len(values[name]) <= max(2, min(100, len(table.lines) / 5))]
-    matching = [name for name in few if values[name] >= {column_key(label) for label in outputs.values()}] if outputs else []
+    matching = (
+        [name for name in few if values[name] >= {column_key(label) for label in outputs.values()}] if outputs else []
+    )
     ends = [name for name in (*others[-1:], *others[:1]) if name in few]
     ends.sort(key=lambda name: not any(re.search(r"[^\W\d]", value) for value in values[name]))
     return next(iter([*matching[::-1], *ends, *few[::-1]]), None)
@@ -74,9 +76,16 @@ def table_rows(path: Path, roles: Roles, *, training: bool) -> Rows:
     names, notes = list(table.columns), table.notes
 
     def column(given: str | None, usual: tuple[str, ...], purpose: str) -> str | None:
-        return require_column(names, given, purpose) if given and training else find_column(names, [given] if given else usual)
+        return (
+            require_column(names, given, purpose)
+            if given and training
+            else find_column(names, [given] if given else usual)
+        )
 
-    target, id_column = column(roles.target, USUAL_TARGETS, "for --target"), column(roles.id, _USUAL_IDS, "for --id")
+    target, id_column = (
+        column(roles.target, USUAL_TARGETS, "for --target"),
+        column(roles.id, USUAL_IDS, "for --id"),
+    )
     if training and target is None:
         raise InputError(f"It is not clear which column holds the label. Name one with --target: {listed(names, 30)}.")
     if training and not roles.target:
@@ -115,7 +124,7 @@ def _probabilities(table: Table, name: str) -> np.ndarray:
     values = table.values(name)
     bad = np.ones(len(values), dtype=bool) if values.dtype == object else np.isnan(values)
     if bad.any():
-        where = "" if values.dtype == object else f" on line {table.lines[bad.argmax()]:,}"
+        where = "" if values.dtype == object else f" on line {table.lines[int(bad.argmax())]:,}"
         raise InputError(f"Column {name!r} lacks a number{where}. Give every row a probability for each class.")
     return values
 

@@ -26,7 +26,9 @@ class ModelOptions:
             raise InputError(f"--image-size is {self.image_size}. Give a number of pixels from 1 to 4,096.")
         for name, values, least in (("mean", self.mean, -math.inf), ("std", self.std, 0)):
             if values and (len(values) not in (1, 3) or not all(least < value < math.inf for value in values)):
-                raise InputError(f"--{name} is {' '.join(map(str, values))}. Give one or three numbers, on a scale of 0 to 1.")
+                raise InputError(
+                    f"--{name} is {' '.join(map(str, values))}. Give one or three numbers, on a scale of 0 to 1."
+                )
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,10 @@ class Model(ABC):
 
     def pictures_of(self, rows: Rows) -> Pictures:
         if rows.pictures is None:
-            raise InputError(f"{self.name} reads images, and there are none here. Give a folder or zip of images, or a column of paths.")
+            raise InputError(
+                f"{self.name} reads images, and there are none here. "
+                "Give a folder or zip of images, or a column of paths."
+            )
         return rows.pictures
 
 

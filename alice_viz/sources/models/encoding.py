@@ -26,7 +26,11 @@ Encoding = list[dict[str, Any]]
 def is_prose(values: np.ndarray) -> bool:
     """Whether a column holds free text, and not numbers or a few categories."""
     sample = [text for text in values[:2000] if text] if values.dtype == object else []
-    return bool(sample) and len(set(sample)) > min(MOST_CATEGORIES, len(sample) / 2) and np.mean([len(words(t)) for t in sample]) >= 2.5
+    return (
+        bool(sample)
+        and len(set(sample)) > min(MOST_CATEGORIES, len(sample) / 2)
+        and sum(len(words(text)) for text in sample) >= 2.5 * len(sample)
+    )
 
 
 def fit_encoding(rows: Rows) -> tuple[Encoding, list[str]]:
@@ -37,31 +41,46 @@ def fit_encoding(rows: Rows) -> tuple[Encoding, list[str]]:
         if values.dtype.kind in "biuf":
             known = values[~np.isnan(values.astype(float))].astype(float)
             if len(known):
-                learnt = {"median": float(np.median(known)), "mean": float(known.mean()), "scale": float(known.std()) or 1.0}
+                learnt = {
+                    "median": float(np.median(known)),
+                    "mean": float(known.mean()),
+                    "scale": float(known.std()) or 1.0,
+                }
                 encoding.append({"name": name, "kind": "number", "gaps": len(known) < len(values), **learnt})
         elif is_prose(values):
             counts = Counter(word for text in values for word in sorted(set(words(text))))
-            common = {word: float(np.log(len(values) / count) + 1) for word, count in counts.most_common(MOST_WORDS) if count > 1}
+            common = {
+                word: float(np.log(len(values) / count) + 1)
+                for word, count in counts.most_common(MOST_WORDS)
+                if count > 1
+            }
             encoding += [{"name": name, "kind": "text", "words": common}] * bool(common)
         else:
             counts = Counter(_categories(values).tolist())
             kept = sorted(category for category, count in counts.most_common(MOST_CATEGORIES) if count > 1)
             # A column of ids or dates has hardly a value twice.
-            encoding += [{"name": name, "kind": "category", "categories": kept}] * (sum(map(counts.__getitem__, kept)) > len(values) / 10)
+            encoding += [{"name": name, "kind": "category", "categories": kept}] * (
+                sum(map(counts.__getitem__, kept)) > len(values) / 10
+            )
     return encoding, [name for name in rows.inputs if name not in {column["name"] for column in encoding}]
 
 
 def encode(encoding: Encoding, rows: Rows) -> tuple[np.ndarray, list[str]]:
     """n × d, and the rows' own names of the columns that were read. A new category is all zeros."""
     names = [require_column(rows.columns, column["name"], "that the model reads") for column in encoding]
-    widths = [len(c["words"]) if c["kind"] == "text" else len(c["categories"]) if c["kind"] == "category" else 1 + c["gaps"] for c in encoding]
+    widths = [
+        len(c["words"]) if c["kind"] == "text" else len(c["categories"]) if c["kind"] == "category" else 1 + c["gaps"]
+        for c in encoding
+    ]
     limits.at_most(sum(widths), limits.FEATURES, "features once it is encoded", "Leave columns out with --ignore.")
     encoded = np.zeros((len(rows), sum(widths)), dtype=np.float32)
     for column, name, block in zip(encoding, names, np.split(encoded, np.cumsum(widths)[:-1], axis=1), strict=True):
         values = rows.columns[name]
         if column["kind"] == "number":
             numbers = as_numbers(name, values)
-            block[:, 0] = np.clip((np.nan_to_num(numbers, nan=column["median"]) - column["mean"]) / column["scale"], -1e9, 1e9)
+            block[:, 0] = np.clip(
+                (np.nan_to_num(numbers, nan=column["median"]) - column["mean"]) / column["scale"], -1e9, 1e9
+            )
             block[:, 1:] = np.isnan(numbers)[:, None]
         elif column["kind"] == "category":
             block[:] = _categories(values)[:, None] == np.array(column["categories"])
@@ -77,7 +96,10 @@ def as_numbers(name: str, values: np.ndarray) -> np.ndarray:
     odd = [text for text in values if text.casefold() not in truths]
     if odd:
         example = next((text for text in odd if not re.fullmatch(r"[-+\d.,eE]+", text)), odd[0])
-        raise InputError(f"Column {name!r} holds text such as {example!r}, where the model reads numbers. Correct it, or empty those cells.")
+        raise InputError(
+            f"Column {name!r} holds text such as {example!r}, where the model reads numbers. "
+            "Correct it, or empty those cells."
+        )
     return np.array([truths[text.casefold()] for text in values])
 
 

@@ -55,7 +55,10 @@ class Estimator(Model):
 
     def __post_init__(self) -> None:
         if not hasattr(self.estimator, "classes_"):
-            raise InputError(f"It holds a {type(self.estimator).__name__}, which is no fitted classifier. Save one after calling its fit.")
+            raise InputError(
+                f"It holds a {type(self.estimator).__name__}, which is no fitted classifier. "
+                "Save one after calling its fit."
+            )
         self.classes = class_names(self.estimator.classes_, len(self.estimator.classes_))
 
     def digest(self) -> str:
@@ -63,7 +66,9 @@ class Estimator(Model):
 
     def run(self, rows: Rows, layers: Sequence[str] | None) -> dict[str, Any]:
         data, inputs = self._input(rows)
-        return numbered(sklearn_arrays(self.estimator, self.prepare(data) if self.prepare else data, layers=layers)) | {"inputs": inputs}
+        return numbered(sklearn_arrays(self.estimator, self.prepare(data) if self.prepare else data, layers=layers)) | {
+            "inputs": inputs
+        }
 
     def layers(self) -> list[Layer]:
         return estimator_layers(self.estimator)
@@ -73,7 +78,10 @@ class Estimator(Model):
         if rows.pictures:
             images = [np.asarray(rows.pictures.image(row)) for row in range(len(rows))]
             if len({image.shape for image in images}) > 1 and not self.prepare:
-                raise InputError("The images differ in size or colour, and this model reads their pixels as they are. Make them alike.")
+                raise InputError(
+                    "The images differ in size or colour, and this model reads their pixels as they are. "
+                    "Make them alike."
+                )
             stacked = rows.pictures.array[rows.pictures.positions] if rows.pictures.array is not None else images
             return stacked if self.prepare else np.reshape(stacked, (len(rows), -1)), ()
         if self.prepare:
@@ -88,7 +96,8 @@ class Estimator(Model):
         if len(rows.inputs) != self.estimator.n_features_in_:
             raise InputError(
                 f"The model reads {self.estimator.n_features_in_} columns and does not name them, and there are "
-                f"{len(rows.inputs)} ({listed(rows.inputs)}). Name them in order with --input, or leave some out with --ignore."
+                f"{len(rows.inputs)} ({listed(rows.inputs)}). "
+                "Name them in order with --input, or leave some out with --ignore."
             )
         if hasattr(self.estimator, "steps") and any(rows.columns[name].dtype == object for name in rows.inputs):
             return rows.frame(rows.inputs).to_numpy(), rows.inputs
@@ -103,7 +112,10 @@ def numbered(arrays: dict[str, Any]) -> dict[str, Any]:
 
 def estimator_layers(estimator: Any) -> list[Layer]:
     last = final_estimator(estimator)
-    hidden = [Layer(f"hidden{depth}", "hidden layer", w.shape[1], True) for depth, w in enumerate(getattr(last, "coefs_", [])[:-1], 1)]
+    hidden = [
+        Layer(f"hidden{depth}", "hidden layer", w.shape[1], True)
+        for depth, w in enumerate(getattr(last, "coefs_", [])[:-1], 1)
+    ]
     return [Layer(INPUT_LAYER, "preprocessed input", getattr(last, "n_features_in_", None), True), *hidden]
 
 
@@ -111,10 +123,18 @@ def text_column(rows: Rows) -> str:
     """The column that a text model reads."""
     texts = [name for name in rows.inputs if rows.columns[name].dtype == object]
     prose = [name for name in texts if is_prose(rows.columns[name])]
-    for candidates in (list(rows.inputs), [name for name in texts if name.lower() in ("text", "sentence")], prose, texts):
+    for candidates in (
+        list(rows.inputs),
+        [name for name in texts if name.lower() in ("text", "sentence")],
+        prose,
+        texts,
+    ):
         if len(candidates) == 1:
             return candidates[0]
-    raise InputError(f"The model reads one column of text, and it is not clear which. Name it with --input: {listed(rows.inputs) or 'there is none'}.")
+    raise InputError(
+        "The model reads one column of text, and it is not clear which. Name it with --input: "
+        f"{listed(rows.inputs) or 'there is none'}."
+    )
 
 
 def read_skops(content: bytes) -> Any:
@@ -127,23 +147,38 @@ def read_skops(content: bytes) -> Any:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             limits.unpacked_at_most(archive, limits.UNPACKED_BYTES, "Give a smaller model.")
         needed = skops.io.get_untrusted_types(data=content)
-        if unknown := [name for name in needed if name not in TRUSTED_TYPES and not name.startswith(("sklearn._loss.loss.", "sklearn._loss.link.", "sklearn._loss._loss."))]:
-            raise InputError(f"It holds {listed(unknown)}, which could run code. If you trust it, load it in a function and give FILE.py:FUNCTION.")
+        if unknown := [
+            name
+            for name in needed
+            if name not in TRUSTED_TYPES
+            and not name.startswith(("sklearn._loss.loss.", "sklearn._loss.link.", "sklearn._loss._loss."))
+        ]:
+            raise InputError(
+                f"It holds {listed(unknown)}, which could run code. "
+                "If you trust it, load it in a function and give FILE.py:FUNCTION."
+            )
         return skops.io.loads(content, trusted=needed)
     except InputError:
         raise
     except ImportError as error:
         raise InputError(f"It needs the package {error.name}. Install that beside alice-viz.") from None
     except Exception as error:  # skops raises many kinds
-        raise InputError(f"It cannot be read as a skops file ({first_line(error)}). Save it again with skops.io.dump.") from None
+        raise InputError(
+            f"It cannot be read as a skops file ({first_line(error)}). Save it again with skops.io.dump."
+        ) from None
 
 
 def read_pickle(path: Path, *, allowed: bool) -> Any:
     if not allowed:
-        raise InputError("It is a pickle, and loading one runs whatever code it holds. If you trust it, add --allow-pickle; or save it with skops.")
+        raise InputError(
+            "It is a pickle, and loading one runs whatever code it holds. If you trust it, add --allow-pickle; "
+            "or save it with skops."
+        )
     import joblib
 
     try:
         return joblib.load(path)
     except Exception as error:  # a pickle can raise anything
-        raise InputError(f"It cannot be unpickled ({first_line(error)}). Use the library versions that wrote it.") from None
+        raise InputError(
+            f"It cannot be unpickled ({first_line(error)}). Use the library versions that wrote it."
+        ) from None

@@ -46,17 +46,28 @@ def load_hub(name: str) -> Network:
     try:
         config = transformers.AutoConfig.from_pretrained(name, **safely)
         declared = " ".join(config.architectures or ())
-        reads_text = "SequenceClassification" in declared or ("ImageClassification" not in declared and hasattr(config, "vocab_size"))
-        loader = transformers.AutoModelForSequenceClassification if reads_text else transformers.AutoModelForImageClassification
+        reads_text = "SequenceClassification" in declared or (
+            "ImageClassification" not in declared and hasattr(config, "vocab_size")
+        )
+        loader = (
+            transformers.AutoModelForSequenceClassification
+            if reads_text
+            else transformers.AutoModelForImageClassification
+        )
         module, loading = loader.from_pretrained(name, weights_only=True, output_loading_info=True, **safely)
-        processor = (transformers.AutoTokenizer if reads_text else transformers.AutoImageProcessor).from_pretrained(name, **safely)
+        processor = (transformers.AutoTokenizer if reads_text else transformers.AutoImageProcessor).from_pretrained(
+            name, **safely
+        )
     except Exception as error:  # transformers and the hub client raise many kinds
         raise InputError(
             f"It cannot be loaded ({first_line(error)}). Give the name of a text or image classifier on the hub, "
             "or a folder that save_pretrained wrote, with its tokenizer or processor."
         ) from None
     if loading["missing_keys"]:
-        raise InputError(f"It is not a trained classifier: {listed(sorted(loading['missing_keys']), 3)} would be random. Give a fine-tuned model.")
+        raise InputError(
+            f"It is not a trained classifier: {listed(sorted(loading['missing_keys']), 3)} would be random. "
+            "Give a fine-tuned model."
+        )
     labels = [str(config.id2label[column]) for column in range(config.num_labels)]
     classes = None if labels[0] == "LABEL_0" or len(labels) == 1 else distinct_names(labels)
     if not reads_text:
@@ -64,7 +75,14 @@ def load_hub(name: str) -> Network:
         def pixels(image: Any) -> Any:
             return processor(image.convert("RGB"), return_tensors="pt")["pixel_values"][0]
 
-        return Network(f"hf:{name}", module, pixels, images_only=True, classes=classes, preprocessing=f"its own {type(processor).__name__}")
+        return Network(
+            f"hf:{name}",
+            module,
+            pixels,
+            images_only=True,
+            classes=classes,
+            preprocessing=f"its own {type(processor).__name__}",
+        )
 
     if processor.pad_token is None:
         processor.pad_token = processor.eos_token

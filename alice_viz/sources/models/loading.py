@@ -25,7 +25,9 @@ def fit_kind(spec: str | None) -> str | None:
     if spec is None or not spec.startswith("fit:"):
         return None
     if spec[4:] not in FITS:
-        raise InputError(f"{spec} is nothing that can be trained. Choose one of: {listed(f'fit:{name}' for name in FITS)}.")
+        raise InputError(
+            f"{spec} is nothing that can be trained. Choose one of: {listed(f'fit:{name}' for name in FITS)}."
+        )
     return spec[4:]
 
 
@@ -56,18 +58,23 @@ def _load(spec: str, options: ModelOptions) -> Model:
         warn_of_idle_options(options)
         return load_hub(name)
     file, _, function = spec.rpartition(":")
-    if file.endswith(".py"):
+    if file.endswith(".py") and function.isidentifier():
         return _from_function(spec, _call(Path(file), function), options)
 
     path, ending = Path(spec), Path(spec).suffix.lower()
     if ending in (".pt", ".pth", ".th", ".ckpt", ".safetensors"):
-        raise InputError(f"A checkpoint does not name its architecture. Give --model torchvision:NAME --weights {spec}.")
+        raise InputError(
+            f"A checkpoint does not name its architecture. Give --model torchvision:NAME --weights {spec}."
+        )
     if ending not in (".skops", ".joblib", ".pkl", ".pickle"):
         raise InputError(f"This is no form of model. Give {FORMS}.")
     if not path.is_file():
         raise InputError("There is no such file. Check its path.")
     warn_of_idle_options(options, *["allow_pickle"] * (ending != ".skops"))
-    return Estimator(spec, read_skops(path.read_bytes()) if ending == ".skops" else read_pickle(path, allowed=options.allow_pickle))
+    return Estimator(
+        spec,
+        read_skops(path.read_bytes()) if ending == ".skops" else read_pickle(path, allowed=options.allow_pickle),
+    )
 
 
 def _call(file: Path, function: str) -> Any:
@@ -83,9 +90,13 @@ def _call(file: Path, function: str) -> Any:
             if callable(getattr(module, function, None)):
                 return getattr(module, function)()
     except Exception as error:  # the user's own code
-        raise InputError(f"It raised {type(error).__name__}: {first_line(error)}. Make it run by itself first.") from None
+        raise InputError(
+            f"It raised {type(error).__name__}: {first_line(error)}. Make it run by itself first."
+        ) from None
     own = [name for name, value in vars(module).items() if getattr(value, "__module__", None) == found.name]
-    raise InputError(f"It has no function called {function!r}. Name one that returns the model: {listed(own) or 'it has none'}.")
+    raise InputError(
+        f"It has no function called {function!r}. Name one that returns the model: {listed(own) or 'it has none'}."
+    )
 
 
 def _from_function(spec: str, returned: Any, options: ModelOptions) -> Model:
@@ -102,4 +113,10 @@ def _from_function(spec: str, returned: Any, options: ModelOptions) -> Model:
     if prepare is None and (options.image_size or options.mean or options.std):
         prepare, words = plain_preprocessing(options)
     named = getattr(model, "classes", None)
-    return Network(spec, model, prepare, classes=distinct_names(named) if isinstance(named, list | tuple) else None, preprocessing=words)
+    return Network(
+        spec,
+        model,
+        prepare,
+        classes=distinct_names(named) if isinstance(named, list | tuple) else None,
+        preprocessing=words,
+    )

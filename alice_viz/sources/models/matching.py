@@ -33,9 +33,14 @@ def classes_to_learn(rows: Rows) -> tuple[str, ...]:
     classes = label_classes(rows)
     where = f"{rows.source}: " + (f"Column {rows.target!r}" if rows.target else "It")
     if len(classes) < 2:
-        raise InputError(f"{where} has {'only one class' if classes else 'no labels'}. Training takes at least two classes.")
+        raise InputError(
+            f"{where} has {'only one class' if classes else 'no labels'}. Training takes at least two classes."
+        )
     if len(classes) > min(MOST_CLASSES, max(10, len(rows) / 3)):
-        raise InputError(f"{where} has {len(classes):,} different labels in {len(rows):,} rows, so they are no classes. Choose another --target.")
+        raise InputError(
+            f"{where} has {len(classes):,} different labels in {len(rows):,} rows, so they are no classes. "
+            "Choose another --target."
+        )
     return classes
 
 
@@ -53,10 +58,18 @@ def other_class(rows: Rows) -> str | None:
     return others[0]
 
 
-def name_outputs(named: tuple[str, ...] | None, train: Rows, arrays: dict[str, Any], notes: list[str]) -> tuple[str, ...]:
+def output_count(arrays: dict[str, Any]) -> int:
+    """How many classes a model's output stands for. A binary model may give one column."""
+    output = np.asarray(arrays.get("logits", arrays.get("probabilities")))
+    return max(2, output[0].size)
+
+
+def name_outputs(
+    named: tuple[str, ...] | None, train: Rows, arrays: dict[str, Any], notes: list[str]
+) -> tuple[str, ...]:
     """The model's own class names, a dataset's, or for a model that only numbers them, what its predictions show."""
     output = np.asarray(arrays.get("logits", arrays.get("probabilities"))).reshape(len(train), -1)
-    count = max(2, output.shape[1])
+    count = output_count(arrays)
     numbers = class_names(None, count)
     if named is not None and named != numbers:
         return class_names(named, count)
@@ -72,16 +85,22 @@ def name_outputs(named: tuple[str, ...] | None, train: Rows, arrays: dict[str, A
             f"{train.source}: The model has {count} outputs and no names for them, and the labels are {len(labels)} "
             f"classes ({listed(labels)}). Name the outputs, in order, with --classes."
         )
-    predicted = output.argmax(axis=1) if output.shape[1] > 1 else (output[:, 0] > (0 if "logits" in arrays else 0.5)).astype(int)
+    predicted = (
+        output.argmax(axis=1)
+        if output.shape[1] > 1
+        else (output[:, 0] > (0 if "logits" in arrays else 0.5)).astype(int)
+    )
     codes = match(train.labels, labels)[0]
     together = np.zeros((count, count))
     np.add.at(together, (predicted[codes >= 0], codes[codes >= 0]), 1)
     columns, chosen = linear_sum_assignment(together, maximize=True)
     matched = tuple(labels[code] for code in chosen)
     notes.append(
-        f"The model does not name its outputs, so they were matched to the labels by its predictions on the training rows, "
+        "The model does not name its outputs, so they were matched to the labels by its "
+        "predictions on the training rows, "
         f"of which {percent(together[columns, chosen].sum() / together.sum())} then agree: "
-        f"{listed((f'{column} = {name}' for column, name in enumerate(matched)), 12)}. If that is wrong, give --classes."
+        f"{listed((f'{column} = {name}' for column, name in enumerate(matched)), 12)}. "
+        "If that is wrong, give --classes."
     )
     logger.warning("%s", notes[-1])
     return matched

@@ -36,12 +36,25 @@ class Network(Model):
         if rows.pictures or self.images_only:
             self.pictures_of(rows)
             size = int(np.clip(_BATCH_CELLS // self._image(rows, 0).numel(), 1, 128))
-            return self.forward(range(len(rows)), lambda batch: torch.stack([self._image(rows, row) for row in batch]), size, layers)
-        return self.forward(range(len(rows)), lambda batch: self._table(rows.take(np.array(batch))), 128, layers) | {"inputs": rows.inputs}
+            return self.forward(
+                range(len(rows)),
+                lambda batch: torch.stack([self._image(rows, row) for row in batch]),
+                size,
+                layers,
+            )
+        return self.forward(range(len(rows)), lambda batch: self._table(rows.take(np.array(batch))), 128, layers) | {
+            "inputs": rows.inputs
+        }
 
-    def forward(self, order: Any, collate: Callable[[list[int]], Any], size: int, layers: Sequence[str] | None) -> dict[str, Any]:
-        loader = DataLoader(order, batch_size=size, collate_fn=lambda batch: [collate(batch)], generator=torch.Generator())
-        arrays = torch_arrays(self.module, loader, layers=layers, device=None, batch_size=size, progress=True, thumbnails=False)
+    def forward(
+        self, order: Any, collate: Callable[[list[int]], Any], size: int, layers: Sequence[str] | None
+    ) -> dict[str, Any]:
+        loader = DataLoader(
+            order, batch_size=size, collate_fn=lambda batch: [collate(batch)], generator=torch.Generator()
+        )
+        arrays = torch_arrays(
+            self.module, loader, layers=layers, device=None, batch_size=size, progress=True, thumbnails=False
+        )
         return {name: value for name, value in arrays.items() if name not in ("labels", "images")}
 
     def layers(self) -> list[Layer]:
@@ -80,8 +93,14 @@ class Network(Model):
         if self.prepare is None:
             return torch.tensor(np.column_stack([as_numbers(name, rows.columns[name]) for name in rows.inputs]))
         only = rows.columns[rows.inputs[0]] if len(rows.inputs) == 1 else None
-        prepared = self._called(as_texts(only) if only is not None and only.dtype == object else rows.frame(rows.inputs))
-        return dict(prepared) if hasattr(prepared, "keys") and not hasattr(prepared, "columns") else torch.tensor(as_array("the input", prepared))
+        prepared = self._called(
+            as_texts(only) if only is not None and only.dtype == object else rows.frame(rows.inputs)
+        )
+        return (
+            dict(prepared)
+            if hasattr(prepared, "keys") and not hasattr(prepared, "columns")
+            else torch.tensor(as_array("the input", prepared))
+        )
 
     def _called(self, given: Any) -> Any:
         assert self.prepare is not None
@@ -89,7 +108,8 @@ class Network(Model):
             return self.prepare(given)
         except Exception as error:  # the user's own code
             raise InputError(
-                f"The model's preprocessing failed on a {type(given).__name__} ({first_line(error)}). It is given one Pillow "
+                f"The model's preprocessing failed on a {type(given).__name__} ({first_line(error)}). "
+                "It is given one Pillow "
                 "image, a list of texts, or a data frame of rows, and should return a tensor."
             ) from error
 
@@ -99,7 +119,9 @@ def as_tensor(image: Image.Image) -> torch.Tensor:
     return torch.from_numpy(np.atleast_3d(np.array(image))).permute(2, 0, 1) / 255
 
 
-def plain_preprocessing(options: ModelOptions, mean: Sequence[float] = (0,), std: Sequence[float] = (1,)) -> tuple[ImageStep, str]:
+def plain_preprocessing(
+    options: ModelOptions, mean: Sequence[float] = (0,), std: Sequence[float] = (1,)
+) -> tuple[ImageStep, str]:
     """Resize to the user's size, if any, and normalise by the user's or else the given mean and deviation."""
     mean, std, size = options.mean or mean, options.std or std, options.image_size
     shift, scale = (torch.tensor(values, dtype=torch.float32)[:, None, None] for values in (mean, std))
@@ -111,4 +133,6 @@ def plain_preprocessing(options: ModelOptions, mean: Sequence[float] = (0,), std
 
 
 def normalisation(mean: Sequence[float], std: Sequence[float]) -> str:
-    return "scale to 0-1, less mean {}, over deviation {}".format(*(" ".join(f"{v:.4g}" for v in values) for values in (mean, std)))
+    return "scale to 0-1, less mean {}, over deviation {}".format(
+        *(" ".join(f"{v:.4g}" for v in values) for values in (mean, std))
+    )

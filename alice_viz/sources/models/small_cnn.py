@@ -37,10 +37,18 @@ def build_cnn(channels: int, n_classes: int) -> nn.Sequential:
 
 def train_cnn(train: Rows, targets: np.ndarray, classes: tuple[str, ...], seed: int) -> Network:
     if train.pictures is None:
-        raise InputError(f"{train.source}: fit:cnn reads images, and there are none here. For a table, use fit:mlp or fit:forest.")
+        raise InputError(
+            f"{train.source}: fit:cnn reads images, and there are none here. For a table, use fit:mlp or fit:forest."
+        )
     shape, device = image_shape(train.pictures, SIDE), best_device()
-    images = torch.from_numpy(pixels(train.pictures, shape).reshape(len(train), shape[1], shape[0], -1)).permute(0, 3, 1, 2)
-    labels, epochs, batches = torch.from_numpy(targets).long(), int(np.clip(IMAGES_SEEN / len(train), 2, 30)), -(-len(train) // BATCH)
+    images = torch.from_numpy(pixels(train.pictures, shape).reshape(len(train), shape[1], shape[0], -1)).permute(
+        0, 3, 1, 2
+    )
+    labels, epochs, batches = (
+        torch.from_numpy(targets).long(),
+        int(np.clip(IMAGES_SEEN / len(train), 2, 30)),
+        -(-len(train) // BATCH),
+    )
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         module = build_cnn(images.shape[1], len(classes)).to(device)

@@ -12,7 +12,7 @@ from PIL import Image
 
 from alice_viz.arrays import digest
 from alice_viz.exceptions import InputError
-from alice_viz.sources.labels import loosely
+from alice_viz.sources.labels import loosely, match
 from alice_viz.sources.models.base import Layer, Model
 from alice_viz.sources.models.encoding import Encoding, encode, fit_encoding
 from alice_viz.sources.models.estimators import estimator_layers, numbered, read_skops
@@ -58,28 +58,34 @@ class Trained(Model):
 
 @dataclass(eq=False)
 class OwnOutputs(Model):
-    """The ``prob_<class>`` columns are the output, and the other columns, encoded, are the only layer."""
+    """The ``prob_<class>`` columns are the output, and the other columns, encoded, are the only layer.
+
+    ``outputs`` has the classes as the columns spell them.
+    """
 
     encoding: Encoding
+    outputs: Sequence[str]
 
     def digest(self) -> str:
         return digest(self.files)
 
     def run(self, rows: Rows, layers: Sequence[str] | None) -> dict[str, Any]:
-        assert self.classes is not None
         given = {loosely(name): values for name, values in rows.outputs.items()}
-        columns = [given.get(loosely(name)) for name in self.classes]
+        columns = [given.get(loosely(name)) for name in self.outputs]
         if len(columns) == 2 and len(given) == 1 and any(values is not None for values in columns):
             columns = [1 - next(iter(given.values())) if values is None else values for values in columns]
         elif any(values is None for values in columns) or len(given) != len(columns):
             raise InputError(
                 f"Its outputs ({listed(f'prob_{name}' for name in rows.outputs) or 'none'}) are not one for each of "
-                f"the classes {listed(self.classes)}. Give a prob_<class> column for each."
+                f"the classes {listed(self.outputs)}. Give a prob_<class> column for each."
             )
         for name in layers or ():
             layer_index([layer.name for layer in self.layers()], name)
         data, inputs = encode(self.encoding, rows) if self.encoding else (None, ())
-        outputs = {"probabilities": np.column_stack(columns), "predictions": rows.predictions}  # type: ignore[arg-type]
+        predictions = rows.predictions
+        if predictions is not None and (codes := match(predictions, tuple(self.outputs))[0]).min() >= 0:
+            predictions = codes
+        outputs = {"probabilities": np.column_stack(columns), "predictions": predictions}  # type: ignore[arg-type]
         return outputs | {"layers": {} if data is None else {INPUT_LAYER: data}, "inputs": inputs}
 
     def layers(self) -> list[Layer]:
@@ -101,7 +107,9 @@ def own_outputs(train: Rows, other_class: str | None) -> OwnOutputs:
     """``other_class`` names the class that a binary table has no column for."""
     classes = (*([] if other_class is None else [other_class]), *train.outputs)
     encoding = _encoding(train)
-    return OwnOutputs(OWN_OUTPUTS, encoding, classes=classes, files=recipe_file(encoding=encoding))
+    return OwnOutputs(
+        OWN_OUTPUTS, encoding, classes, classes=classes, files=recipe_file(encoding=encoding, outputs=classes)
+    )
 
 
 def train_model(kind: str, train: Rows, targets: np.ndarray, classes: tuple[str, ...], seed: int) -> Model:
@@ -113,21 +121,30 @@ def train_model(kind: str, train: Rows, targets: np.ndarray, classes: tuple[str,
     import skops.io
     from sklearn.exceptions import ConvergenceWarning
 
-    shape = train.pictures and image_shape(train.pictures, _PIXEL_SIDE)
+    shape = image_shape(train.pictures, _PIXEL_SIDE) if train.pictures else None
     encoding = [] if shape else _encoding(train)
     if not shape and not encoding:
-        raise InputError(f"{train.source}: No column is left for the model to learn from. Give columns besides the label.")
+        raise InputError(
+            f"{train.source}: No column is left for the model to learn from. Give columns besides the label."
+        )
     model = Trained(f"fit:{kind}", new_estimator(kind, seed, len(train)), encoding, shape, classes=classes)
     data, rows = model.encoded(train)[0], np.arange(len(train))
     if kind == "svm" and len(rows) > _SVM_ROWS:
         logger.warning("The SVM is trained on %s of the rows, as its time grows with their square.", f"{_SVM_ROWS:,}")
-        rows = np.union1d(np.random.default_rng(seed).permutation(rows)[:_SVM_ROWS], np.unique(targets, return_index=True)[1])
+        rows = np.union1d(
+            np.random.default_rng(seed).permutation(rows)[:_SVM_ROWS],
+            np.unique(targets, return_index=True)[1],
+        )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model.estimator.fit(data[rows], targets[rows])
     model.preprocessing = (
-        f"pixels at {shape[0]} × {shape[1]}" if shape else "numbers filled in and standardised, categories one-hot, texts as words"
+        f"pixels at {shape[0]} × {shape[1]}"
+        if shape
+        else "numbers filled in and standardised, categories one-hot, texts as words"
     )
-    model.files = recipe_file(encoding=encoding, shape=shape) | {ESTIMATOR_FILE: skops.io.dumps(model.estimator, compression=8)}
+    model.files = recipe_file(encoding=encoding, shape=shape) | {
+        ESTIMATOR_FILE: skops.io.dumps(model.estimator, compression=8)
+    }
     return model
 
 
@@ -137,9 +154,13 @@ def new_estimator(kind: str, seed: int, n_rows: int) -> Any:
     return {
         "logistic": linear_model.LogisticRegression(max_iter=1000),
         "forest": ensemble.RandomForestClassifier(200, min_samples_leaf=1 + n_rows // 20_000, random_state=seed),
-        "boosting": ensemble.HistGradientBoostingClassifier(early_stopping=False, min_samples_leaf=min(20, 2 + n_rows // 50), random_state=seed),
+        "boosting": ensemble.HistGradientBoostingClassifier(
+            early_stopping=False, min_samples_leaf=min(20, 2 + n_rows // 50), random_state=seed
+        ),
         "svm": svm.SVC(random_state=seed),
-        "mlp": neural_network.MLPClassifier((64, 32), alpha=0.1, max_iter=int(np.clip(600_000 / n_rows, 20, 500)), random_state=seed),
+        "mlp": neural_network.MLPClassifier(
+            (64, 32), alpha=0.1, max_iter=int(np.clip(600_000 / n_rows, 20, 500)), random_state=seed
+        ),
     }[kind]
 
 
@@ -151,7 +172,10 @@ def untrained_layers(kind: str) -> list[Layer]:
 
         return Network("fit:cnn", build_cnn(3, 2)).layers()
     hidden = getattr(new_estimator(kind, 0, 1), "hidden_layer_sizes", ())
-    return [*estimator_layers(None), *(Layer(f"hidden{depth}", "hidden layer", width, True) for depth, width in enumerate(hidden, 1))]
+    return [
+        *estimator_layers(None),
+        *(Layer(f"hidden{depth}", "hidden layer", width, True) for depth, width in enumerate(hidden, 1)),
+    ]
 
 
 def recipe_file(**recipe: Any) -> dict[str, bytes]:
@@ -166,7 +190,7 @@ def restore(name: str, classes: tuple[str, ...], files: dict[str, bytes]) -> Mod
 
         return restore_cnn(tuple(recipe["shape"]), classes, files)
     if ESTIMATOR_FILE not in files:
-        return OwnOutputs(name, recipe["encoding"], classes=classes, files=files)
+        return OwnOutputs(name, recipe["encoding"], recipe["outputs"], classes=classes, files=files)
     shape = recipe["shape"] and tuple(recipe["shape"])
     return Trained(name, read_skops(files[ESTIMATOR_FILE]), recipe["encoding"], shape, classes=classes, files=files)
 

@@ -33,9 +33,14 @@ def load_torchvision(architecture: str, options: ModelOptions) -> Network:
     published = torchvision.models.get_model_weights(architecture).DEFAULT
     if options.weights is None:
         try:
-            module, classes = torchvision.models.get_model(architecture, weights=published), published.meta["categories"]
+            module, classes = (
+                torchvision.models.get_model(architecture, weights=published),
+                published.meta["categories"],
+            )
         except (OSError, RuntimeError) as error:
-            raise InputError(f"Its weights could not be downloaded ({first_line(error)}). Give a checkpoint with --weights.") from None
+            raise InputError(
+                f"Its weights could not be downloaded ({first_line(error)}). Give a checkpoint with --weights."
+            ) from None
     else:
         state, classes = read_checkpoint(options.weights)
         module, n_classes = _restored(architecture, state, options.weights)
@@ -47,7 +52,9 @@ def load_torchvision(architecture: str, options: ModelOptions) -> Network:
     else:
         prepare = own
         own.mean, own.std = list(options.mean or own.mean), list(options.std or own.std)
-        words = f"resize to {own.resize_size[0]}, crop the centre {own.crop_size[0]}; {normalisation(own.mean, own.std)}"
+        words = (
+            f"resize to {own.resize_size[0]}, crop the centre {own.crop_size[0]}; {normalisation(own.mean, own.std)}"
+        )
     names = distinct_names(classes) if classes else None
     return Network(f"torchvision:{architecture}", module, prepare, images_only=True, classes=names, preprocessing=words)
 
@@ -70,7 +77,10 @@ def read_checkpoint(path: Path) -> tuple[dict[str, torch.Tensor], list[Any] | No
     while isinstance(stored, Mapping):
         if isinstance(numbers := stored.get("class_to_idx"), Mapping):
             classes = sorted(numbers, key=numbers.__getitem__)
-        classes = next((list(stored[k]) for k in ("classes", "class_names") if isinstance(stored.get(k), list | tuple)), classes)
+        classes = next(
+            (list(stored[k]) for k in ("classes", "class_names") if isinstance(stored.get(k), list | tuple)),
+            classes,
+        )
         inner = next((stored[key] for key in _WRAPPERS if isinstance(stored.get(key), Mapping)), None)
         if inner is None:
             if state := {str(key): value for key, value in stored.items() if isinstance(value, torch.Tensor)}:
@@ -110,6 +120,8 @@ def _restored(architecture: str, state: dict[str, torch.Tensor], path: Path) -> 
         "also has": [key for key in state if key not in module.state_dict()],
     }
     if found := "; ".join(f"it {what} {listed(keys, 3)}" for what, keys in problems.items() if keys):
-        raise InputError(f"{path} does not fit: {found}. Name the architecture that it was trained as, or give FILE.py:FUNCTION.")
+        raise InputError(
+            f"{path} does not fit: {found}. Name the architecture that it was trained as, or give FILE.py:FUNCTION."
+        )
     module.load_state_dict(state, strict=False)
     return module, n_classes

@@ -1,0 +1,41 @@
+"""Which inputs to label next, and which labels to look at again."""
+
+import numpy as np
+
+from alice_viz.competence.factors import Factors
+
+SURE = 0.8
+
+
+def worth_labelling(points: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    """Positions of doubtful rows that are unlike each other, most useful first.
+
+    Each pick is the candidate that most shortens the doubt-weighted distance from all candidates to their
+    nearest pick, so a crowd of doubtful rows gets a pick before a lone outlier does.
+    """
+    count = min(count, len(scores))
+    candidates = np.argsort(scores, kind="stable")[: max(count, min(5 * count, 2000))]
+    chosen = points[candidates].astype(np.float64)
+    norms = np.einsum("ij,ij->i", chosen, chosen)
+    distances = np.sqrt(np.maximum(norms[:, None] + norms - 2 * chosen @ chosen.T, 0)).astype(np.float32)
+    doubt = (1 - scores[candidates] + 1e-6).astype(np.float32)
+    picks: list[int] = []
+    nearest = np.full(len(candidates), np.median(distances) if count else 0, dtype=np.float32)
+    for _ in range(count):
+        gains = np.maximum(nearest - distances, 0) @ doubt
+        gains[picks] = -1
+        picks.append(int(gains.argmax()))
+        nearest = np.minimum(nearest, distances[picks[-1]])
+    return candidates[picks]
+
+
+def suspect_labels(factors: Factors, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Positions of familiar rows that the probe surely gives to another class, surest first, and that class.
+
+    The factors must come from rows that the probe was not fitted on.
+    """
+    suggested = factors.classes.argmax(axis=1)
+    certainty = factors.familiarity * factors.classes.max(axis=1)
+    rows = np.flatnonzero((labels >= 0) & (labels != suggested) & (certainty > SURE))
+    rows = rows[np.argsort(-certainty[rows], kind="stable")]
+    return rows, suggested[rows]

@@ -1,0 +1,91 @@
+"""Regions and selections on a page."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from alice_viz.exceptions import InputError
+from alice_viz.figures.regions import card_html, outline_regions
+from alice_viz.regions.cards import Card, Survey
+from alice_viz.tables.regions import annotation, region_cards, survey
+from alice_viz.tables.rows import score_table
+from alice_viz.text import markdown
+from alice_viz.ui import components
+from alice_viz.ui.context import Context
+from alice_viz.ui.detail import open_input
+from alice_viz.ui.workspace import WORKSPACE
+
+OUTLINED = 5
+
+
+def _epsilon(context: Context) -> float | None:
+    """Without labels, the trusted rows stand in for the right ones, so ε matters too."""
+    return None if context.view.labelled.any() else context.settings.epsilon
+
+
+def surveyed(context: Context) -> Survey:
+    return context.per_delta(lambda: survey(context.record, context.view), "survey", _epsilon(context))
+
+
+def cards(context: Context) -> list[Card]:
+    return context.per_delta(lambda: region_cards(surveyed(context)), "regions", _epsilon(context))
+
+
+def findings(context: Context) -> list[Card]:
+    """The regions that may be called findings: the confirmed ones, or all where there is no label to confirm with."""
+    return [card for card in cards(context) if card.confirmed or not context.view.labelled.any()]
+
+
+def among_test_rows(context: Context, card: Card) -> np.ndarray:
+    return np.isin(np.arange(len(context.record.test)), context.view.rows[card.rows])
+
+
+def outliner(context: Context, points: np.ndarray, shown: list[Card]) -> Callable[[dict[str, Any]], None]:
+    """Draws these regions on a map of all test rows."""
+    places = {card.key: place for place, card in enumerate(cards(context), 1)}
+    named = [
+        (
+            card.key,
+            f"{places[card.key]}. {annotation(context.record, card)[0]}",
+            points[context.view.rows[card.rows]],
+        )
+        for card in shown
+    ]
+    return lambda figure: outline_regions(figure, named)
+
+
+def show_card(context: Context, card: Card, title: str, *, caption: str | None = None, editable: bool = True) -> Any:
+    """The card of a region or a selection, with its rows to download. Returns its box."""
+    record, view = context.record, context.view
+    name, note = annotation(record, card) if editable else ("", "")
+    box = components.card(
+        markdown(title),
+        card.key,
+        lambda: score_table(view.take(card.rows), labels=True),
+        caption,
+        label="Export rows",
+    )
+    with box:
+        components.panel(f"card_{card.key}", card_html(card, view, note), open_input)
+    if editable and not WORKSPACE.read_only:
+        keys = [f"{part}_{context.token}_{card.key}" for part in ("name", "note")]
+
+        def save() -> None:
+            given = [st.session_state[key].strip() for key in keys]
+            try:
+                record.notes.update(
+                    regions={card.key: {"name": "" if given[0] == card.title else given[0], "note": given[1]}}
+                )
+            except InputError as error:
+                st.toast(markdown(error), icon=":material/error:")
+
+        with (
+            box.header_extras.popover("Name and note", type="tertiary", key=f"edit_{card.key}"),
+            st.form(f"form_{card.key}", border=False),
+        ):
+            st.text_input("Name", name, key=keys[0], max_chars=80)
+            st.text_area("Note", note, key=keys[1], max_chars=4000)
+            st.form_submit_button("Save", on_click=save, type="primary")
+    return box

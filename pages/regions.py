@@ -1,0 +1,97 @@
+"""Where the model fails, why, and what to do about it."""
+
+import streamlit as st
+
+from alice_viz.figures.inputs import gallery
+from alice_viz.figures.regions import ranking_figure, regions_sentence
+from alice_viz.resources import PAGES
+from alice_viz.tables.regions import annotation, labelling_list, region_table, suspects
+from alice_viz.tables.rows import score_table
+from alice_viz.text import counted
+from alice_viz.ui import components, regions, url
+from alice_viz.ui.context import current
+from alice_viz.ui.detail import input_dialog, open_input
+from alice_viz.ui.presenting import present
+
+TO_LABEL = 100
+
+context = current()
+record, view = context.record, context.view
+if url.get("present") is not None:
+    present(context)
+    st.stop()
+
+cards = regions.cards(context)
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.header(regions_sentence(cards, view), anchor=False)
+    st.button("Present", icon=":material/slideshow:", on_click=lambda: url.put(present=0))
+
+labelled = view.labelled.any()
+if cards:
+    table = region_table(record, cards)
+    caption = (
+        "Regions are found on one half of the test rows, and confirmed only if the other "
+        "half fails more often there too."
+        if labelled
+        else (
+            "The test rows have no labels, so these failures are what the scores expect, "
+            "and no region can be confirmed."
+        )
+    )
+    components.chart("Failures in each region", "regions", ranking_figure(table), table, caption)
+else:
+    st.info(
+        "A region needs a group of failing rows that are alike. More test rows can reveal smaller ones.",
+        icon=":material/info:",
+    )
+
+found = regions.findings(context)
+for place, card in enumerate(cards, 1):
+    if place == len(found) + 1 and not st.toggle(
+        f"Show the {counted(len(cards) - len(found), 'region')} that may be noise"
+    ):
+        break
+    doubt = None if card in found else "Not confirmed: its other half does not fail clearly more often than the rest."
+    box = regions.show_card(context, card, f"{place}. {annotation(record, card)[0]}", caption=doubt)
+    if box.header_extras.button("On the map", key=f"show_{card.key}", type="tertiary", icon=":material/scatter_plot:"):
+        url.put(region=card.key, lasso=None, lasso_on=None)
+        st.switch_page(PAGES / "map.py")
+
+st.subheader("What to do next", anchor=False)
+left, right = st.columns(2)
+tiles = 12 if view.split.images is not None else 4
+picks = context.per_delta(lambda: labelling_list(regions.surveyed(context), TO_LABEL), "labelling")
+caption = (
+    f"{counted(len(picks), 'doubtful input')} that are unlike each other."
+    + " All have labels: collect more like them." * bool(view.labelled.all())
+)
+with (
+    left,
+    components.card(
+        "Most worth labelling",
+        "to_label",
+        lambda: score_table(view.take(picks)),
+        caption,
+        label="Export list",
+    ),
+):
+    components.panel("to_label", gallery(view, picks[:tiles]), open_input)
+rows, wrong = suspects(record, view)
+caption = f"{counted(len(rows), 'familiar input')} that the probe surely gives to another class. Check them by eye."
+with (
+    right,
+    components.card(
+        "Labels that are probably wrong",
+        "suspect_labels",
+        lambda: wrong,
+        caption if labelled else None,
+        label="Export list",
+    ),
+):
+    if len(rows):
+        components.panel("suspect_labels", gallery(view, rows[:tiles]), open_input)
+    else:
+        st.markdown(
+            "No label looks wrong." if labelled else "This needs labels. Analyse again with labelled test rows."
+        )
+input_dialog(context)
