@@ -51,8 +51,7 @@ def model_of(record: Record, spec: str | None = None, options: ModelOptions | No
     elif model is None or model.digest() != about["digest"]:
         raise InputError(
             f"{spec} is not the model that the run was made with ({about.get('name', 'unknown')}): "
-            "what they have learnt "
-            "differs. Give that model and its weights, or analyse again."
+            "what they have learnt differs. Give that model and its weights, or analyse again."
         )
     return model
 
@@ -68,7 +67,9 @@ def read_new_rows(
     """An array file as it is, or raw input through the model. ``root`` confines a table's image paths."""
     columns = record.provenance.model.get("columns", {})
     named = {key: tuple(columns.get(key, ())) for key in ("inputs", "ignored")}
-    data = read_data(name, Roles(columns.get("target"), columns.get("id"), **named, root=root), with_model=prefer_model)
+    own_outputs = record.provenance.model.get("name") == OWN_OUTPUTS or not (model or record.files)
+    roles = Roles(columns.get("target"), columns.get("id"), **named, root=root, own_outputs=own_outputs)
+    data = read_data(name, roles, with_model=prefer_model)
     if isinstance(data, Split):
         if prefer_model:
             logger.warning("--model has no effect: %s already holds the model's outputs.", name)

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from alice_viz.exceptions import InputError
 from alice_viz.runs.analysis import analyse
 from alice_viz.runs.new_rows import model_arrays, to_split
@@ -24,7 +26,7 @@ from alice_viz.sources.models.matching import (
 )
 from alice_viz.sources.models.trained import own_outputs, train_model
 from alice_viz.sources.rows import Rows
-from alice_viz.split import Split
+from alice_viz.split import UNKNOWN, Split
 
 ROLES = ("train", "validation", "test")
 
@@ -95,11 +97,13 @@ def fulfil(request: Request, report: Callable[[str], None] = lambda step: None) 
 
 
 def _read(request: Request) -> dict[str, Rows | Split]:
-    roles = replace(request.roles, kept=tuple(name for name in (request.rules.group, request.rules.time) if name))
+    kept = tuple(name for name in (request.rules.group, request.rules.time) if name)
+    roles = replace(request.roles, kept=kept, own_outputs=not request.model)
     train = read_data(request.train, roles, training=True, with_model=bool(request.model))
     data = {"train": train}
     if isinstance(train, Rows):
-        roles = replace(roles, target=train.target)
+        # A model that does not name its columns must get them in the training table's order.
+        roles = replace(roles, target=train.target, inputs=train.inputs or roles.inputs)
         if train.parts is not None:
             data = {role: train.take(train.parts == role) for role in ROLES if role in train.parts}
             data["train"] = replace(train.take(train.parts == "train"), notes=train.notes)
@@ -107,14 +111,26 @@ def _read(request: Request) -> dict[str, Rows | Split]:
         logger.warning("--target has no effect: only a table has columns to choose the label from.")
     for role in ROLES[1:]:
         if name := getattr(request, role):
-            data[role] = read_data(name, roles, with_model=bool(request.model))
+            part = read_data(name, roles, with_model=bool(request.model))
+            data[role] = _spelt_like(part, train) if isinstance(part, Rows) and isinstance(train, Rows) else part
     return data
+
+
+def _spelt_like(rows: Rows, train: Rows) -> Rows:
+    """The rows with each column named as the training rows name it."""
+    names = {name: find_column(train.columns, [name]) or name for name in rows.columns}
+    columns = {names[name]: values for name, values in rows.columns.items()}
+    return replace(rows, columns=columns, inputs=tuple(names[name] for name in rows.inputs))
 
 
 def _as_chosen(split: Split, request: Request) -> Split:
     if request.classes:
         classes = class_names(request.classes, len(split.classes))
         labels, label_names = match(split.label_names, classes)
+        # A label that names one of the file's own classes follows its column to the new name.
+        renamed = (labels == UNKNOWN) & (split.labels >= 0)
+        labels = np.where(renamed, split.labels, labels)
+        label_names = np.where(renamed, np.array(classes)[np.maximum(labels, 0)], label_names)
         split = replace(split, classes=classes, labels=labels, label_names=label_names)
     if missing := [name for name in request.layers or () if name not in split.layers]:
         raise InputError(
@@ -213,7 +229,7 @@ def _described(model: Model, request: Request, rows: Rows, split: Split) -> dict
     columns = {
         "target": rows.target,
         "id": request.roles.id,
-        "inputs": list(split.inputs),
+        "inputs": list(split.inputs or request.roles.inputs),
         "ignored": list(request.roles.ignored),
     }
     return {

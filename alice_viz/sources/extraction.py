@@ -16,6 +16,8 @@ from alice_viz.sources.labels import class_names, match
 from alice_viz.sources.sklearn_model import sklearn_arrays
 from alice_viz.split import Split
 
+_LEARNT_IN_PRIVATE = ("_predictors", "_Booster", "_fit_X", "_y", "_tfidf")
+
 
 def extract(
     model: Any,
@@ -90,7 +92,7 @@ def model_digest(model: Any) -> str:
         from alice_viz.sources.torch_model import torch_digest
 
         return torch_digest(model)
-    return digest(_learnt(model, depth=12))
+    return digest(_learnt(model, depth=20))
 
 
 def _learnt(value: Any, depth: int) -> Any:
@@ -109,7 +111,7 @@ def _learnt(value: Any, depth: int) -> Any:
         return None
     if isinstance(value, Mapping):
         # Estimators cache things and note their library's version under names with a leading underscore.
-        keys = [key for key in value if key in ("_predictors", "_Booster") or not str(key).startswith("_")]
+        keys = [key for key in value if key in _LEARNT_IN_PRIVATE or not str(key).startswith("_")]
         return {str(key): _learnt(value[key], depth - 1) for key in sorted(keys, key=str)}
     if isinstance(value, list | tuple | np.ndarray):
         return [_learnt(item, depth - 1) for item in value]

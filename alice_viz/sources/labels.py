@@ -13,6 +13,7 @@ from alice_viz.split import UNKNOWN, UNLABELLED
 from alice_viz.text import listed
 
 _BOOLEANS = {"false": "0", "true": "1"}
+_ANSWERS = {"no": "0", "n": "0", "negative": "0", "yes": "1", "y": "1", "positive": "1"}
 _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "?", "\\n"}
 """Spellings of a missing label. "None" and "-" are missing too, unless they are a class."""
 
@@ -95,6 +96,9 @@ def match(values: np.ndarray, classes: tuple[str, ...]) -> tuple[np.ndarray, np.
     )
     if numbers and not any(re.fullmatch(r"-?\d+(\.\d+)?", loosely(name)) for name in classes):
         loose = {str(column): column for column in range(len(classes))}
+        answers = [_ANSWERS.get(loosely(name)) for name in classes]
+        if set(answers) == {"0", "1"} and not any(name.isdecimal() for name in distinct):
+            loose = {str(answer): column for column, answer in enumerate(answers)}  # True is "yes", wherever that is
 
     def code(name: str) -> int:
         otherwise = UNLABELLED if is_missing_label(name) or name.casefold() in ("none", "-") else UNKNOWN

@@ -38,10 +38,9 @@ def sklearn_arrays(model: Any, data: Any, *, layers: Sequence[str] | None) -> di
         output = model.predict_proba(data) if has_probabilities else model.decision_function(data)
         predictions = model.predict(data)
         found = _layers(model, data)
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise InputError(
-            f"The model failed on the data: {str(error).splitlines()[0]} Give the columns that it was trained on."
-        ) from error
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".: ")
+        raise InputError(f"The model failed on the data: {cause}. Give the columns that it was trained on.") from error
     if layers is not None:
         names = list(found)
         found = {name: found[name] for name in sorted(layers, key=lambda name: layer_index(names, name))}

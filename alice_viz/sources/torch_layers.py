@@ -88,6 +88,11 @@ class Survey:
         self.values[name] = pool(tensor, channels_last=last, mask=self._mask)
         return True
 
+    def is_raw(self, output: torch.Tensor) -> bool:
+        """Whether the output is the last weighted module's own, with no softmax or sigmoid after it."""
+        head = self.values.get(self._head or "")
+        return head is not None and torch.equal(head.cpu().flatten(), output.float().flatten())
+
     def choose(self, wanted: Sequence[str] | None) -> list[str]:
         """The wanted layers in the network's order, or a default spread through its depth."""
         if wanted is None:

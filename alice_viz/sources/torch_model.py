@@ -50,7 +50,7 @@ def torch_arrays(
     output = np.concatenate(outputs)
     same_images = all(part is not None for part in images) and len({p.shape[1:] for p in images if p is not None}) == 1
     return {
-        "probabilities" if _are_probabilities(output) else "logits": output,
+        "probabilities" if not reader.raw and _are_probabilities(output) else "logits": output,
         "layers": {name: np.concatenate(parts) for name, parts in reader.layers.items()},
         "labels": None if labels[0] is None else np.concatenate([as_array("labels", part) for part in labels]),
         "images": np.concatenate([np.asarray(part) for part in images]) if same_images else None,
@@ -94,10 +94,11 @@ class _Reader:
         self._taps: dict[str, Tap] | None = None
         self._batch: dict[str, torch.Tensor] = {}
         self._mask: torch.Tensor | None = None
+        self.raw = False  # a few logits may look like probabilities by chance
         self.layers: dict[str, list[np.ndarray]] = defaultdict(list)
 
     def run(self, inputs: Any) -> np.ndarray:
-        self._mask = inputs.get("attention_mask") if isinstance(inputs, Mapping) else None
+        self._mask = _token_mask(self._model, inputs)
         self._batch = {}
         output = self._first(inputs) if self._taps is None else self._forward(inputs)
         for name in self._taps or ():
@@ -120,6 +121,7 @@ class _Reader:
 
     def _first(self, inputs: Any) -> np.ndarray:
         survey, output = self.survey(inputs)
+        self.raw = survey.is_raw(torch.from_numpy(output))
         self._taps = {name: survey.taps[name] for name in survey.choose(self._wanted)}
         for name, tap in self._taps.items():
             self._batch[name] = survey.values[name]
@@ -145,6 +147,16 @@ class _Reader:
             raise InputError("The model returned no tensor. It should return one row of class scores an input.")
         # A binary model that squeezes its output gives a bare number for a batch of one.
         return np.atleast_1d(as_array("logits", output))
+
+
+def _token_mask(model: nn.Module, inputs: Any) -> torch.Tensor | None:
+    """Which positions are no padding: by the attention mask, or else by the embedding's padding index."""
+    if isinstance(inputs, Mapping):
+        return inputs.get("attention_mask")
+    if not isinstance(inputs, torch.Tensor) or inputs.ndim != 2 or inputs.is_floating_point():
+        return None
+    padding = next((module.padding_idx for module in model.modules() if isinstance(module, nn.Embedding)), None)
+    return None if padding is None else inputs != padding
 
 
 @contextmanager

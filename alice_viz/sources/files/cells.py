@@ -1,6 +1,7 @@
 """Columns of text, as the numbers, truth values or text that they stand for."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -35,15 +36,38 @@ _COMMA = re.compile(rf"[+-]?((\d+|[1-9]\d{{0,2}}(\.\d{{3}})+)(,\d*)?|,\d+){_EXPO
 _GROUPING = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’](?=\d{3}(?!\d))")
 _CURRENCY = re.compile(r"^([+-]?)[$€£¥]\s*|\s*[$€£¥]$")
 
+_UNIT = re.compile(r"(.*\d)\s([^\d\s]{1,6})")
+_PLAIN_SIGNS = {ord("−"): "-"} | {wide: unicodedata.normalize("NFKC", chr(wide)) for wide in range(0xFF01, 0xFF1A)}
+"""The typographic minus, and the full-width digits and signs of East Asian keyboards."""
+
 
 def _bare(cell: str) -> str:
     """A number without grouping spaces, a currency sign, a percent sign or a spreadsheet's decorations."""
-    cell = cell.replace("−", "-").removeprefix("'")
+    cell = cell.translate(_PLAIN_SIGNS).removeprefix("'")
     if cell.startswith('="') and cell.endswith('"'):
         cell = cell[2:-1]
     if cell.startswith("(") and cell.endswith(")"):
         cell = f"-{cell[1:-1]}"
+    if cell.endswith("-"):
+        cell = f"-{cell[:-1]}"
     return _GROUPING.sub("", _CURRENCY.sub(lambda found: found[1] or "", cell).removesuffix("%").rstrip())
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number, with either decimal mark."""
+    return _is_bare_number(_bare(cell))
+
+
+def _is_bare_number(bare: str) -> bool:
+    return bool(_POINT.fullmatch(bare) or _COMMA.fullmatch(bare))
+
+
+def _without_unit(present: dict[str, str]) -> dict[str, str]:
+    """Measurements that all end in one unit. A few values, such as "36 months" and "60 months", are categories."""
+    found = {cell: parts for cell in present if (parts := _UNIT.fullmatch(cell))}
+    if len(found) == len(present) > 10 and len({parts[2] for parts in found.values()}) == 1:
+        return {cell: _bare(parts[1]) for cell, parts in found.items()}
+    return present
 
 
 def _marks(cells: Iterable[str]) -> set[str]:
@@ -57,7 +81,7 @@ def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
     marks: set[str] = set()
     for column in columns:
         cells = {cell for cell in column[:1000] if cell.casefold() not in MISSING_NUMBER}
-        if all(_POINT.fullmatch(bare) or _COMMA.fullmatch(bare) for bare in map(_bare, cells)):
+        if all(map(is_number, cells)):
             marks |= _marks(cells)
     return marks.pop() if len(marks) == 1 else None
 
@@ -79,17 +103,21 @@ def typed(name: str, cells: Sequence[str], lines: Sequence[int], mark: str | Non
         row = next(row for row, cell in enumerate(cells) if cell in bad)
         return InputError(f"Column {name!r} has {cells[row]!r} on line {lines[row]:,}, {what}")
 
-    words = {cell for cell, bare in present.items() if not _POINT.fullmatch(bare) and not _COMMA.fullmatch(bare)}
+    present = _without_unit(present)
+    words = {cell for cell, bare in present.items() if not _is_bare_number(bare)}
     if words:
-        if len(present) - len(words) > 10 and sum(cell in words for cell in cells) <= max(1, len(cells) / 50):
+        # A few whole numbers and a word, such as 0, 1, 2 and "3+", are categories.
+        numeric = [bare for cell, bare in present.items() if cell not in words]
+        measured = len(numeric) > 10 or (len(numeric) > 2 and len(cells) > 10 and bool(_marks(numeric)))
+        if measured and sum(cell in words for cell in cells) <= max(1, len(cells) / 50):
             raise refuse(words, "among numbers. Correct it, empty the cell, or leave the column out with --ignore.")
         return as_text(cells)
-    own = _marks(present)
+    own = _marks(present.values())
     if len(own) == 2:
-        commas = {cell for cell in present if _marks([cell]) == {","}}
+        commas = {cell for cell, bare in present.items() if _marks([bare]) == {","}}
         raise refuse(commas, "and decimal points elsewhere. Write all its numbers in one way.")
     mark = own.pop() if own else mark
-    if mark is None and (unclear := {cell for cell in present if "," in cell}):
+    if mark is None and (unclear := {cell for cell, bare in present.items() if "," in bare}):
         raise refuse(
             unclear,
             "where the comma could mark decimals or thousands. Save it with decimal points and no grouping.",

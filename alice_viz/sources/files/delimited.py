@@ -36,7 +36,11 @@ def decode(content: bytes, notes: list[str]) -> str:
         notes.append("It is not UTF-8, and was read as Windows-1252. If letters look wrong, save it as UTF-8.")
     text = text.lstrip("\ufeff").rstrip("\x1a\0")
     if "\0" in text:
-        raise InputError("It is not a table, or it is damaged. Give CSV, TSV, Excel (.xlsx), Parquet or JSON Lines.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"Line {line:,} holds a zero byte, so it is no table, or it is damaged. "
+            "Give CSV, TSV, Excel (.xlsx), Parquet or JSON Lines."
+        )
     return text
 
 

@@ -4,6 +4,7 @@ import io
 import warnings
 import zipfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -39,6 +40,7 @@ _PARTS = {
     "valid": "validation",
     "validation": "validation",
     "test": "test",
+    "testing": "test",
 }
 _MOST_LISTED = 50
 
@@ -147,21 +149,31 @@ def _rows(source: str, names: list[str], read: Callable[[str], bytes]) -> Rows:
         notes.append(f"{counted(len(stray), 'stray file')} left out: {listed(stray, _MOST_LISTED)}.")
     paths = [PurePosixPath(images[row]).parts for row in readable]
     # A zip usually wraps everything in one folder.
+    wrappers = []
     while all(len(parts) > 1 for parts in paths) and len({parts[0] for parts in paths}) == 1:
+        wrappers.append(paths[0][0])
         paths = [parts[1:] for parts in paths]
     ids = np.array(["/".join(parts) for parts in paths], dtype=object)
     roles = [_PARTS.get(parts[0].lower()) if len(parts) > 1 else None for parts in paths]
-    divided = all(roles) and "train" in roles
+    # "train" may also be a class, beside "bus" and "car". Then it holds images and no folders.
+    divided = "train" in roles and (
+        all(roles) or all(len(parts) > 2 for parts, role in zip(paths, roles, strict=True) if role == "train")
+    )
     labels = np.array([parts[divided] if len(parts) > 1 + divided else "" for parts in paths], dtype=object)
-    return Rows(
+    if not (labels != "").any() and len(wrappers) > (0 if Path(source).is_dir() else 1):
+        notes.append(f"All its images are in one folder, {wrappers[-1]!r}, which is not taken for their label.")
+    outside = np.array([divided and role is None for role in roles])
+    if outside.any():
+        notes.append(f"Left out, being in no train, validation or test folder: {listed(ids[outside], _MOST_LISTED)}.")
+    rows = Rows(
         source=source,
         positions=np.arange(len(paths)),
         labels=labels if (labels != "").any() else None,
         ids=ids,
         pictures=pictures,
         parts=np.array(roles) if divided else None,
-        notes=tuple(notes),
     )
+    return replace(rows.take(~outside) if outside.any() else rows, notes=tuple(notes))
 
 
 def _pictures(names: Sequence[str], read: Callable[[str], bytes]) -> tuple[Pictures, np.ndarray, list[str]]:

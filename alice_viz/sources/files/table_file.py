@@ -16,12 +16,14 @@ import numpy as np
 
 from alice_viz.exceptions import InputError
 from alice_viz.sources import limits
-from alice_viz.sources.files.cells import decimal_mark, typed, whole_if_possible
+from alice_viz.sources.files.cells import MISSING_NUMBER, decimal_mark, is_number, typed, whole_if_possible
 from alice_viz.sources.files.delimited import Line, decode, read_lines
 from alice_viz.sources.labels import column_key, names_of
 from alice_viz.text import counted, listed
 
 Column = Sequence[str] | np.ndarray
+_TOTALS = ("total", "totals", "grand_total", "sum", "average", "mean")
+_MOST_FOOTNOTES = 5
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def read_table(path: Path, expected: Collection[str] = ()) -> Table:
     if start.startswith(b"PK"):
         return _table(_excel(path, expected, notes), expected, ".", notes)
     text = decode(_content(path, zipped=start.startswith(b"\x1f\x8b")), notes)
-    if text.lstrip().startswith("{") or (text.lstrip().startswith("[") and ".json" in path.name.lower()):
+    if text.lstrip().startswith("{") or {".json", ".jsonl", ".ndjson"} & {path.suffix.lower(), *path.suffixes[-2:-1]}:
         return _json(text, notes)
     lines, delimiter = read_lines(text)
     return _table(lines, expected, None, notes, delimiter)
@@ -79,15 +81,13 @@ def _table(
 ) -> Table:
     start = _header_position(lines, {column_key(name) for name in expected})
     if start:
-        notes.append(f"{counted(start, 'line')} above the header on line {lines[start][0]} are not part of the table.")
+        notes.append(f"Left out {counted(start, 'line')} above the header, which is on line {lines[start][0]}.")
     header, body = lines[start][1], lines[start + 1 :]
     width = max(index for index, cell in enumerate(header) if cell) + 1
     if any(cells == header for _, cells in body):
         notes.append(f"The header is repeated on line {listed(number for number, cells in body if cells == header)}.")
         body = [line for line in body if line[1] != header]
-    while len(body) > 1 and not any(body[-1][1][1:]) and (width > 2 or len(body[-1][1]) < width):
-        number, cells = body.pop()
-        notes.append(f"Line {number:,} ({cells[0][:40]!r}) was taken for a footnote, and is not a row.")
+    body = _without_margins(body, width, notes)
     if not body:
         raise InputError("It has a header and no rows. Give at least one row.")
     for number, cells in body:
@@ -109,6 +109,42 @@ def _table(
     )
 
 
+def _without_margins(body: list[Line], width: int, notes: list[str]) -> list[Line]:
+    """The rows without the footnotes, the totals and the line of units that people put around them."""
+
+    def leave_out(line: Line, what: str) -> None:
+        notes.append(f"Line {line[0]:,} ({next(filter(None, line[1]))[:40]!r}) was taken for {what}, and is not a row.")
+
+    def is_remark(cells: list[str]) -> bool:
+        return not any(cells[1:]) and not is_number(cells[0]) and (width > 2 or len(cells) < width)
+
+    # Many such lines, or some further up, are rows that have only their first cell filled in.
+    remarks = [line for line in body if is_remark(line[1])]
+    if 0 < len(remarks) <= min(_MOST_FOOTNOTES, len(body) - 1) and remarks == body[-len(remarks) :]:
+        body = body[: -len(remarks)]
+        for line in remarks:
+            leave_out(line, "a footnote")
+    if len(body) < 4:
+        return body
+    first, *rest = body[-1][1]
+    summed = column_key(first.rstrip(":")) in _TOTALS and all(is_number(cell) for cell in rest if cell)
+    if summed and width > 2 and not any(cells[0] == first for _, cells in body[:-1]):
+        leave_out(body[-1], "totals")
+        body = body[:-1]
+    top = body[0][1]
+    if not any(map(is_number, top)):
+        for index, cell in enumerate(top):
+            below = {cells[index] for _, cells in body[1:200] if index < len(cells)}
+            below = {value for value in below if value.casefold() not in MISSING_NUMBER}
+            if cell.casefold() not in MISSING_NUMBER and len(below) > 10 and all(map(is_number, below)):
+                # A row with one mistyped number still has a label or a category that other rows have.
+                words = [(at, word) for at, word in enumerate(top) if word.casefold() not in MISSING_NUMBER]
+                if not any(cells[at : at + 1] == [word] for _, cells in body[1:200] for at, word in words):
+                    leave_out(body[0], "units")
+                    return body[1:]
+    return body
+
+
 def _header_position(lines: list[Line], expected: set[str]) -> int:
     """The first line that is about as full as the rows under it, and if possible names an expected column."""
     if not lines:
@@ -116,8 +152,19 @@ def _header_position(lines: list[Line], expected: set[str]) -> int:
     filled = [sum(map(bool, cells)) for _, cells in lines[:200]]
     usual = max(Counter(filled).items(), key=lambda pair: (pair[1], pair[0]))[0]
     full = [index for index, count in enumerate(filled[:50]) if count >= max(usual - 1, min(usual, 2))] or [0]
-    named = (index for index in full[:6] if expected & {column_key(cell) for cell in lines[index][1]})
-    return next(named, full[0])
+
+    def names_a_column(index: int) -> bool:
+        """A cell such as "Y" may be spelt like a column's name, but it comes again further down."""
+        cells = lines[index][1]
+        below = [other for _, other in lines[index + 1 : 200] if other != cells]
+        return any(
+            column_key(cell) in expected and not any(other[at : at + 1] == [cell] for other in below)
+            for at, cell in enumerate(cells)
+        )
+
+    later = (index for index in full[1:6] if names_a_column(index) and not any(map(is_number, lines[index][1])))
+    wider = (index for index in full[1:6] if names_a_column(index) and filled[index] > filled[full[0]])
+    return full[0] if names_a_column(full[0]) else next(later, next(wider, full[0]))
 
 
 def _distinct(header: Sequence[str]) -> list[str]:
@@ -153,7 +200,7 @@ def _excel(path: Path, expected: Collection[str], notes: list[str]) -> list[Line
                     limits.at_most(cells_read := cells_read + len(values), limits.TEXT_CELLS, "cells", "Give a sample.")
                     if any(cells := [_cell(value) for value in values]):
                         lines.append((number, cells))
-                if len(lines) > 1 and sheet.sheet_state == "visible":
+                if lines and sheet.sheet_state == "visible":
                     sheets[sheet.title] = lines
     except InputError:
         raise
@@ -162,7 +209,9 @@ def _excel(path: Path, expected: Collection[str], notes: list[str]) -> list[Line
     if not sheets:
         return []
     fitting = (
-        title for title, lines in sheets.items() if any(column_key(c) in keys for _, row in lines[:50] for c in row)
+        title
+        for title, lines in sheets.items()
+        if len(lines) > 1 and any(column_key(c) in keys for _, row in lines[:50] for c in row)
     )
     title = next(fitting, max(sheets, key=lambda title: len(sheets[title])))
     if len(sheets) > 1:

@@ -26,6 +26,7 @@ class Roles:
     """The columns that the user has named. ``kept`` are shown and exported but are no input, and need not exist.
 
     ``root`` is the folder that image paths must stay inside, for a table that came from the browser.
+    With ``own_outputs`` off a model will be run, so ``prob_<class>`` columns are not its output.
     """
 
     target: str | None = None
@@ -34,6 +35,7 @@ class Roles:
     ignored: tuple[str, ...] = ()
     kept: tuple[str, ...] = ()
     root: Path | None = None
+    own_outputs: bool = True
 
 
 def find_column(names: Iterable[str], wanted: Iterable[str | None]) -> str | None:
@@ -90,20 +92,32 @@ def table_rows(path: Path, roles: Roles, *, training: bool) -> Rows:
         raise InputError(f"It is not clear which column holds the label. Name one with --target: {listed(names, 30)}.")
     if training and not roles.target:
         notes.append(f"Column {target!r} is taken for the label; --target names another.")
-    outputs = output_columns(name for name in names if name != target)
-    predicted = find_column([name for name in names if name != target], _USUAL_PREDICTIONS) if outputs else None
     ignored = {column(name, (), "for --ignore") for name in roles.ignored}
-    own = [name for name in names if name not in (target, id_column, predicted, *outputs)]
-    columns = {name: _leniently(table, name) if name in ignored else table.values(name) for name in own}
-    chosen = [found for name in roles.inputs if (found := column(name, (), "for --input")) in columns]
-    not_input = ignored | {find_column(own, [name]) for name in roles.kept}
+    kept = {find_column(names, [name]) for name in roles.kept}
+    chosen = [found for name in roles.inputs if (found := column(name, (), "for --input")) not in (None, target)]
+    if roles.inputs and not chosen:
+        if training:
+            raise InputError(f"Column {target!r} is the label, and so cannot be the --input. Name other columns.")
+        notes.append(f"It has none of the columns {listed(roles.inputs)}, so its own are read in their place.")
+    free = [name for name in names if name not in (target, *ignored, *chosen)]
+    outputs = output_columns(free)
+    predicted = find_column(free, _USUAL_PREDICTIONS) if outputs else None
+    not_input = {*ignored, *kept, id_column, predicted, *outputs}
+    if outputs and not roles.own_outputs:
+        if training and not chosen:
+            notes.append(f"Taken for another model's output, and no input unless --input says so: {listed(outputs)}.")
+        outputs, predicted = {}, None
+    only_id = None if id_column in (*kept, *chosen) else id_column
+    own = [name for name in names if name not in (target, only_id, predicted, *outputs)]
+    inputs = [name for name in chosen if name] or [name for name in own if name not in not_input]
+    columns = {name: table.values(name) if name in inputs else _leniently(table, name) for name in own}
     rows = Rows(
         source=str(path),
         positions=np.arange(len(table.lines)),
         labels=None if target is None else table.text(target),
         ids=None if id_column is None else table.text(id_column),
         columns=columns,
-        inputs=tuple(chosen or (name for name in own if name not in not_input)),
+        inputs=tuple(inputs),
         outputs={label: _probabilities(table, name) for name, label in outputs.items()},
         predictions=None if predicted is None else table.text(predicted),
         target=target,

@@ -66,9 +66,14 @@ class Estimator(Model):
 
     def run(self, rows: Rows, layers: Sequence[str] | None) -> dict[str, Any]:
         data, inputs = self._input(rows)
-        return numbered(sklearn_arrays(self.estimator, self.prepare(data) if self.prepare else data, layers=layers)) | {
-            "inputs": inputs
-        }
+        try:
+            data = self.prepare(data) if self.prepare else data
+        except Exception as error:  # the user's own code
+            raise InputError(
+                f"The model's preprocessing failed ({type(error).__name__}: {first_line(error)}). It is given a data "
+                "frame of rows, or the images as arrays, and should return what the estimator reads."
+            ) from error
+        return numbered(sklearn_arrays(self.estimator, data, layers=layers)) | {"inputs": inputs}
 
     def layers(self) -> list[Layer]:
         return estimator_layers(self.estimator)
@@ -89,7 +94,11 @@ class Estimator(Model):
         wanted = [str(name) for name in getattr(self.estimator, "feature_names_in_", ())]
         if wanted and wanted[0] != "Column_0":  # LightGBM makes such names up
             names = [require_column(rows.columns, name, "that the model reads") for name in wanted]
-            return rows.frame(names).set_axis(wanted, axis=1), names
+            frame = rows.frame(names)
+            if getattr(getattr(self.estimator, "booster_", None), "pandas_categorical", None):
+                # LightGBM takes text only as categories, and matches those to its own by name.
+                frame = frame.astype({name: "category" for name in names if rows.columns[name].dtype == object})
+            return frame.set_axis(wanted, axis=1), names
         if not hasattr(self.estimator, "n_features_in_"):
             name = text_column(rows)
             return as_texts(rows.columns[name]), [name]

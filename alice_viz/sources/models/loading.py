@@ -89,7 +89,7 @@ def _call(file: Path, function: str) -> Any:
             found.loader.exec_module(module)
             if callable(getattr(module, function, None)):
                 return getattr(module, function)()
-    except Exception as error:  # the user's own code
+    except (Exception, SystemExit) as error:  # the user's own code
         raise InputError(
             f"It raised {type(error).__name__}: {first_line(error)}. Make it run by itself first."
         ) from None

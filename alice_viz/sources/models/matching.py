@@ -76,7 +76,8 @@ def name_outputs(
     if train.classes and len(train.classes) == count:
         return train.classes
     labels = label_classes(train)
-    if train.labels is None or all(loosely(name) in numbers or name == "-1" for name in labels):
+    by_number = all(loosely(name) in numbers or name == "-1" for name in labels)
+    if train.labels is None or (by_number and (len(labels) != count or "-1" in labels)):
         return numbers
     if len(labels) != count:
         if any(loosely(name) in numbers for name in labels):
@@ -95,6 +96,16 @@ def name_outputs(
     np.add.at(together, (predicted[codes >= 0], codes[codes >= 0]), 1)
     columns, chosen = linear_sum_assignment(together, maximize=True)
     matched = tuple(labels[code] for code in chosen)
+    if by_number:
+        # A model trained on folders called 0 to 10 has them in the order 0, 1, 10, 2.
+        agreeing, best = np.trace(together) / together.sum(), together[columns, chosen].sum() / together.sum()
+        if best > 0.8 and agreeing < best - 0.3:
+            notes.append(
+                f"The labels are taken for the outputs' numbers, and only {percent(agreeing)} of the training rows "
+                f"agree. In the order {listed(matched, 20)}, {percent(best)} would. If that is right, give --classes."
+            )
+            logger.warning("%s", notes[-1])
+        return numbers
     notes.append(
         "The model does not name its outputs, so they were matched to the labels by its "
         "predictions on the training rows, "

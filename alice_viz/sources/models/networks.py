@@ -16,6 +16,7 @@ from alice_viz.sources.models.base import Layer, Model, ModelOptions, first_line
 from alice_viz.sources.models.encoding import as_numbers, as_texts
 from alice_viz.sources.rows import Rows
 from alice_viz.sources.torch_model import survey_layers, torch_arrays, torch_digest
+from alice_viz.text import listed
 
 ImageStep = Callable[[Image.Image], torch.Tensor]
 _BATCH_CELLS = 32 * 3 * 224 * 224
@@ -38,7 +39,7 @@ class Network(Model):
             size = int(np.clip(_BATCH_CELLS // self._image(rows, 0).numel(), 1, 128))
             return self.forward(
                 range(len(rows)),
-                lambda batch: torch.stack([self._image(rows, row) for row in batch]),
+                lambda batch: self._images(rows, batch),
                 size,
                 layers,
             )
@@ -76,6 +77,15 @@ class Network(Model):
     def _first_weighted(self) -> nn.Module | None:
         return next((module for module in self.module.modules() if isinstance(module, nn.Conv2d | nn.Linear)), None)
 
+    def _images(self, rows: Rows, batch: list[int]) -> torch.Tensor:
+        images = [self._image(rows, row) for row in batch]
+        if len(shapes := {" × ".join(map(str, image.shape)) for image in images}) > 1:
+            raise InputError(
+                f"The images differ in size or colour ({listed(sorted(shapes), 3)}). "
+                "Give --image-size, or make them alike in the model's preprocessing."
+            )
+        return torch.stack(images)
+
     def _image(self, rows: Rows, row: int) -> torch.Tensor:
         pictures = self.pictures_of(rows)
         if self.prepare is None and pictures.array is not None and pictures.array.dtype.kind == "f":
@@ -87,20 +97,18 @@ class Network(Model):
         first = self._first_weighted()
         if isinstance(first, nn.Conv2d):
             image = image.convert("L" if first.in_channels == 1 else "RGB")
-        return torch.as_tensor(self._called(image)) if self.prepare else as_tensor(image)
+        return _tensor(self._called(image)) if self.prepare else as_tensor(image)
 
     def _table(self, rows: Rows) -> Any:
+        if not rows.inputs:
+            raise InputError("No column is left for the model to read. Give columns besides the label.")
         if self.prepare is None:
             return torch.tensor(np.column_stack([as_numbers(name, rows.columns[name]) for name in rows.inputs]))
         only = rows.columns[rows.inputs[0]] if len(rows.inputs) == 1 else None
         prepared = self._called(
             as_texts(only) if only is not None and only.dtype == object else rows.frame(rows.inputs)
         )
-        return (
-            dict(prepared)
-            if hasattr(prepared, "keys") and not hasattr(prepared, "columns")
-            else torch.tensor(as_array("the input", prepared))
-        )
+        return dict(prepared) if hasattr(prepared, "keys") and not hasattr(prepared, "columns") else _tensor(prepared)
 
     def _called(self, given: Any) -> Any:
         assert self.prepare is not None
@@ -112,6 +120,17 @@ class Network(Model):
                 "It is given one Pillow "
                 "image, a list of texts, or a data frame of rows, and should return a tensor."
             ) from error
+
+
+def _tensor(prepared: Any) -> torch.Tensor:
+    if isinstance(prepared, torch.Tensor):
+        return prepared
+    values = as_array("the input", prepared)
+    if isinstance(prepared, Image.Image) or values.dtype.kind not in "biuf":
+        raise InputError(
+            f"The model's preprocessing returned a {type(prepared).__name__}. Make it return a tensor of numbers."
+        )
+    return torch.tensor(values)
 
 
 def as_tensor(image: Image.Image) -> torch.Tensor:

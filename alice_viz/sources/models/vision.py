@@ -1,5 +1,6 @@
 """`torchvision:NAME`, with a checkpoint of the user's or torchvision's own weights."""
 
+import argparse
 import difflib
 import re
 import warnings
@@ -66,7 +67,8 @@ def read_checkpoint(path: Path) -> tuple[dict[str, torch.Tensor], list[Any] | No
     try:
         with path.open("rb") as file:
             is_safetensors = file.read(9)[8:] == b"{"
-        with warnings.catch_warnings(action="ignore"):
+        # Training scripts, torchvision's own among them, save their arguments beside the weights.
+        with warnings.catch_warnings(action="ignore"), torch.serialization.safe_globals([argparse.Namespace]):
             stored: Any = load_file(path) if is_safetensors else torch.load(path, map_location="cpu", weights_only=True)
     except Exception:  # torch and safetensors raise many kinds
         raise InputError(
