@@ -68,7 +68,8 @@ def read_new_rows(
     columns = record.provenance.model.get("columns", {})
     named = {key: tuple(columns.get(key, ())) for key in ("inputs", "ignored")}
     own_outputs = record.provenance.model.get("name") == OWN_OUTPUTS or not (model or record.files)
-    roles = Roles(columns.get("target"), columns.get("id"), **named, root=root, own_outputs=own_outputs)
+    texts = tuple(column for column in record.test.inputs if record.test.meta[column].dtype.kind == "U")
+    roles = Roles(columns.get("target"), columns.get("id"), **named, root=root, own_outputs=own_outputs, texts=texts)
     data = read_data(name, roles, with_model=prefer_model)
     if isinstance(data, Split):
         if prefer_model:

@@ -102,8 +102,9 @@ def _read(request: Request) -> dict[str, Rows | Split]:
     train = read_data(request.train, roles, training=True, with_model=bool(request.model))
     data = {"train": train}
     if isinstance(train, Rows):
-        # A model that does not name its columns must get them in the training table's order.
-        roles = replace(roles, target=train.target, inputs=train.inputs or roles.inputs)
+        # A model that does not name its columns must get them in the training table's order and types.
+        texts = tuple(name for name in train.inputs if train.columns[name].dtype == object)
+        roles = replace(roles, target=train.target, inputs=train.inputs or roles.inputs, texts=texts)
         if train.parts is not None:
             data = {role: train.take(train.parts == role) for role in ROLES if role in train.parts}
             data["train"] = replace(train.take(train.parts == "train"), notes=train.notes)

@@ -125,7 +125,9 @@ class Survey:
         """Open containers until no part holds more than a quarter of the network's modules."""
         children = [(f"{name}.{part}".lstrip("."), child) for part, child in module.named_children()]
         small = len(list(module.modules())) <= len(list(self._model.modules())) / 4
-        if name in self.taps and self._calls[name] == 1 and (small or not children):
+        # The parts of a DenseNet's block each give only the few channels that they add.
+        whole = small or not children or isinstance(module, nn.ModuleDict)
+        if name in self.taps and self._calls[name] == 1 and whole:
             return [name]
         return [block for part, child in children for block in self._blocks(part, child)]
 

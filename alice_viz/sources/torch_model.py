@@ -40,7 +40,8 @@ def torch_arrays(
     outputs, labels, images = [], [], []
     with _lent(model, device) as target, ExitStack() as hooks, torch.no_grad():
         reader = _Reader(model, layers, hooks)
-        for batch in tqdm(loader, desc="Reading layers", unit="batch", disable=not progress, leave=False, delay=0.5):
+        hidden = None if progress else True  # None keeps the bar out of logs and pipes
+        for batch in tqdm(loader, desc="Reading layers", unit="batch", disable=hidden, leave=False, delay=0.5):
             inputs, batch_labels = _unpack(batch)
             images.append(_small_images(inputs) if thumbnails else None)
             labels.append(batch_labels)

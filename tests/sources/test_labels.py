@@ -52,8 +52,9 @@ def rows_with(labels):
 
 
 def test_spellings_of_one_class_are_one_class():
-    assert label_classes(rows_with(["10", "2.0", "2", "NA", "1"])) == ("1", "2", "10")
+    assert label_classes(rows_with(["10", "2.0", "2", "NA", "-", "1"])) == ("1", "2", "10")
     assert label_classes(rows_with(["cat", "Cat ", "cat", "ant"])) == ("ant", "cat")
+    assert label_classes(rows_with(["+", "-"])) == ("+", "-")
 
 
 def test_unnamed_outputs_are_matched_by_the_predictions_and_that_is_said():

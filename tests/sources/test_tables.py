@@ -73,6 +73,7 @@ SAVED = {
     "spaces around cells": text(sep=";").replace(";", " ; "),
     "repeated header": text().replace("3.0", ",".join(HEADER) + "\n3.0"),
     "footnote": text() + "\nSource: the zoo\n",
+    "rule under the header": text().replace("\n", "\n---,-,-,---\n", 1),
     "totals": text() + "Total,16,,\n",
     "gzip": gzip.compress(text().encode(), mtime=0),
     "JSON Lines": FRAME.to_json(orient="records", lines=True),

@@ -132,6 +132,9 @@ def _without_margins(body: list[Line], width: int, notes: list[str]) -> list[Lin
         leave_out(body[-1], "totals")
         body = body[:-1]
     top = body[0][1]
+    if width > 2 and not "".join(top).strip("-–—="):
+        leave_out(body[0], "a rule under the header")
+        return body[1:]
     if not any(map(is_number, top)):
         for index, cell in enumerate(top):
             below = {cells[index] for _, cells in body[1:200] if index < len(cells)}

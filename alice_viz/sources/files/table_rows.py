@@ -27,6 +27,7 @@ class Roles:
 
     ``root`` is the folder that image paths must stay inside, for a table that came from the browser.
     With ``own_outputs`` off a model will be run, so ``prob_<class>`` columns are not its output.
+    ``texts`` were text in the training rows, and stay so where these rows have only digits or gaps in them.
     """
 
     target: str | None = None
@@ -36,6 +37,7 @@ class Roles:
     kept: tuple[str, ...] = ()
     root: Path | None = None
     own_outputs: bool = True
+    texts: tuple[str, ...] = ()
 
 
 def find_column(names: Iterable[str], wanted: Iterable[str | None]) -> str | None:
@@ -110,7 +112,14 @@ def table_rows(path: Path, roles: Roles, *, training: bool) -> Rows:
     only_id = None if id_column in (*kept, *chosen) else id_column
     own = [name for name in names if name not in (target, only_id, predicted, *outputs)]
     inputs = [name for name in chosen if name] or [name for name in own if name not in not_input]
-    columns = {name: table.values(name) if name in inputs else _leniently(table, name) for name in own}
+    texts = {find_column(own, [name]) for name in roles.texts}
+
+    def values(name: str) -> np.ndarray:
+        if name in texts:
+            return as_text(list(table.text(name)))
+        return table.values(name) if name in inputs else _leniently(table, name)
+
+    columns = {name: values(name) for name in own}
     rows = Rows(
         source=str(path),
         positions=np.arange(len(table.lines)),

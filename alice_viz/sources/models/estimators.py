@@ -1,5 +1,6 @@
 """scikit-learn classifiers and their kin, from a file or a function."""
 
+import io
 import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,12 +20,15 @@ from alice_viz.sources.rows import Rows
 from alice_viz.sources.sklearn_model import INPUT_LAYER, final_estimator, sklearn_arrays
 from alice_viz.text import listed
 
+_METRICS = ("accuracy_score", "balanced_accuracy_score", "f1_score", "log_loss", "precision_score", "recall_score")
+_SPLITTERS = ("GroupKFold", "KFold", "RepeatedStratifiedKFold", "ShuffleSplit", "StratifiedKFold", "TimeSeriesSplit")
 TRUSTED_TYPES = (
     "collections.OrderedDict",
     "collections.defaultdict",
     "lightgbm.basic.Booster",
     "lightgbm.sklearn.LGBMClassifier",
     "numpy.dtype",
+    "numpy.number",
     "scipy.sparse._csr.csr_array",
     "scipy.sparse._csr.csr_matrix",
     "sklearn.calibration._CalibratedClassifier",
@@ -33,12 +37,22 @@ TRUSTED_TYPES = (
     "sklearn.compose._column_transformer.make_column_selector",
     "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.feature_selection._univariate_selection.chi2",
+    "sklearn.feature_selection._univariate_selection.f_classif",
     "sklearn.metrics._dist_metrics.EuclideanDistance64",
+    "sklearn.metrics._dist_metrics.ManhattanDistance64",
+    "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.metrics._scorer._Scorer",
+    *(f"sklearn.metrics._classification.{name}" for name in _METRICS),
+    "sklearn.metrics._ranking.average_precision_score",
+    "sklearn.metrics._ranking.roc_auc_score",
+    *(f"sklearn.model_selection._split.{name}" for name in _SPLITTERS),
     "sklearn.neighbors._ball_tree.BallTree",
     "sklearn.neighbors._kd_tree.KDTree",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.tree._tree.Tree",
+    "sklearn.utils._bunch.Bunch",
     "xgboost.core.Booster",
     "xgboost.sklearn.XGBClassifier",
     "xgboost.sklearn.XGBRFClassifier",
@@ -95,8 +109,7 @@ class Estimator(Model):
         if wanted and wanted[0] != "Column_0":  # LightGBM makes such names up
             names = [require_column(rows.columns, name, "that the model reads") for name in wanted]
             frame = rows.frame(names)
-            if getattr(getattr(self.estimator, "booster_", None), "pandas_categorical", None):
-                # LightGBM takes text only as categories, and matches those to its own by name.
+            if _matches_categories(self.estimator):
                 frame = frame.astype({name: "category" for name in names if rows.columns[name].dtype == object})
             return frame.set_axis(wanted, axis=1), names
         if not hasattr(self.estimator, "n_features_in_"):
@@ -111,6 +124,13 @@ class Estimator(Model):
         if hasattr(self.estimator, "steps") and any(rows.columns[name].dtype == object for name in rows.inputs):
             return rows.frame(rows.inputs).to_numpy(), rows.inputs
         return np.column_stack([as_numbers(name, rows.columns[name]) for name in rows.inputs]), rows.inputs
+
+
+def _matches_categories(estimator: Any) -> bool:
+    """LightGBM and XGBoost take text only as categories. Before 3.1, XGBoost went by their codes, not their names."""
+    if getattr(estimator, "enable_categorical", False):
+        return hasattr(estimator.get_booster(), "get_categories")
+    return bool(getattr(getattr(estimator, "booster_", None), "pandas_categorical", None))
 
 
 def numbered(arrays: dict[str, Any]) -> dict[str, Any]:
@@ -148,8 +168,6 @@ def text_column(rows: Rows) -> str:
 
 def read_skops(content: bytes) -> Any:
     """An estimator from skops's format, which runs no code of the file's."""
-    import io
-
     import skops.io
 
     try:

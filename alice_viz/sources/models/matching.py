@@ -24,6 +24,8 @@ def label_classes(rows: Rows) -> tuple[str, ...]:
         if not is_missing_label(name):
             whole = loosely(name).lstrip("-").isdecimal() and not name.isalpha()
             spellings.setdefault(loosely(name), loosely(name) if whole else name)
+    if sum(key.lstrip("-").isdecimal() for key in spellings) == len(spellings.keys() - {"-", "none"}) > 1:
+        spellings = {key: name for key, name in spellings.items() if key not in ("-", "none")}  # gaps among numbers
     in_order = sorted(spellings, key=lambda key: (0, int(key), "") if key.lstrip("-").isdecimal() else (1, 0, key))
     return tuple(spellings[key] for key in in_order)
 

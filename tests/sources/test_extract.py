@@ -1,0 +1,139 @@
+"""`extract` on torch modules, against layers worked out by hand."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
+
+from alice_viz import InputError, extract
+
+X = torch.randn(20, 4, generator=torch.Generator().manual_seed(0))
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def read(model, data=X, **options):
+    return extract(model, data, device="cpu", progress=False, **options)
+
+
+def assert_close(found, expected):
+    np.testing.assert_allclose(found, expected.detach() if isinstance(expected, torch.Tensor) else expected, atol=1e-5)
+
+
+def convolutional():
+    stages = [nn.Sequential(nn.Conv2d(n, n + 1, 3), nn.BatchNorm2d(n + 1), nn.ReLU(inplace=True)) for n in (3, 4, 5)]
+    return nn.Sequential(*stages, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(), nn.Linear(6, 3))
+
+
+def test_an_in_place_activation_does_not_change_the_layer_before_it():
+    model = nn.Sequential(nn.Linear(4, 5), nn.ReLU(inplace=True), nn.Linear(5, 3))
+    split = read(model, layers=["1", "0"], batch_size=7)
+    assert list(split.layers) == ["0", "1"]
+    assert_close(split.layers["0"], model[0](X))
+    assert_close(split.layers["1"], model[0](X).relu())
+    assert_close(split.logits, model(X))
+
+
+def test_a_module_called_twice_is_read_at_its_last_call():
+    shared = nn.Linear(4, 4)
+    model = nn.Sequential(shared, nn.Tanh(), shared, nn.Linear(4, 2))
+    assert_close(read(model, layers=["0"], batch_size=7).layers["0"], shared(shared(X).tanh()))
+
+
+class Wrapping(nn.Module):
+    def __init__(self, inner, wrap):
+        super().__init__()
+        self.inner, self.wrap = inner, wrap
+
+    def forward(self, x):
+        return self.wrap(self.inner(x[0] if isinstance(x, tuple) else x))
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda y: (y, y.sum()), lambda y: {"loss": y.sum(), "logits": y}, lambda y: {"out": y}]
+)
+def test_tuple_and_dict_outputs(wrap):
+    first, head = nn.Linear(4, 5), nn.Linear(5, 3)
+    split = read(nn.Sequential(Wrapping(first, lambda y: (y, None)), Wrapping(head, wrap)), layers=["0"], batch_size=7)
+    assert_close(split.layers["0"], first(X))
+    assert_close(split.logits, head(first(X)))
+
+
+def test_a_final_softmax_is_not_applied_again():
+    model = nn.Sequential(nn.Linear(4, 3), nn.Softmax(dim=1))
+    assert_close(read(model).probabilities, model(X))
+    model = nn.Sequential(nn.Linear(4, 1), nn.Sigmoid())
+    assert_close(read(model).probabilities[:, 1:], model(X))
+
+
+class Tokens(nn.Module):
+    def __init__(self, padding_idx):
+        super().__init__()
+        self.embedding, self.mix, self.head = nn.Embedding(9, 6, padding_idx), nn.Linear(6, 5), nn.Linear(5, 2)
+
+    def forward(self, input_ids, attention_mask=None):
+        mask = (input_ids > 0).unsqueeze(-1)
+        return self.head((self.mix(self.embedding(input_ids)) * mask).sum(1) / mask.sum(1))
+
+
+@pytest.mark.parametrize("masked", [True, False])
+@pytest.mark.parametrize("batch_size", [1, 3, 8])
+def test_padding_is_left_out_of_the_mean(masked, batch_size):
+    model, texts = Tokens(None if masked else 0), [torch.randint(1, 9, (length,)) for length in (5, 1, 6, 2, 8, 3, 4)]
+
+    def collate(batch):
+        ids = nn.utils.rnn.pad_sequence(batch, batch_first=True)
+        return {"input_ids": ids, "attention_mask": (ids > 0).long()} if masked else ids
+
+    split = read(model, DataLoader(texts, batch_size, collate_fn=collate), layers=["mix"])
+    assert_close(split.layers["mix"], torch.stack([model.mix(model.embedding(text)).mean(0) for text in texts]))
+
+
+@pytest.mark.parametrize("batch_size", [1, 6, 100])
+def test_default_layers_are_pooled_whatever_the_batch_size(batch_size):
+    model, images = convolutional().eval(), torch.randn(13, 3, 10, 10)
+    split = read(model, images, batch_size=batch_size)
+    assert [layer.shape[1] for layer in split.layers.values()] == [4, 5, 6]
+    for stop, layer in enumerate(split.layers.values(), 1):
+        assert_close(layer, model[:stop](images).mean(dim=(2, 3)))
+
+
+def test_every_row_passes_through_once_with_no_gradient():
+    model, seen = convolutional(), []
+    model[0].register_forward_hook(lambda module, inputs, output: seen.append((len(output), output.requires_grad)))
+    read(model, torch.randn(13, 3, 10, 10), batch_size=5)
+    assert seen == [(5, False), (5, False), (3, False)]
+
+
+@pytest.mark.parametrize("failure", [None, "layer", "input"])
+def test_the_model_is_left_as_it_was_found(failure):
+    model, images = convolutional(), torch.randn(13, 2 if failure == "input" else 3, 10, 10)
+    model[1].eval()
+    state, modes, random = (
+        copy.deepcopy(model.state_dict()),
+        [m.training for m in model.modules()],
+        torch.get_rng_state(),
+    )
+    if failure is None:
+        read(model, images, batch_size=5)
+    else:
+        cause = r"no layer called 'fc'.*Choose from: .*0\.1" if failure == "layer" else r"shape \(13, 2, 10, 10\)"
+        with pytest.raises(InputError, match=cause):
+            read(model, images, layers=["fc"])
+    torch.testing.assert_close(model.state_dict(), state, rtol=0, atol=0)
+    assert [module.training for module in model.modules()] == modes
+    assert not any(module._forward_hooks or module._forward_pre_hooks for module in model.modules())
+    assert torch.equal(torch.get_rng_state(), random)
+
+
+def test_a_datasets_targets_are_positions_among_its_classes():
+    data = TensorDataset(X, torch.arange(20) % 3)
+    data.classes = ["1", "10", "2"]
+    split = read(nn.Sequential(nn.Linear(4, 3)), data)
+    assert (split.classes, split.labels.tolist()) == (("1", "10", "2"), [row % 3 for row in range(20)])
