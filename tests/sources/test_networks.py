@@ -10,7 +10,6 @@ import torch
 import torchvision
 from PIL import Image
 from safetensors.torch import save_file
-from torch import nn
 
 import alice_viz
 from alice_viz.sources.models.base import ModelOptions
