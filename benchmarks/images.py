@@ -10,6 +10,7 @@ from alice_viz.competence import baselines
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.ranking import augrc, auroc
 from alice_viz.runs.analysis import analyse
+from alice_viz.runs.cache import remembered
 from alice_viz.runs.certificate import certify_run
 from alice_viz.runs.monitoring import batches
 from alice_viz.runs.record import Record
@@ -54,9 +55,9 @@ def all_scores(record: Record, train: Split, split: Split) -> dict[str, np.ndarr
         "softmax": baselines.max_softmax(split),
         "temperature": baselines.temperature_scaled(take(record.validation, ~record.results.certifying), split),
         "energy": np.asarray(baselines.energy(split)),
-        "trust-score": baselines.trust_score(old, train.labels, new, split.predictions),
+        "trust-score": remembered(baselines.trust_score, old, train.labels, new, split.predictions),
         "mahalanobis": baselines.mahalanobis(record.results.scorer.paper[-1].density.gaussians, new),
-        "neighbours": baselines.nearest_neighbours(old, train.labels, new),
+        "neighbours": remembered(baselines.nearest_neighbours, old, train.labels, new),
     }
 
 
@@ -108,11 +109,9 @@ def measure_monitor(record: Record, cifar: Cifar, seed: int, into: Measured) -> 
     # ATC (Garg et al. 2022), with the score that its authors found best.
     known = record.validation
     cut = np.quantile(negative_entropy(known), np.mean(known.predictions != known.labels))
-    sources = {"clean": [record.test] * 10} | {
-        f"kinds {role}" if role == "set aside" else "development kinds": [
-            cifar.part(f"{k}-{s}") for k in kinds for s in STRENGTHS
-        ]
-        for role, kinds in KINDS.items()
+    sources = {
+        "clean": [record.test] * 10,
+        "kinds set aside": [cifar.part(f"{kind}-{strength}") for kind in SET_ASIDE for strength in STRENGTHS],
     }
     for name, splits in sources.items():
         for split in splits:

@@ -25,7 +25,7 @@ RECIPE = 1
 MOST_TRAINING_ROWS, MOST_TUNING_ROWS = 60_000, 20_000
 
 Evidence = tuple[np.ndarray, np.ndarray]
-"""M × n × K opinions on the class, and n log distances from the training rows."""
+"""M × n × K opinions on the class, and n distances from the training rows."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Witnesses:
                     ]
             learnt.append(self.probes[layer].log_probabilities(layers[layer])[:, space.gaussians.columns])
             opinions = np.stack([*outputs, *(self._widened(scores) for scores in learnt)])
-            result.append((opinions, np.log(squares.min(axis=1) + 0.1 * points.shape[1])))
+            result.append((opinions, np.cbrt(squares.min(axis=1) / points.shape[1] + 0.01)))
         return result
 
     def _widened(self, scores: np.ndarray) -> np.ndarray:
@@ -182,12 +182,12 @@ def fit_calibrations(
     layers, probabilities = [layer[rows] for layer in layers], probabilities[rows]
 
     def calibrate(view: int) -> Calibration:
-        [(opinions, log_distances)] = witnesses.evidence(layers, probabilities, [view])
-        scale = fit_normal_scale(log_distances[known])
+        [(opinions, distances)] = witnesses.evidence(layers, probabilities, [view])
+        scale = fit_normal_scale(distances[known])
         pool, held_out = fit_pool(opinions[:, known], predictions[known], labels[known], witnesses.log_prior)
         logits = pool.logits(opinions, predictions)
         logits[known] = held_out
-        novelty, classes = scale(log_distances), softmax(logits, axis=1)
+        novelty, classes = scale(distances), softmax(logits, axis=1)
         familiarity = fit_familiarity(novelty, classes, ~known)
         pool = recalibrated(pool, logits, predictions, labels, familiarity(novelty, classes))
         return Calibration(scale, pool, familiarity)

@@ -14,18 +14,19 @@ _MEAN_EXCESS = 0.378  # of a standard normal over its 97.5% point
 
 @dataclass(frozen=True)
 class NormalScale:
-    """Maps a log distance to the standard normal score that it has among the tuning rows.
+    """Maps a distance to the standard normal score that it has among the tuning rows.
 
-    A rank among n rows cannot pass n, so beyond the last knot the scale goes on in a straight line.
+    A rank among n rows cannot pass n, so beyond the last knot the scale goes on in a straight line. Distances
+    are cube roots of squared ones, on which that line is right for Gaussian rows (Wilson and Hilferty 1931).
     """
 
     knots: np.ndarray
     scores: np.ndarray
     slope: float
 
-    def __call__(self, log_distances: np.ndarray) -> np.ndarray:
-        beyond = np.maximum(log_distances - self.knots[-1], 0)
-        return np.interp(log_distances, self.knots, self.scores) + self.slope * beyond
+    def __call__(self, distances: np.ndarray) -> np.ndarray:
+        beyond = np.maximum(distances - self.knots[-1], 0)
+        return np.interp(distances, self.knots, self.scores) + self.slope * beyond
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Familiarity:
     doubt_scale: float
     steepness: float = 1.0
     offset: float = 0.0
+    tilt: float = 0.0
 
     def __call__(self, novelty: np.ndarray, classes: np.ndarray) -> np.ndarray:
         return expit(-self.log_odds(novelty, classes))
@@ -50,23 +52,23 @@ class Familiarity:
     def log_odds(self, novelty: np.ndarray, classes: np.ndarray) -> np.ndarray:
         doubt = self.doubt_scale * (1 - classes.max(axis=1) + 1e-4)
         near = np.log(doubt) - 2.5 + 1.6 * np.minimum(novelty, 3)
-        return self.steepness * np.logaddexp(near, 1.5 * (novelty - 7.5)) + self.offset
+        return self.steepness * np.logaddexp(near, 1.5 * (novelty - 7.5)) + self.offset + self.tilt * novelty
 
 
-def fit_normal_scale(log_distances: np.ndarray) -> NormalScale:
+def fit_normal_scale(distances: np.ndarray) -> NormalScale:
     """Fit on rows that the Gaussians have not seen: training rows lie closer to them than new rows do."""
-    edge = max(1 - _TOP, 0.5 / len(log_distances))
+    edge = max(1 - _TOP, 0.5 / len(distances))
     scores = np.linspace(ndtri(edge), -ndtri(edge), 17)
-    knots = np.quantile(log_distances, np.linspace(edge, 1 - edge, 2001))
+    knots = np.quantile(distances, np.linspace(edge, 1 - edge, 2001))
     knots = np.interp(scores, ndtri(np.linspace(edge, 1 - edge, 2001)), knots)
     # Tied distances become one knot, or the least rounding would move a row from one end to the other.
-    groups = np.r_[0, np.cumsum(np.diff(knots) > 1e-3)]
+    groups = np.r_[0, np.cumsum(np.diff(knots) > 3e-4)]
     knots, merged = (np.bincount(groups, values) / np.bincount(groups) for values in (knots, scores))
-    excess = log_distances[log_distances > knots[-1] + 1e-3] - knots[-1]
+    excess = distances[distances > knots[-1] + 3e-4] - knots[-1]
     deviation = max(
-        (knots[-1] - np.median(log_distances)) / max(scores[-1], 0.5),
+        (knots[-1] - np.median(distances)) / max(scores[-1], 0.5),
         excess.mean() / _MEAN_EXCESS if len(excess) >= 5 else 0,
-        0.02 + 1 / len(log_distances),
+        0.007 + 0.3 / len(distances),
     )
     return NormalScale(knots, merged, float(1 / deviation))
 
@@ -80,8 +82,9 @@ def fit_familiarity(novelty: np.ndarray, classes: np.ndarray, unknown: np.ndarra
     log_odds, signs = usual.log_odds(novelty, classes), np.where(unknown, 1, -1)
 
     def objective(values: np.ndarray) -> float:
-        prior = (values[0] / 0.5) ** 2 + (values[1] / 2) ** 2
-        return float(prior / 2 - log_expit(signs * (np.exp(values[0]) * log_odds + values[1])).sum())
+        fitted = np.exp(values[0]) * log_odds + values[1] + values[2] * novelty
+        return float(np.square(values / (0.5, 2, 1)).sum() / 2 - log_expit(signs * fitted).sum())
 
-    log_steepness, offset = optimize.minimize(objective, np.zeros(2), method="BFGS", jac="3-point").x
-    return replace(usual, steepness=float(np.exp(log_steepness)), offset=float(offset))
+    bounds = optimize.Bounds([-5, -50, 0], [5, 50, 50])
+    log_steepness, offset, tilt = optimize.minimize(objective, np.zeros(3), jac="3-point", bounds=bounds).x.tolist()
+    return replace(usual, steepness=float(np.exp(log_steepness)), offset=offset, tilt=tilt)

@@ -7,7 +7,7 @@ from scipy import optimize
 from scipy.special import log_softmax, softmax
 
 FOLDS = 5
-_WEIGHT_SPREAD, _DECISION_SPREAD, _PRIOR_SPREAD, _BIAS_SPREAD = 1.0, 0.2, 0.5, 0.1
+_WEIGHT_SPREAD, _DECISION_SPREAD, _PRIOR_SPREAD, _BIAS_SPREAD = 1.0, 0.1, 0.3, 0.1
 """The deviations of the normal priors, which decide where the tuning rows are few."""
 _FURTHEST_BEHIND = 10.0
 
@@ -98,7 +98,7 @@ def recalibrated(
         logits = np.exp(values[0]) * held_out
         logits[predicted] += values[1]
         scores = np.clip(familiarity * softmax(logits, axis=1)[predicted], 1e-9, 1 - 1e-9)
-        return float(np.square(values / 0.3).sum() / 2 - np.log(np.where(right, scores, 1 - scores)).sum())
+        return float(np.square(values / (0.5, 0.3)).sum() / 2 - np.log(np.where(right, scores, 1 - scores)).sum())
 
     sharpening, shift = optimize.minimize(objective, np.zeros(2), method="BFGS", jac="3-point").x
     factor = float(np.exp(sharpening))

@@ -103,6 +103,8 @@ def rows_needed(outcomes: Outcomes, risk: float, confidence: float) -> int | Non
     if not hopeful.any():
         return None
     trusted, rate = trusted[hopeful], rate[hopeful]
+    # The best of many noisy rates is too good, so each is raised by its standard error, at most halfway to the risk.
+    rate = np.minimum(rate + np.sqrt((rate + 1 / trusted) / trusted), (rate + risk) / 2)
     spread = ndtri(confidence) * math.sqrt(risk * (1 - risk)) + ndtri(POWER) * np.sqrt(rate * (1 - rate))
     needed = np.maximum(np.square(spread / (risk - rate)), 2 * fewest_rows(risk, confidence))
     return math.ceil((needed * len(outcomes.scores) / trusted).min())

@@ -159,7 +159,7 @@ def assess_batch(
     share = moved * together.share
     read = batch.scores[evenly(len(batch))]
     suspects = np.argsort(-together.suspicion, kind="stable")[: round(share * len(read))]
-    below = min(float(read[suspects].sum()) / len(read), 0.11 + 0.4 * share * (1 - share))
+    below = min(float(read[suspects].sum()) / len(read), 0.11 + 0.6 * share * (1 - share))
     above = 0.075 * math.sqrt(share)
     low, estimate, high = np.clip([estimate - below - noise, estimate, estimate + above + noise], 0, 1).tolist()
     classes = _class_changes(validation.split.predictions, batch.split.predictions, len(batch.split.classes))

@@ -9,7 +9,7 @@ from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.ranking import auroc
 from alice_viz.regions.describing import Rule, distinctive_words, short_rule
-from alice_viz.regions.finding import AVOIDABLE, NOVEL, Terrain, avoidable_share
+from alice_viz.regions.finding import NOVEL, Terrain, is_missed
 from alice_viz.split import UNKNOWN
 
 UNFAMILIAR, OVERLAP, MISSED, UNSEEN, FINE = "unfamiliar", "overlap", "missed", "unseen", "fine"
@@ -112,23 +112,21 @@ class Survey:
 
     def _cause(self, members: np.ndarray, expected: float, observed: Estimate) -> str:
         """The factor that takes the most from the score: familiarity, the indicator, or the probe's certainty."""
-        terrain, view = self.terrain, self.view
-        if np.median(terrain.novelty[members]) > NOVEL or np.mean(view.split.labels[members] == UNKNOWN) > 0.5:
+        view, classes, novelty = self.view, self.terrain.classes[members], np.median(self.terrain.novelty[members])
+        missed = is_missed(classes, self.terrain.predictions[members])
+        # A class with few training rows is a little unusual too, but the probe knows it for what it is.
+        recognised = missed and classes.mean(axis=0).max() > 0.7
+        if novelty > (2.5 if recognised else NOVEL) or np.mean(view.split.labels[members] == UNKNOWN) > 0.5:
             return UNFAMILIAR
         usual = 1 - view.scores.mean()
         if observed.low > max(2 * expected, expected + 0.1):
             return UNSEEN
         if expected <= max(usual, 0.02) and not members.all() and not observed.low > usual:
             return FINE
-        classes = terrain.classes[members]
         # Under an error such as cross-entropy, a right answer given too timidly is also the model's doing.
         best, within = classes.max(axis=1), np.einsum("ij,ij->i", classes, view.within[members])
-        timid = (
-            np.maximum(best - within, 0).sum() / ((1 - within).sum() + 1e-9)
-            if not view.settings.binary and best.mean() > 0.8
-            else 0
-        )
-        return MISSED if max(avoidable_share(classes, terrain.predictions[members]), timid) >= AVOIDABLE else OVERLAP
+        timid = best.mean() > 0.8 and np.maximum(best - within, 0).sum() > (1 - within).sum() / 2
+        return MISSED if missed or timid else OVERLAP
 
     def _title(self, members: np.ndarray, cause: str) -> str:
         split = self.view.split

@@ -18,10 +18,10 @@ FEWEST_ROWS = 5
 """In the finding half."""
 NOVEL = 1.3
 """The median novelty from which a group is unfamiliar: beyond nine in ten validation rows."""
-AVOIDABLE = 0.28
-"""The `avoidable_share` from which the model, and not an overlap of classes, is to blame."""
 MOST_FINDING_ROWS = 20_000
 _EVIDENCE = 2.0
+_SEEDED_NOVELTY = 1.7
+"""Above NOVEL, because a group that was picked for being unusual looks more so than it is."""
 _MOST_CANDIDATES = 100
 
 
@@ -57,7 +57,7 @@ def find_regions(terrain: Terrain) -> list[Found]:
     """Regions that share no row, each with more trouble than the rows in no region."""
     free = np.ones(len(terrain.novelty), dtype=bool)
     found: list[Found] = []
-    for candidates in (_unfamiliar, _missed, _overlapping, _clusters):
+    for candidates in (_unfamiliar, _far_out, _missed, _overlapping, _clusters):
         remaining = list(candidates(terrain, free))
         while remaining and len(found) < 3 * MOST_REGIONS:
             evidence = [_evidence(terrain, candidate.members & free, free) for candidate in remaining]
@@ -91,34 +91,65 @@ def _evidence(terrain: Terrain, members: np.ndarray, free: np.ndarray) -> float:
 
 
 def _unfamiliar(terrain: Terrain, free: np.ndarray) -> Iterator[Found]:
-    """Unusual rows that leave their classes in a common direction.
+    """Unusual rows that lie in a common direction, peeled off from the clearest group on.
 
-    Along that one direction such a group stands out far more than by its distance, so each direction is
-    refined as a matched filter: the mean residual of the rows that reach at least halfway along it.
+    Along that one direction such a group stands out far more than by its distance. So clusters of unusual rows
+    are only seeds: each is refined into the discriminant that sets its rows apart from the usual ones.
     """
     # Compressed, or a few wild rows would set every direction.
     lengths = np.linalg.norm(terrain.residuals, axis=1, keepdims=True) + 1e-9
-    residuals = terrain.residuals * np.minimum(1, 2 * np.median(lengths) / lengths)
-    own, unusual = residuals[terrain.finding], terrain.novelty[terrain.finding] > NOVEL
-    if unusual.sum() < FEWEST_ROWS:
+    points = terrain.residuals * np.minimum(1, 2 * np.median(lengths) / lengths)
+    usual = terrain.finding & (terrain.novelty <= 1)
+    usual = usual if usual.sum() >= FEWEST_ROWS else terrain.finding
+    if usual.sum() < FEWEST_ROWS:
         return
-    directions = (terrain.residuals / lengths)[terrain.finding][unusual]
-    for count in (1, 2, 4, 8, 16):
-        if count * FEWEST_ROWS > len(directions):
-            break
-        groups = squared_distances(directions, _centres(directions, count)).argmin(axis=1)
-        for group in np.unique(groups):
-            direction = own[unusual][groups == group].mean(axis=0)
-            for _ in range(8):
-                reached = unusual & (own @ direction > direction @ direction / 2)
-                direction = own[reached].mean(axis=0) if reached.any() else direction
-            along = residuals @ direction
-            # A row that is no more unusual than most must go nearly all the way.
-            members = along > direction @ direction * np.interp(terrain.novelty, (0, NOVEL), (1, 0.5))
-            seen = members & terrain.finding
-            if seen.sum() >= FEWEST_ROWS and np.median(terrain.novelty[seen]) > NOVEL:
-                yield Found(f"unfamiliar-{np.flatnonzero(seen)[along[seen].argmax()]}", members)
-    yield Found("unfamiliar", terrain.novelty > 3)  # far out, in no common direction
+    points = points - points[usual].mean(axis=0)
+    precision = np.linalg.inv(points[usual].T @ points[usual] / usual.sum() + 0.5 * np.eye(points.shape[1]))
+    precision = precision.astype(np.float32)
+    for _ in range(5):
+        rows = np.flatnonzero(free & terrain.finding)
+        own, novelty = points[rows], terrain.novelty[rows]
+        seeds = _seeds(terrain.residuals[rows] / lengths[rows], novelty > 1, terrain.trouble[rows] > 0.5)
+        groups = [group for seed in seeds if (group := _refined(own, novelty, precision, seed))]
+        if not groups:
+            return
+        _, weights, typical = max(groups, key=lambda group: group[0])
+        members = free & _belongs(points @ weights, terrain.novelty, typical)
+        yield Found(f"unfamiliar-{rows[(own @ weights).argmax()]}", members)
+        free = free & ~members
+
+
+def _seeds(directions: np.ndarray, unusual: np.ndarray, troubled: np.ndarray) -> Iterator[np.ndarray]:
+    for rows, counts in ((np.flatnonzero(unusual), (1, 3, 8)), (np.flatnonzero(unusual & troubled), (1, 3))):
+        for count in (count for count in counts if count * FEWEST_ROWS <= len(rows)):
+            groups = squared_distances(directions[rows], _centres(directions[rows], count)).argmin(axis=1)
+            yield from (rows[groups == group] for group in np.unique(groups))
+
+
+def _refined(
+    points: np.ndarray, novelty: np.ndarray, precision: np.ndarray, rows: np.ndarray
+) -> tuple[float, np.ndarray, float] | None:
+    """How clearly a group stands apart, the weights that give its mean 1, and its median novelty."""
+    for _ in range(6):
+        mean, typical = points[rows].mean(axis=0), float(np.median(novelty[rows]))
+        weights = precision @ mean / (mean @ precision @ mean + 1e-9)
+        along = points @ weights
+        rows = np.flatnonzero(_belongs(along, novelty, typical))
+        if len(rows) < FEWEST_ROWS:
+            return None
+    # Rows near the boundary count against it, so that two groups are not taken for one.
+    clarity = len(rows) - 2.0 * (np.abs(along - 0.5) < 0.12)[novelty > 0].sum()
+    return (clarity, weights, typical) if typical > _SEEDED_NOVELTY else None
+
+
+def _belongs(along: np.ndarray, novelty: np.ndarray, typical: float) -> np.ndarray:
+    """Past halfway to the group's mean, and not far less unusual than its rows are."""
+    return (along > 0.55) & (novelty > 0.6 * typical - 0.8)
+
+
+def _far_out(terrain: Terrain, free: np.ndarray) -> Iterator[Found]:
+    """What is left of the very unusual rows, in no common direction."""
+    yield Found("unfamiliar", free & (terrain.novelty > 2.5))
 
 
 def _missed(terrain: Terrain, free: np.ndarray) -> Iterator[Found]:
@@ -126,18 +157,22 @@ def _missed(terrain: Terrain, free: np.ndarray) -> Iterator[Found]:
     top = terrain.classes.argmax(axis=1)
     seen, differs = free & terrain.finding, top != terrain.predictions
     for column in _commonest(top[seen & differs]):
-        members = top == column
-        if (
-            differs[members & seen].mean() >= 0.25
-            and avoidable_share(terrain.classes[members & seen], terrain.predictions[members & seen]) >= AVOIDABLE
-        ):
-            yield Found(f"missed-{column}", members)
+        rows = seen & (top == column)
+        if differs[rows].mean() >= 0.25 and is_missed(terrain.classes[rows], terrain.predictions[rows]):
+            yield Found(f"missed-{column}", top == column)
 
 
-def avoidable_share(classes: np.ndarray, predictions: np.ndarray) -> float:
-    """Of the errors that the probe expects, the share that answering as the probe does would avoid."""
+def is_missed(classes: np.ndarray, predictions: np.ndarray) -> bool:
+    """Whether the model is to blame for these rows' errors, and not an overlap of classes.
+
+    It is if answering as the probe does would avoid a good share of them: most, where the probe is itself torn
+    between two classes.
+    """
     answered = classes[np.arange(len(classes)), predictions]
-    return float((classes.max(axis=1) - answered).sum() / ((1 - answered).sum() + 1e-9))
+    avoidable = (classes.max(axis=1) - answered).sum() / ((1 - answered).sum() + 1e-9)
+    rival, leader = np.argsort(classes.mean(axis=0))[-2:]
+    torn = np.minimum(classes[:, rival], classes[:, leader]).mean() > 0.35 * classes.max(axis=1).mean()
+    return bool(avoidable >= (0.6 if torn else 0.28))
 
 
 def _overlapping(terrain: Terrain, free: np.ndarray) -> Iterator[Found]:

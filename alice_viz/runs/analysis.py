@@ -154,8 +154,10 @@ def _maps(train: Split, test: Split) -> dict[str, tuple[np.ndarray, ...]]:
 def _checks(record: Record, splits: Arranged) -> list[health.Check]:
     parts = (splits.train, splits.validation, splits.test)
     keys = [input_keys(split) for split in parts]
-    if keys[0] is None and len(np.unique(row_keys(splits.train.probabilities))) > 0.98 * len(splits.train):
-        keys = [row_keys(split.probabilities) for split in parts]  # outputs this varied do tell inputs apart
+    # Varied outputs over three or more classes do tell inputs apart. A single probability ties by chance.
+    outputs = splits.train.probabilities
+    if keys[0] is None and outputs.shape[1] > 2 and len(np.unique(row_keys(outputs))) > 0.98 * len(outputs):
+        keys = [row_keys(split.probabilities) for split in parts]
     shifted = monitor_test_rows(record).inputs_moved
     return [
         health.enough_validation_rows(int((~splits.certifying).sum()), int(splits.certifying.sum())),

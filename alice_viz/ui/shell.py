@@ -9,6 +9,7 @@ from alice_viz.ui import url, workspace
 from alice_viz.ui.controls import control_bar
 from alice_viz.ui.sharing import report_button
 
+HOME = "Overview"
 SECTIONS = {
     "Where does it fail?": {"Overview": "dashboard", "Map": "scatter_plot", "Regions": "travel_explore"},
     "What can I promise?": {"Threshold": "verified_user", "Monitor": "monitor_heart"},
@@ -40,7 +41,7 @@ def main() -> None:
                     PAGES / f"{name.lower()}.py",
                     title=name,
                     icon=f":material/{icon}:",
-                    default=name == "Overview",
+                    default=name == HOME,
                 )
                 for name, icon in pages.items()
             ]

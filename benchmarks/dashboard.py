@@ -1,0 +1,103 @@
+"""How soon the dashboard starts, redraws and follows a drag, in headless Chromium without a graphics card."""
+
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page
+
+from alice_viz.runs import storage
+from alice_viz.runs.analysis import analyse
+from alice_viz.split import take
+from benchmarks.cifar import Cifar
+from benchmarks.driving import DELTA, EPSILON, chromium, drag, serving, settle, slider
+from benchmarks.harness import data_folder, empty_cache, print_table
+
+PAGES = ("", "map", "regions", "threshold", "monitor", "reliability", "ablations", "layers", "imbalance")
+_WINDOW = {"width": 1280, "height": 900}
+
+# From the release until the script has run again and the frame after its last drawing is painted.
+_AFTER_RELEASE = """() => { window.redrawn = new Promise((done) => addEventListener("pointerup", () => {
+  const [start, app] = [performance.now(), document.querySelector("[data-test-script-state]")];
+  new MutationObserver((_, observer) => {
+    if (app.dataset.testScriptState !== "notRunning") return;
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => requestAnimationFrame(() => done(performance.now() - start))));
+  }).observe(app, { attributeFilter: ["data-test-script-state"] });
+}, { once: true })) }"""
+
+# One step of a drag: until the figures' frame is painted, and until the map's is.
+_DURING_DRAG = """async (input, value) => {
+  const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  const start = performance.now();
+  input.value = value;
+  const figures = painted().then(() => performance.now() - start);
+  input.dispatchEvent(new Event("input"));
+  const first = await figures;
+  await painted();
+  await painted();
+  return [first, performance.now() - start];
+}"""
+
+
+def first_chart(browser: Browser) -> float:
+    start = time.perf_counter()
+    with serving() as address, browser.new_context() as context:
+        page = context.new_page()
+        page.goto(address)
+        page.wait_for_selector(".js-plotly-plot .bars", timeout=120_000)
+        return time.perf_counter() - start
+
+
+def redraw(page: Page, name: str, to: float) -> float:
+    page.evaluate(_AFTER_RELEASE)
+    drag(page, name, to)
+    page.mouse.up()
+    milliseconds = page.evaluate("window.redrawn")
+    settle(page)
+    return milliseconds / 1000
+
+
+def main() -> None:
+    cifar, rows = Cifar(data_folder(__doc__), "resnet32"), []
+    with chromium() as browser:
+        starts = []
+        for _ in range(3):
+            with empty_cache():
+                starts.append((first_chart(browser), first_chart(browser)))
+        for name, times in zip(("empty cache", "later start"), zip(*starts, strict=True), strict=True):
+            rows.append([f"First chart of the demo, {name}", f"{statistics.median(times):.1f} s"])
+        page = browser.new_page(viewport=_WINDOW)  # type: ignore[arg-type]
+        with serving() as address:
+            for name in PAGES:
+                page.goto(f"{address}/{name}?error=cross-entropy")
+                settle(page)
+                medians = [
+                    statistics.median(redraw(page, s, to) for to in (0.2, 0.5, 0.3, 0.6, 0.4)) for s in (DELTA, EPSILON)
+                ]
+                rows.append(
+                    [
+                        f"{name.title() or 'Overview'} redrawn after releasing δ, ε",
+                        "{:.2f} s, {:.2f} s".format(*medians),
+                    ]
+                )
+        with tempfile.TemporaryDirectory() as folder:
+            # Only the time is measured here, so the test rows may include the validation rows.
+            storage.save(
+                analyse(cifar.train, take(cifar.held_out, cifar.held_out.source_rows < 3000), cifar.held_out),
+                Path(folder),
+            )
+            with serving(folder) as address:
+                page.goto(f"{address}/map?error=cross-entropy")
+                settle(page)
+                steps = [
+                    slider(page, s).evaluate(_DURING_DRAG, value) for s in (DELTA, EPSILON) for value in range(10, 30)
+                ]
+        for name, times in zip(("the figures", "the map"), zip(*steps, strict=True), strict=True):
+            rows.append([f"During a drag at 10,000 rows, {name}", f"{statistics.median(times):.0f} ms"])
+    print_table(["until", "median"], rows)
+
+
+if __name__ == "__main__":
+    main()

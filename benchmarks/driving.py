@@ -1,0 +1,96 @@
+"""A server and a browser to drive it, for the browser tests, the timings and the README's pictures."""
+
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from urllib.request import ProxyHandler, build_opener
+
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
+
+DELTA, EPSILON = "Error tolerance (δ)", "Trust threshold (ε)"
+SERVE = (sys.executable, "-m", "alice_viz", "serve", "--no-browser")
+_QUIET = ("--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-proxy-server")
+
+
+@contextmanager
+def serving(
+    *arguments: object, command: Sequence[object] = SERVE, port_option: str = "--port", **options: Any
+) -> Iterator[str]:
+    """Start a server on a free port of this machine, and give its address."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    words = [str(word) for word in (*command, *arguments, port_option, port)]
+    address, opener = f"http://127.0.0.1:{port}", build_opener(ProxyHandler({}))
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, **options) as server:
+        try:
+            for _ in range(2400):
+                try:
+                    opener.open(f"{address}/_stcore/health").close()
+                    break
+                except OSError as error:
+                    getattr(error, "close", lambda: None)()
+                    if server.poll() is not None:
+                        raise RuntimeError(f"The server ended with status {server.returncode}.") from None
+                    time.sleep(0.05)
+            yield address
+        finally:
+            server.terminate()
+            try:
+                server.wait(10)
+            except subprocess.TimeoutExpired:
+                server.kill()
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if path is None:
+        raise RuntimeError("Chromium is not on PATH. Install it, for example with `apt-get install chromium`.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=_QUIET)
+
+
+def settle(page: Page) -> None:
+    """Wait until the script has ended, every view is drawn, and both have stayed so for a moment."""
+    page.evaluate("window.settledSince = null")
+    page.wait_for_function(
+        """() => {
+          const done = document.querySelector('[data-test-script-state="notRunning"]')
+            && document.querySelector('[data-testid="stMain"] :is(h2, h3, [data-testid="stAlert"], [data-testid="stException"])')
+            && !document.querySelector('[data-stale="true"], [data-testid="stSkeleton"], .av-plot:not(.js-plotly-plot)')
+            && [...document.querySelectorAll(".av-root")].every((root) => root.childElementCount);
+          window.settledSince = done ? (window.settledSince ?? performance.now()) : null;
+          return done && performance.now() - window.settledSince > 450;
+        }""",
+        timeout=120_000,
+    )
+
+
+def slider(page: Page, name: str) -> Locator:
+    return page.get_by_role("slider", name=name)
+
+
+def drag(page: Page, name: str, to: float, steps: int = 4) -> None:
+    """Take a slider's thumb and move it to a share of its track. The mouse button stays down."""
+    track = slider(page, name)
+    box, start = track.bounding_box(), track.evaluate("input => input.value / input.max")
+    assert box is not None
+    page.mouse.move(box["x"] + 8 + start * (box["width"] - 16), box["y"] + box["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 8 + to * (box["width"] - 16), box["y"] + box["height"] / 2, steps=steps)
+
+
+def on_map(page: Page, x: float, y: float) -> tuple[float, float]:
+    """Where a point of the map's first panel lies on the screen."""
+    return page.locator(".av-map").evaluate(
+        """(map, [x, y]) => {
+          const [frame, box] = [map.getBoundingClientRect(), map.state.boxes[0]];
+          return [frame.left + box.sx * x + box.ox, frame.top + box.sy * y + box.oy];
+        }""",
+        [x, y],
+    )
