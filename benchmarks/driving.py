@@ -61,7 +61,7 @@ def settle(page: Page) -> None:
     page.wait_for_function(
         """() => {
           const done = document.querySelector('[data-test-script-state="notRunning"]')
-            && document.querySelector('[data-testid="stMain"] :is(h2, h3, [data-testid="stAlert"], [data-testid="stException"])')
+            && document.querySelector('.stMain :is(h2, h3, .stAlert, .stException)')
             && !document.querySelector('[data-stale="true"], [data-testid="stSkeleton"], .av-plot:not(.js-plotly-plot)')
             && [...document.querySelectorAll(".av-root")].every((root) => root.childElementCount);
           window.settledSince = done ? (window.settledSince ?? performance.now()) : null;

@@ -119,7 +119,8 @@ from alice_viz import load_run
 run, steps = load_run(sys.argv[1]), [0]
 
 def count(event, arguments):
-    if event in ("os.mkdir", "os.rename", "shutil.rmtree") or (event == "open" and "rows.test.labels" in str(arguments[0])):
+    midway = event == "open" and "rows.test.labels" in str(arguments[0])
+    if midway or event in ("os.mkdir", "os.rename", "shutil.rmtree"):
         steps[0] += 1
         if steps[0] == int(sys.argv[3]):
             os._exit(9)
