@@ -136,7 +136,7 @@ class Survey:
         answer = split.classes[np.bincount(split.predictions[members]).argmax()]
         titles = {
             UNFAMILIAR: f"Unfamiliar, taken for {answer}",
-            OVERLAP: f"{first} or {second}",
+            OVERLAP: f"{first} and {second} overlap",
             MISSED: f"Missed {first}",
         }
         return titles.get(cause, f"Mostly taken for {answer}")

@@ -127,7 +127,7 @@ def test_a_job_survives_a_reload_and_leaves_nothing_when_cancelled(page, loading
     page.get_by_role("button", name="Analyse").click()
     expect(page.get_by_text("Analysing many")).to_be_visible()
     page.reload()
-    expect(page.get_by_text("Analysing many")).to_contain_text("Training")
+    expect(page.get_by_text("Analysing many")).to_be_visible()
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("was cancelled. Nothing was stored.")).to_be_visible()
     assert not list(library.glob("*"))

@@ -92,7 +92,7 @@ def as_text(cells: Sequence[str]) -> np.ndarray:
 
 def typed(name: str, cells: Sequence[str], lines: Sequence[int], mark: str | None) -> np.ndarray:
     """Integers, floats with NaN, booleans, or text. A column that could be misread is refused."""
-    if mark != "," and (plain := _plain_numbers(cells)) is not None:
+    if (plain := _plain_numbers(cells, mark)) is not None:
         return plain
     distinct = set(cells)
     present = {cell: _bare(cell) for cell in distinct if cell.casefold() not in MISSING_NUMBER}
@@ -133,10 +133,14 @@ def typed(name: str, cells: Sequence[str], lines: Sequence[int], mark: str | Non
     return whole_if_possible(np.array([numbers.get(cell, np.nan) for cell in cells]))
 
 
-def _plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
-    """The quick way, for a column that Python reads as it stands."""
+def _plain_numbers(cells: Sequence[str], mark: str | None) -> np.ndarray | None:
+    """The quick way, for a column that Python reads as it stands, but for gaps and the file's decimal comma."""
+    if mark == ",":
+        if any("." in cell for cell in cells):
+            return None
+        cells = [cell.replace(",", ".") for cell in cells]
     try:
-        numbers = np.array([float(cell) for cell in cells])
+        numbers = np.array([np.nan if cell in ("", "NA") else float(cell) for cell in cells])
     except ValueError:
         return None
     return None if any("_" in cell for cell in cells[:1000]) else whole_if_possible(numbers)
