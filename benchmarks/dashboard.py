@@ -1,6 +1,7 @@
 """How soon the dashboard starts, redraws and follows a drag, in headless Chromium without a graphics card."""
 
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -47,7 +48,9 @@ def first_chart(browser: Browser) -> float:
         page = context.new_page()
         page.goto(address)
         page.wait_for_selector(".js-plotly-plot .bars", timeout=120_000)
-        return time.perf_counter() - start
+        seconds = time.perf_counter() - start
+    print(f"First chart: {seconds:.1f} s", file=sys.stderr)
+    return seconds
 
 
 def redraw(page: Page, name: str, to: float) -> float:
@@ -56,6 +59,7 @@ def redraw(page: Page, name: str, to: float) -> float:
     page.mouse.up()
     milliseconds = page.evaluate("window.redrawn")
     settle(page)
+    print(f"{page.url}: {milliseconds:.0f} ms", file=sys.stderr)
     return milliseconds / 1000
 
 
@@ -73,9 +77,7 @@ def main() -> None:
             for name in PAGES:
                 page.goto(f"{address}/{name}?error=cross-entropy")
                 settle(page)
-                medians = [
-                    statistics.median(redraw(page, s, to) for to in (0.2, 0.5, 0.3, 0.6, 0.4)) for s in (DELTA, EPSILON)
-                ]
+                medians = [statistics.median(redraw(page, s, to) for to in (0.25, 0.55, 0.4)) for s in (DELTA, EPSILON)]
                 rows.append(
                     [
                         f"{name.title() or 'Overview'} redrawn after releasing δ, ε",
