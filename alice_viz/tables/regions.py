@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.settings import view_names
@@ -57,7 +58,9 @@ def survey(record: Record, view: Assessment) -> Survey:
 
 def region_cards(surveyed: Survey) -> list[Card]:
     """The confirmed regions and then the others, each from the most failures to the fewest."""
-    found = find_regions(surveyed.terrain)
+    # The search is many small steps, and idle threads would spin against the browser on a small machine.
+    with threadpool_limits(1):
+        found = find_regions(surveyed.terrain)
     cards = [surveyed.card(region.key, region.members, ~surveyed.terrain.finding) for region in found]
     cards = [
         replace(card, confirmed=card.p_value is not None and card.p_value <= FALSE_ALARMS / len(found))
