@@ -53,7 +53,7 @@ function buildSliders(root) {
     range.onchange = () => rest(state.byPointer ? 0 : KEYBOARD_REST_MS);
     range.onpointerup = () => rest(0); // a drag that ends where it began changes nothing
     range.onpointerdown = () => (state.byPointer = true);
-    range.onkeydown = () => (state.byPointer = false);
+    range.addEventListener("keydown", () => (state.byPointer = false));
     number.onchange = () => {
       const value = Number(number.value.replace(",", "."));
       const valid = number.value.trim() && Number.isFinite(value) && value >= 0 && (name === "delta" || value <= 1);

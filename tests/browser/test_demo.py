@@ -98,11 +98,11 @@ def test_the_keyboard_moves_epsilon_and_a_0_1_error_says_why_delta_is_idle(page,
     expect(page.get_by_text("this error is only 0 or 1")).to_be_visible()
     for _ in range(5):
         slider(page, EPSILON).press("ArrowLeft")
-    page.wait_for_url("**epsilon=0.85*")
+    page.wait_for_url(lambda url: "epsilon=0.85" in url)
     expect_headline(page, demo.score(epsilon=0.85), assessed(demo).failed)
     page.get_by_label("Exact epsilon").fill("0.777")
     page.keyboard.press("Enter")
-    page.wait_for_url("**epsilon=0.777*")
+    page.wait_for_url(lambda url: "epsilon=0.777" in url)
     expect_headline(page, demo.score(epsilon=0.777), assessed(demo).failed)
 
 
