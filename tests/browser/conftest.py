@@ -17,7 +17,8 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def demo_address():
+def demo_address(demo):
+    """Waits for the demo, or the server would build a second one at the same time."""
     with serving() as address:
         yield address
 
