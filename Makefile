@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCHMARKS ?= peers speed images tabular text regions labelling bayes dashboard scale crowd
 SOURCES := pyproject.toml requirements.txt
 
 .PHONY: run test lint bench
@@ -19,13 +20,14 @@ lint: .venv/installed-dev
 # docs/benchmarks.md says what the folder DATA holds.
 bench: .venv/installed-dev
 	@test -d "$(DATA)" || { echo "Give the benchmarks' data folder: make bench DATA=DIR" >&2; exit 2; }
-	for name in speed images tabular text regions labelling dashboard; do $(BIN)/python -m benchmarks.$$name --data "$(DATA)" || exit; done
+	$(BIN)/pip install --editable ".[peers]"
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name --data "$(DATA)" || exit; done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: $(SOURCES) | $(BIN)/pip
-	$(BIN)/pip install --editable .
+	$(BIN)/pip install --editable ".[bayes]"
 	touch $@
 
 .venv/installed-dev: $(SOURCES) | $(BIN)/pip

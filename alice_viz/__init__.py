@@ -7,9 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["ALICE", "InputError", "Run", "Split", "analyze", "extract", "load_run"]
+__all__ = ["ALICE", "BayesianSoftmax", "InputError", "Run", "Split", "analyze", "compare", "extract", "load_run"]
 
 if TYPE_CHECKING:
+    from alice_viz.bayes.classifier import BayesianSoftmax
+    from alice_viz.comparison.entrance import compare
     from alice_viz.estimator import ALICE
     from alice_viz.exceptions import InputError
     from alice_viz.run import Run, analyze, load_run
@@ -19,10 +21,12 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `import alice_viz` and `alice-viz --help` stay instant.
 _HOMES = {
     "ALICE": "estimator",
+    "BayesianSoftmax": "bayes.classifier",
     "InputError": "exceptions",
     "Run": "run",
     "Split": "split",
     "analyze": "run",
+    "compare": "comparison.entrance",
     "extract": "sources.extraction",
     "load_run": "run",
 }

@@ -1,8 +1,11 @@
-"""Where the files that ship with the package lie."""
+"""Where the files that ship with the package lie, and where it keeps its own."""
 
+import os
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+
+import platformdirs
 
 _PACKAGE = Path(__file__).resolve().parent
 
@@ -16,6 +19,11 @@ def _folder(name: str) -> Path:
 ASSETS = _folder("assets")
 PAGES = _folder("pages")
 _SCRIPTS = ("live.js", "sliders.js", "verdict.js", "chart.js", "points.js", "map.js")
+
+
+def cache_folder() -> Path:
+    """ALICE_VIZ_CACHE, or the user's cache folder."""
+    return Path(os.environ.get("ALICE_VIZ_CACHE") or platformdirs.user_cache_dir("alice-viz", appauthor=False))
 
 
 @cache

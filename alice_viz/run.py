@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from alice_viz.competence.settings import DEFAULT_CONFIDENCE, Settings, warn_of_idle_options
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
+from alice_viz.lazy import lazy
 from alice_viz.runs import storage
 from alice_viz.runs.certificate import Certificate, certify_run, save_certificate
 from alice_viz.runs.monitoring import BatchSummary, batches
@@ -28,6 +30,9 @@ if TYPE_CHECKING:
 
 _SETTINGS = ("method", "layer", "error", "delta", "k", "epsilon")
 
+_MODEL_IN_USE = threading.RLock()
+"""Reading a network's layers puts hooks on it, so threads take turns. Scoring itself changes nothing."""
+
 logger = logging.getLogger(__name__)
 
 
@@ -40,7 +45,8 @@ class Run:
     column numbers and n × K probabilities. No setting refits anything.
 
     ``data`` is a Split, a file's path as for `alice-viz score`, or raw input for the model, with or without labels. It
-    defaults to the run's test rows.
+    defaults to the run's test rows. A run that holds its model also takes a data frame, or one row as a dictionary.
+    Several threads may score with one Run.
     """
 
     _record: Record
@@ -124,17 +130,34 @@ class Run:
     def _split(self, data: Any, model: Any) -> Split:
         if isinstance(data, Split):
             return data
+        record = self._record
         if isinstance(data, str | os.PathLike) and model is None:
             from alice_viz.runs.new_rows import read_new_rows
 
-            return read_new_rows(self._record, Path(data))
-        if model is not None and self._record.provenance.model.get("digest") not in (
-            None,
-            model_digest(model),
-        ):
-            raise InputError("This is not the model that the run was made with. Give that model, or analyse again.")
-        model = self._model if model is None else model
-        return as_split(data, model, layers=list(self._record.test.layers), classes=self.classes, progress=False)
+            with _MODEL_IN_USE:
+                return read_new_rows(record, Path(data), self._stored_model)
+        if model is None and self._model is None and self._stored_model and _is_table(data):
+            from alice_viz.runs.new_rows import through
+            from alice_viz.sources.rows import table_of
+
+            rows = table_of([data] if isinstance(data, dict) else data, None, "the table")
+            return through(record, self._stored_model, rows)
+        with _MODEL_IN_USE:
+            if model is not None and record.provenance.model.get("digest") not in (None, model_digest(model)):
+                raise InputError("This is not the model that the run was made with. Give that model, or analyse again.")
+            model = self._model if model is None else model
+            return as_split(data, model, layers=list(record.test.layers), classes=self.classes, progress=False)
+
+    @lazy
+    def _stored_model(self) -> Any:
+        """The model that the run holds, if it reads a table. One that reads images is loaded for each file."""
+        from alice_viz.runs.new_rows import model_of
+
+        return model_of(self._record) if self._record.test.inputs else None
+
+
+def _is_table(data: Any) -> bool:
+    return isinstance(data, dict) or hasattr(data, "columns")
 
 
 def analyze(

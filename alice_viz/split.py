@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, cast
 
 import numpy as np
 
+from alice_viz.arrays import gathered, rowwise
 from alice_viz.exceptions import InputError
+from alice_viz.lazy import lazy
 from alice_viz.text import listed
 
 UNKNOWN = -1
@@ -21,6 +22,9 @@ OUTPUT_LAYER = "outputs"
 ALL_LAYERS = "all"
 """The name that stands for all layers together."""
 SMALLEST_PROBABILITY = 1e-12
+
+COLUMNS = ("probabilities", "predictions", "labels", "label_names", "source_rows", "logits", "ids", "images")
+"""The fields with a value for each row, besides the layers and the user's columns. They name files of a stored run."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -91,37 +95,50 @@ class Split:
         """Whether the model's input is one column of text."""
         return len(self.inputs) == 1 and self.meta[self.inputs[0]].dtype.kind == "U"
 
-    @cached_property
+    @lazy
     def features(self) -> dict[str, np.ndarray]:
         """The layers, or for a model without any, its clipped log-probabilities."""
         return self.layers or {OUTPUT_LAYER: self.log_probabilities}
 
-    @cached_property
+    @lazy
+    def confidence(self) -> np.ndarray:
+        """Each row's greatest probability."""
+        given = self.probabilities
+        return rowwise(lambda rows: given[rows].max(axis=1), *given.shape)
+
+    @lazy
     def log_probabilities(self) -> np.ndarray:
         """Finite even where a probability is exactly 0."""
-        return np.log(np.maximum(self.probabilities, SMALLEST_PROBABILITY))
+        given = self.probabilities
+        return rowwise(lambda rows: np.log(np.maximum(given[rows], SMALLEST_PROBABILITY)), *given.shape)
+
+
+def _column(name: str) -> Any:
+    def gather(selection: Any) -> Any:
+        values, rows = getattr(selection._whole, name), selection._rows
+        if isinstance(values, dict):
+            return {key: gathered(column, rows) for key, column in values.items()}
+        return None if values is None else gathered(values, rows)
+
+    return lazy(gather)
+
+
+_Selection = type(
+    "_Selection", (Split,), {"__module__": __name__} | {name: _column(name) for name in (*COLUMNS, "layers", "meta")}
+)
+"""Some rows of a Split. An array is copied when it is first read, so a filter costs nothing for the layers."""
 
 
 def take(split: Split, rows: np.ndarray) -> Split:
     """The rows picked by a mask or by indices."""
-    if rows.dtype == bool and rows.all():
-        return split
-    arrays = (
-        "probabilities",
-        "predictions",
-        "labels",
-        "label_names",
-        "source_rows",
-        "logits",
-        "ids",
-        "images",
-    )
-    return replace(
-        split,
-        layers={name: values[rows] for name, values in split.layers.items()},
-        meta={name: values[rows] for name, values in split.meta.items()},
-        **{name: getattr(split, name)[rows] for name in arrays if getattr(split, name) is not None},
-    )
+    if rows.dtype == bool:
+        if rows.all():
+            return split
+        rows = np.flatnonzero(rows)
+    known, selection = vars(split), object.__new__(_Selection)
+    whole, rows = (known["_whole"], known["_rows"][rows]) if "_whole" in known else (split, rows)
+    vars(selection).update(classes=split.classes, inputs=split.inputs, source=split.source, _whole=whole, _rows=rows)
+    return cast(Split, selection)
 
 
 def layer_index(names: Sequence[str], name: str) -> int:

@@ -46,6 +46,11 @@ def listed(items: Iterable[object], limit: int = 8) -> str:
     return ", ".join(names[:limit]) + rest
 
 
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """A key that sorts "part-2" before "part-10"."""
+    return [(int(digits or -1), rest) for digits, rest in re.findall(r"([0-9]{0,18})([^0-9]*)", name)]
+
+
 def percent(share: float) -> str:
     """A share to one decimal, never rounded into a 0% or 100% that it is not."""
     if 0 < share < 0.0005:

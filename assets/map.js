@@ -21,6 +21,7 @@ views.map = async (root, data, send) => {
     rows: decoded(data.rows, Uint32Array),
     buckets: decoded(data.buckets),
     codes: data.panels.map((panel) => decoded(panel.codes)),
+    pictures: data.raster?.pictures.map((bytes) => picture(new ImageData(decoded(bytes, Uint8ClampedArray), data.raster.width))),
     selected: data.selected ? decoded(data.selected) : null,
   });
 
@@ -53,6 +54,7 @@ function paint(root, plot, state) {
   const ink = getComputedStyle(root).color;
   state.boxes = panelBoxes(plot, data.panels.length);
   data.panels.forEach(({ palette, decision, ringed }, index) => {
+    if (data.raster) return paintPicture(context, state.boxes[index], data.raster, state.pictures[index]);
     const codes = state.codes[index];
     const from = codes.length > n ? d * n : 0;
     const colourOf = decision ? (i) => codes[from + i] + 3 * trusted(i) : (i) => codes[from + i];
@@ -60,9 +62,10 @@ function paint(root, plot, state) {
     const passOf = (i) => (selected && !selected[i] ? 0 : 1 + onTop(i));
     root.dataset.inView = paintPanel(context, state.boxes[index], points, { colourOf, passOf, palette, ringed, ink });
   });
-  let total = 0;
+  if (data.raster) root.dataset.inView = data.inView;
+  let total = data.raster?.trusted ?? 0;
   for (let i = 0; i < n; i++) total += trusted(i);
-  Object.assign(state.canvas, { role: "img", ariaLabel: `Map of ${count(n)} inputs, ${count(total)} of them trusted` });
+  Object.assign(state.canvas, { role: "img", ariaLabel: `Map of ${count(data.raster?.rows ?? n)} inputs, ${count(total)} of them trusted` });
   mark(root, plot, state, -1);
 }
 
@@ -95,7 +98,7 @@ function listen(root, plot, state) {
     repaint();
     if (!Object.keys(change).some((key) => key.includes("range"))) return;
     clearTimeout(state.timer);
-    state.timer = setTimeout(() => root.isConnected && state.send({ zoom: currentZoom(plot) }), 700);
+    state.timer = setTimeout(() => root.isConnected && state.send({ zoom: currentZoom(plot) }), state.data.windowed ? 250 : 700);
   });
   plot.on("plotly_selected", (event) => {
     if (!event?.lassoPoints) return;

@@ -97,10 +97,25 @@ function paintRaster(context, box, points, passes, colourOf, palette) {
     for (let channel = 0; channel < 3; channel++) image.data[cell + channel] = sums[cell + channel] / weight;
     image.data[cell + 3] = weight < 1 ? 40 : 150 + 35 * Math.log2(weight);
   }
-  const layer = Object.assign(document.createElement("canvas"), { width, height });
-  layer.getContext("2d").putImageData(image, 0, 0);
   context.imageSmoothingEnabled = false;
-  context.drawImage(layer, box.left, box.top, 2 * width, 2 * height);
+  context.drawImage(picture(image), box.left, box.top, 2 * width, 2 * height);
+}
+
+function picture(image) {
+  const canvas = Object.assign(document.createElement("canvas"), { width: image.width, height: image.height });
+  canvas.getContext("2d").putImageData(image, 0, 0);
+  return canvas;
+}
+
+// The server's raster of a large run. It moves with the axes until the server has drawn the new window.
+function paintPicture(context, box, { window: [left, right, bottom, top] }, image) {
+  context.save();
+  context.beginPath();
+  context.rect(box.left, box.top, box.width, box.height);
+  context.clip();
+  context.imageSmoothingEnabled = false;
+  context.drawImage(image, box.sx * left + box.ox, box.sy * top + box.oy, box.sx * (right - left), box.sy * (bottom - top));
+  context.restore();
 }
 
 function nearestPoint(boxes, points, x, y, reach) {

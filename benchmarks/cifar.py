@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from alice_viz import Split, extract
-from alice_viz.runs.cache import cache_folder
+from alice_viz.experiments.training import as_input
+from alice_viz.resources import cache_folder
 from alice_viz.sources.array_file import read_array_file
 from alice_viz.split import take
 from benchmarks.corruptions import corrupt
-from benchmarks.resnet import as_input, load_resnet
+from benchmarks.resnet import load_resnet
 
 LAYERS = {
     "resnet32": ("layer1", "layer2", "layer3.2", "penultimate"),

@@ -16,7 +16,7 @@ from benchmarks.driving import DELTA, EPSILON, chromium, drag, serving, settle, 
 from benchmarks.harness import data_folder, empty_cache, print_table
 
 PAGES = ("", "map", "regions", "threshold", "monitor", "reliability", "ablations", "layers", "imbalance")
-_WINDOW = {"width": 1280, "height": 900}
+WINDOW = {"width": 1280, "height": 900}
 
 # From the release until the script has run again and the frame after its last drawing is painted.
 _AFTER_RELEASE = """() => { window.redrawn = new Promise((done) => addEventListener("pointerup", () => {
@@ -72,7 +72,7 @@ def main() -> None:
                 starts.append((first_chart(browser), first_chart(browser)))
         for name, times in zip(("empty cache", "later start"), zip(*starts, strict=True), strict=True):
             rows.append([f"First chart of the demo, {name}", f"{statistics.median(times):.1f} s"])
-        page = browser.new_page(viewport=_WINDOW)  # type: ignore[arg-type]
+        page = browser.new_page(viewport=WINDOW)  # type: ignore[arg-type]
         with serving() as address:
             for name in PAGES:
                 page.goto(f"{address}/{name}?error=cross-entropy")

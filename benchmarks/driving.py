@@ -13,6 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 DELTA, EPSILON = "Error tolerance (δ)", "Trust threshold (ε)"
+SETTLING_SECONDS = 0.45
 SERVE = (sys.executable, "-m", "alice_viz", "serve", "--no-browser")
 _QUIET = ("--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-proxy-server")
 
@@ -59,14 +60,15 @@ def settle(page: Page) -> None:
     """Wait until the script has ended, every view is drawn, and both have stayed so for a moment."""
     page.evaluate("window.settledSince = null")
     page.wait_for_function(
-        """() => {
+        """(quiet) => {
           const done = document.querySelector('[data-test-script-state="notRunning"]')
             && document.querySelector('.stMain :is(h2, h3, .stAlert, .stException)')
             && !document.querySelector('[data-stale="true"], [data-testid="stSkeleton"], .av-plot:not(.js-plotly-plot)')
             && [...document.querySelectorAll(".av-root")].every((root) => root.childElementCount);
           window.settledSince = done ? (window.settledSince ?? performance.now()) : null;
-          return done && performance.now() - window.settledSince > 450;
+          return done && performance.now() - window.settledSince > quiet;
         }""",
+        arg=1000 * SETTLING_SECONDS,
         timeout=120_000,
     )
 
@@ -94,3 +96,15 @@ def on_map(page: Page, x: float, y: float) -> tuple[float, float]:
         }""",
         [x, y],
     )
+
+
+def draw_lasso(page: Page, corners: Sequence[tuple[float, float]]) -> None:
+    """Draw round these points of the map, and wait for the selection's card."""
+    page.locator('.av-map [data-title="Lasso Select"]').click()
+    page.mouse.move(*on_map(page, *corners[0]))
+    page.mouse.down()
+    for corner in corners[1:]:
+        page.mouse.move(*on_map(page, *corner), steps=8)
+    page.mouse.up()
+    page.get_by_text("Your selection").wait_for()
+    settle(page)

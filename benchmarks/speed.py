@@ -1,58 +1,21 @@
-"""The kernels against scikit-learn's, and the cost of reading and fitting ResNet32's layers."""
+"""The cost of reading, fitting and scoring ResNet32's layers, and of starting at all."""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
-from sklearn.covariance import LedoitWolf
-from sklearn.neighbors import KNeighborsClassifier, NeighborhoodComponentsAnalysis
 
-from alice_viz import extract
-from alice_viz.competence.gaussians import fit_gaussians
-from alice_viz.projection.linear import fit_nca
+from alice_viz import Split, extract, load_run
+from alice_viz.experiments.training import as_input
+from alice_viz.runs import storage
 from alice_viz.runs.analysis import analyse
+from alice_viz.runs.record import Record
 from benchmarks.cifar import Cifar
 from benchmarks.harness import data_folder, empty_cache, median_seconds, print_table, seconds
-from benchmarks.resnet import as_input
-
-
-def distances() -> list[str]:
-    rng = np.random.default_rng(0)
-    labels = np.arange(10_000) % 100
-    layer = (rng.normal(size=(100, 512))[labels] + rng.normal(size=(10_000, 512))).astype(np.float32)
-    gaussians = fit_gaussians(layer, np.arange(len(layer)), labels)
-    means = np.stack([layer[labels == label].mean(axis=0) for label in range(100)])
-    theirs, found = LedoitWolf(assume_centered=True).fit(layer - means[labels]), []
-
-    def class_by_class() -> None:
-        for mean in means:
-            theirs.location_ = mean
-            found.append(theirs.mahalanobis(layer))
-
-    slow, fast = seconds(class_by_class), median_seconds(lambda: gaussians.squared_distances(layer))
-    gap = np.abs(gaussians.squared_distances(layer) / np.array(found).T - 1).max()
-    return [
-        "Distances, 10,000 × 512 against 100 classes",
-        f"{fast:.3f}",
-        f"{slow:.1f}",
-        f"{slow / fast:.0f} times faster; they differ by {gap:.0e}",
-    ]
-
-
-def nca(cifar: Cifar) -> list[str]:
-    rows = np.random.default_rng(0).permutation(len(cifar.train))[:5000]
-    layer, labels = cifar.train.layers["penultimate"][rows], cifar.train.labels[rows]
-    theirs = NeighborhoodComponentsAnalysis(n_components=2, random_state=0)
-    slow, fast = seconds(lambda: theirs.fit(layer, labels)), median_seconds(lambda: fit_nca(layer, labels))
-    test = cifar.held_out
-    ours, other = (
-        KNeighborsClassifier(10).fit(project(layer), labels).score(project(test.layers["penultimate"]), test.labels)
-        for project in (fit_nca(layer, labels), theirs.transform)
-    )
-    return [
-        "NCA, 5,000 × 64",
-        f"{fast:.2f}",
-        f"{slow:.1f}",
-        f"{slow / fast:.0f} times faster; 10-neighbour accuracy {ours:.3f} against {other:.3f}",
-    ]
 
 
 def network(cifar: Cifar) -> list[list[str]]:
@@ -88,12 +51,35 @@ def network(cifar: Cifar) -> list[list[str]]:
             f"{fitting / whole:.2f} times their forward pass",
         ],
         ["A new error function and δ, 7,000 rows", f"{rescoring:.4f}", "", "nothing is refitted"],
+        ["`Run.score` on one row, from its arrays", f"{one_row(record):.4f}", "", "the median of 300 rows"],
+    ]
+
+
+def one_row(record: Record) -> float:
+    test = record.test
+
+    def score(row: int) -> None:
+        layers = {name: layer[row : row + 1] for name, layer in test.layers.items()}
+        run.score(Split.from_arrays(probabilities=test.probabilities[row : row + 1], layers=layers))
+
+    with tempfile.TemporaryDirectory() as folder:
+        storage.save(record, Path(folder))
+        run = load_run(folder)
+        return float(np.median([seconds(partial(score, row)) for row in range(300)]))
+
+
+def starts() -> list[list[str]]:
+    commands = {"`import alice_viz`": ("-c", "import alice_viz"), "`alice-viz --help`": ("-m", "alice_viz", "--help")}
+    run = partial(subprocess.run, capture_output=True, check=True)
+    return [
+        [name, f"{median_seconds(partial(run, [sys.executable, *words])):.2f}", "", "with Python's own start"]
+        for name, words in commands.items()
     ]
 
 
 def main() -> None:
     cifar = Cifar(data_folder(__doc__), "resnet32")
-    print_table(["work", "seconds", "yardstick", "result"], [distances(), nca(cifar), *network(cifar)])
+    print_table(["work", "seconds", "yardstick", "result"], [*network(cifar), *starts()])
 
 
 if __name__ == "__main__":

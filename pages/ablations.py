@@ -8,10 +8,11 @@ from alice_viz.text import markdown
 from alice_viz.ui import components
 from alice_viz.ui.context import current
 
-context = current()
+context = current().sample
 record, settings = context.record, context.settings
 headline = st.empty()
 known = context.require_labels()
+context.say_sampled("These figures")
 swept = context.per_error(lambda: sweeps(known), "sweeps")
 table = context.per_delta(lambda: estimator_metrics(known, swept), "metrics")
 headline.header(comparison(known, table), anchor=False)

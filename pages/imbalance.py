@@ -8,15 +8,17 @@ from alice_viz.tables.imbalance import LOW, by_class, by_count, is_balanced, nat
 from alice_viz.text import counted, listed, markdown
 from alice_viz.ui import components, url
 from alice_viz.ui.context import current
+from alice_viz.ui.other_runs import what_if_card
 
 MOST_CLASSES = 30
 
-context = current()
+context = current().sample
 record, settings = context.record, context.settings
 counts = record.results.training_counts
 fewest, most = int(counts.min()), int(counts.max())
 headline = st.empty()
 known = context.require_labels()
+context.say_sampled("These figures")
 
 spread = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
 answer = f"The training data is balanced: every class has {spread} rows."
@@ -25,7 +27,7 @@ if fewest < most:
     label = "A class is high-count from this many training rows"
     boundary = st.slider(label, fewest, most, width=480, **url.bound("boundary", [*given, natural_boundary(counts)][0]))
     low = np.array(record.classes)[counts < boundary]
-    table = context.per_error(lambda: by_count(known, boundary), "by count", len(low))
+    table = context.per_error(lambda: by_count(known, counts < boundary), "by count", len(low))
     found = table[(table["group"] == LOW) & (table["error"] == "zero-one")].set_index("estimator")
     ours = found.loc[f"alice-{settings.method}"]
     if not is_balanced(counts) and ours["reason"]:
@@ -61,3 +63,5 @@ with components.card(
     }
     three = {name: st.column_config.NumberColumn(format="%.3f") for name in list(shown)[3:]}
     st.dataframe(shown, hide_index=True, column_config=three, placeholder="not defined")
+
+what_if_card(context)

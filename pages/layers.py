@@ -15,7 +15,7 @@ from alice_viz.ui.context import current
 
 MOST_CLASSES = 40
 
-context = current()
+context = current().sample
 record, settings = context.record, context.settings
 everything, known = Evidence(record, context.view, "test"), context.known
 factors = context.per_delta(lambda: through_layers(everything, tuple(FACTORS)), "factors")
@@ -38,6 +38,7 @@ else:
         f"AUROC of {best['value']:.3f}{together}."
     )
 st.header(answer, anchor=False)
+context.say_sampled("These figures", labelled=False)
 
 
 def explained(measures: dict[str, tuple[str, str]]) -> str:

@@ -1,11 +1,12 @@
 """The inputs in two dimensions, with the failure regions, a lasso and a gallery."""
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
+from alice_viz.arrays import smallest
 from alice_viz.figures.inputs import gallery
 from alice_viz.figures.map import colour_choices, colouring, paper_panels
+from alice_viz.projection.linear import SAMPLE
 from alice_viz.tables.regions import annotation
 from alice_viz.tables.rows import score_table
 from alice_viz.text import counted, markdown
@@ -55,7 +56,8 @@ def table() -> pd.DataFrame:
 left, right = st.columns([5, 2])
 words = (
     "Hover to see an input, and click for its factors. Scroll to zoom, and double-click to see everything. "
-    "Dots with a ring are not trusted. NCA and PCA are fitted on training rows only. Far outliers lie on the edge."
+    "Dots with a ring are not trusted. NCA and PCA are fitted on training rows only. Far outliers lie on the edge. "
+    f"A map is fitted on at most {SAMPLE:,} rows, and then places the rest."
 )
 with (
     left,
@@ -88,18 +90,18 @@ with (
     with tiles:
         components.panel(
             "gallery",
-            gallery(chosen, np.argsort(chosen.scores, kind="stable")[(page - 1) * size :][:size]),
+            gallery(chosen, smallest(chosen.scores, page * size)[(page - 1) * size :]),
             open_input,
         )
 
 if region:
     regions.show_card(context, region, annotation(record, region)[0])
 elif selected is not None and len(chosen):
-    card = regions.surveyed(context).card("selected_rows", np.isin(context.view.rows, chosen.rows))
-    caption = "Rows that were picked for looking bad will look worse than new rows from the same place."
-    regions.show_card(context, card, f"Your selection: {card.title}", caption=caption, editable=False)
+    regions.show_selection(context, chosen)
 else:
     st.caption(
         "Choose the lasso above the map and draw round some inputs, or click a region's name, to see why they fail."
     )
+if shown:
+    context.say_sampled("The regions", labelled=False)
 input_dialog(context)

@@ -1,7 +1,10 @@
 """How well the model does on a batch that has no labels."""
 
+from functools import partial
+
 import streamlit as st
 
+from alice_viz.evaluation.shift import MOST_ROWS
 from alice_viz.figures.batches import class_shift_figure, layer_shift_figure, timeline_figure
 from alice_viz.tables.batches import class_shift, layer_shift, timeline
 from alice_viz.text import listed, markdown, percent
@@ -17,8 +20,11 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     names = [batch.name for batch in found]
     name = st.selectbox("Batch", width=220, **url.choice("batch", names[::-1])) if len(found) > 1 else names[0]
 
-summaries = [batch.summary(record, settings) for batch in found]
-summary, report = summaries[names.index(name)], found[names.index(name)].report(record, settings)
+assessed = [
+    context.per_delta(partial(batch.summary_and_report, record, settings), batch.key, batch.name, settings.epsilon)
+    for batch in found
+]
+summaries, (summary, report) = [pair[0] for pair in assessed], assessed[names.index(name)]
 usual = float(record.on_validation(settings).competent.mean())
 
 headline.header(
@@ -42,6 +48,8 @@ for label, value, words in (
 ):
     figures.metric(label, value, help=words, border=True)
 
+if summary.rows > MOST_ROWS:
+    st.caption(f"Every row is scored. The shift detectors read {MOST_ROWS:,} of them, evenly spaced.")
 if len(found) > 1:
     table = timeline(summaries)
     caption = "Under a shift, the range is a rule of thumb that was measured on corrupted images, and not a guarantee."

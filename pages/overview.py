@@ -1,11 +1,12 @@
 """What share of inputs is trusted, and how often the model fails there."""
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
-from alice_viz.evaluation.assessment import Assessment
+from alice_viz.arrays import smallest
 from alice_viz.figures.inputs import gallery
-from alice_viz.figures.live import delta_frames
+from alice_viz.figures.live import as_frames
 from alice_viz.figures.scores import distribution_figure
 from alice_viz.figures.style import Figure
 from alice_viz.tables.rows import score_table
@@ -21,38 +22,45 @@ view = context.view
 tiles = 12 if view.split.images is not None else 6
 
 
-def draw(at: Assessment) -> Figure:
-    return distribution_figure(distribution(at), at.settings.epsilon)
+def draw(stop: int) -> Figure:
+    return distribution_figure(distribution(context.tally, stop), view.settings.epsilon)
 
 
-def inputs_card(title: str, key: str, caption: str, positions: np.ndarray, empty: str = "") -> None:
-    with components.card(title, key, lambda: score_table(view.take(positions), labels=True), caption):
-        if len(positions):
-            components.panel(key, gallery(view, positions[:tiles]), open_input)
+def inputs_card(title: str, key: str, caption: str, rows: np.ndarray, ranks: np.ndarray, empty: str = "") -> None:
+    """Some rows from the least rank up. Only a download sorts them all."""
+
+    def table() -> pd.DataFrame:
+        return score_table(view.take(rows[np.argsort(ranks, kind="stable")]), labels=True)
+
+    with components.card(title, key, table, caption):
+        if len(rows):
+            components.panel(key, gallery(view, rows[smallest(ranks, tiles)]), open_input)
         else:
             st.markdown(empty)
 
 
 context.verdict()
+deltas = context.stops[0]
+stop, others = deltas.index(view.settings.delta), range(len(deltas) * (len(deltas) > 1))
 components.chart(
     "Scores of competent and failed inputs" if view.labelled.any() else "The scores",
     "distribution",
-    draw(view),
-    distribution(view),
+    draw(stop),
+    distribution(context.tally, stop),
     "Inputs to the right of ε are trusted. The model is competent on an input when its error is below δ.",
-    **context.per_error(lambda: delta_frames(view, context.stops[0], draw), "distribution", *context.stops[0]),
+    **context.per_error(lambda: as_frames(deltas, [draw(other) for other in others]), "distribution", *deltas),
     **context.position,
 )
 
-order = np.argsort(view.scores, kind="stable")
-missed = order[(view.trusted & view.failed)[order]][::-1]
+missed = np.flatnonzero(view.trusted & view.failed)
 left, right = st.columns(2)
 with left:
     inputs_card(
         "The least trusted inputs",
         "least_trusted",
         "The model's answer, the label and the score. Click one to see why.",
-        order,
+        np.arange(len(view)),
+        view.scores,
     )
 with right:
     inputs_card(
@@ -60,6 +68,7 @@ with right:
         "trusted_failures",
         f"{counted(len(missed), 'input')} that the score missed, from the highest score down.",
         missed,
+        -view.scores[missed],
         "The model failed on no trusted input."
         if view.labelled.any()
         else "This needs labels. Analyse again with labelled test rows.",

@@ -16,7 +16,7 @@ from alice_viz.ui.presenting import present
 TO_LABEL = 100
 
 context = current()
-record, view = context.record, context.view
+record, view = context.record, context.sample.view
 if url.get("present") is not None:
     present(context)
     st.stop()
@@ -26,6 +26,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     st.header(regions_sentence(cards, view), anchor=False)
     st.button("Present", icon=":material/slideshow:", on_click=lambda: url.put(present=0))
 
+context.say_sampled("Regions and lists", labelled=False)
 labelled = view.labelled.any()
 if cards:
     table = region_table(record, cards)
@@ -60,7 +61,7 @@ for place, card in enumerate(cards, 1):
 st.subheader("What to do next", anchor=False)
 left, right = st.columns(2)
 tiles = 12 if view.split.images is not None else 4
-picks = context.per_delta(lambda: labelling_list(regions.surveyed(context), TO_LABEL), "labelling")
+picks = context.sample.per_delta(lambda: labelling_list(regions.surveyed(context), TO_LABEL), "labelling")
 caption = (
     f"{counted(len(picks), 'doubtful input')} that are unlike each other."
     + " All have labels: collect more like them." * bool(view.labelled.all())

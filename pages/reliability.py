@@ -11,6 +11,7 @@ from alice_viz.tables.metrics import METRICS
 from alice_viz.tables.scores import reliability_table
 from alice_viz.ui import components
 from alice_viz.ui.context import current
+from alice_viz.ui.other_runs import checkpoints_card
 
 context = current()
 headline = st.empty()
@@ -21,7 +22,7 @@ def draw(at: Assessment) -> Figure:
     return reliability_figure(reliability_table(at), at.settings.epsilon)
 
 
-table = reliability_table(view)
+table = context.per_delta(lambda: reliability_table(view), "reliability table")
 ours, softmax = (part.iloc[0] for _, part in table.groupby("estimator", sort=False))
 headline.header(
     f"The score is {100 * ours['ece']:.1f} points from the observed share on average; "
@@ -31,7 +32,7 @@ headline.header(
 components.chart(
     "Reliability",
     "reliability",
-    draw(view),
+    reliability_figure(table, view.settings.epsilon),
     table,
     f"ECE on {len(view):,} labelled rows is {ours['ece']:.3f} (95% interval {ours['ece_low']:.3f} "
     f"to {ours['ece_high']:.3f}). "
@@ -40,4 +41,5 @@ components.chart(
     **context.per_error(lambda: delta_frames(view, context.stops[0], draw), "reliability", *context.stops[0]),
     **context.position,
 )
+checkpoints_card(context)
 context.verdict(compact=True)

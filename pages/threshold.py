@@ -33,7 +33,9 @@ def percent_input(label: str, name: str, usual: float, low: float, high: float) 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     risk = percent_input("Most errors among trusted inputs (%)", "risk", point.risk if point else 0.02, 0.01, 99.0)
     confidence = percent_input("Confidence (%)", "confidence", point.confidence if point else 0.9, 50.0, 99.99)
-    certificate = certify_run(record, settings, risk, confidence)
+    certificate = context.per_delta(
+        lambda: certify_run(record, settings, risk, confidence), "promise", risk, confidence
+    )
     epsilon = certificate.epsilon
 
     def save() -> None:

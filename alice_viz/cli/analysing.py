@@ -11,6 +11,7 @@ from pathlib import Path
 from alice_viz.evaluation.health import FAILED
 from alice_viz.exceptions import InputError
 from alice_viz.runs import storage
+from alice_viz.runs.cluster import connected
 from alice_viz.runs.jobs import IMAGE_ROOT
 from alice_viz.runs.record import Record
 from alice_viz.runs.request import Request, fulfil
@@ -54,14 +55,15 @@ def analyze(arguments: Namespace) -> None:
         arguments.covariance,
         arguments.cdf,
     )
-    record = fulfil(request, logger.info)
+    with connected(arguments.scheduler):
+        record = fulfil(request, logger.info)
     logger.info("Storing the run")
     _summarise(storage.save(record, arguments.out, overwrite=arguments.overwrite), arguments.out)
 
 
 def _summarise(record: Record, path: Path) -> None:
     view = record.on_test(record.settings())
-    for check in all_checks(Evidence.labelled(record, view)):
+    for check in all_checks(Evidence.labelled(record, view).sample()):
         if check.status == FAILED:
             logger.warning('Health check "%s" failed. %s', check.name, check.detail)
     rows = ", ".join(f"{count:,} {role}" for role, count in record.provenance.rows.items())

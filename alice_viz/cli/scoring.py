@@ -3,18 +3,26 @@
 import logging
 import sys
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
 
 from alice_viz.cli.shared import check_output, open_run, print_json
+from alice_viz.competence.settings import Settings
 from alice_viz.runs.certificate import standing
+from alice_viz.runs.cluster import connected
 from alice_viz.runs.monitoring import BatchSummary, batches
 from alice_viz.runs.new_rows import model_of, read_new_rows
-from alice_viz.runs.notes import write_file
+from alice_viz.runs.notes import replacing
 from alice_viz.runs.record import Record
-from alice_viz.sources.models.base import ModelOptions
+from alice_viz.sources.files.shards import shard_files
+from alice_viz.sources.models.base import Model, ModelOptions
 from alice_viz.sources.models.loading import warn_of_idle_options
 from alice_viz.split import Split
-from alice_viz.tables.rows import as_csv, as_parquet, score_table
+from alice_viz.tables.rows import score_table, write_csv, write_parquet
+from alice_viz.tables.shards import shard_scores
 from alice_viz.text import counted, listed, percent
 
 logger = logging.getLogger(__name__)
@@ -24,28 +32,38 @@ def score(arguments: Namespace) -> None:
     if arguments.out:
         check_output(arguments.out, (".csv", ".parquet"), overwrite=arguments.overwrite)
     record, settings, _ = open_run(arguments, idle=("confidence",))
-    if arguments.input:
-        view = record.on(_new_rows(record, [arguments.input], arguments)[0], settings)
-    else:
-        view = record.on_test(settings)
-        if arguments.model:
-            logger.warning("--model has no effect without an INPUT: the test rows' scores are stored.")
     certified, why = standing(record, settings)
     if record.notes.operating_point and not certified:
         logger.warning("These trust decisions are not certified. %s", why)
-    table = score_table(view)
-    if arguments.out is None:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(as_csv(table))
-        sys.stdout.buffer.flush()
-        return
-    write_file(arguments.out, as_parquet(table) if arguments.out.suffix.lower() == ".parquet" else as_csv(table))
-    logger.info(
-        "Wrote %s to %s; %s are trusted.",
-        counted(len(table), "row"),
-        arguments.out,
-        percent(view.coverage.value),
-    )
+    for name in () if arguments.input else ("model", "scheduler"):
+        if getattr(arguments, name):
+            logger.warning("--%s has no effect without an INPUT: the test rows' scores are stored.", name)
+    rows = trusted = 0
+
+    def counting(tables: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        nonlocal rows, trusted
+        for table in tables:
+            rows, trusted = rows + len(table), trusted + int(table["trusted"].sum())
+            yield table
+
+    with connected(arguments.scheduler if arguments.input else None):
+        tables = counting(_score_tables(record, settings, arguments))
+        if arguments.out is None:
+            sys.stdout.flush()
+            write_csv(tables, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+            return
+        with replacing(arguments.out) as file:
+            (write_parquet if arguments.out.suffix.lower() == ".parquet" else write_csv)(tables, file)
+    logger.info("Wrote %s to %s; %s are trusted.", counted(rows, "row"), arguments.out, percent(trusted / rows))
+
+
+def _score_tables(record: Record, settings: Settings, arguments: Namespace) -> Iterable[pd.DataFrame]:
+    if not arguments.input:
+        return [score_table(record.on_test(settings))]
+    if shards := shard_files(Path(arguments.input)):
+        return shard_scores(record, shards, settings, _named_model(record, arguments))
+    return [score_table(record.on(_new_rows(record, [arguments.input], arguments)[0], settings))]
 
 
 def monitor(arguments: Namespace) -> None:
@@ -66,11 +84,15 @@ def monitor(arguments: Namespace) -> None:
     print_json(timeline[-1] | {"batches": timeline, "settings": settings.as_json() | {"confidence": confidence}})
 
 
-def _new_rows(record: Record, names: list[str], arguments: Namespace) -> list[Split]:
+def _named_model(record: Record, arguments: Namespace) -> Model | None:
     options = ModelOptions(weights=arguments.weights, allow_pickle=arguments.allow_pickle)
     if not arguments.model:
         warn_of_idle_options(options)
-    model = model_of(record, arguments.model, options) if arguments.model else None
+    return model_of(record, arguments.model, options) if arguments.model else None
+
+
+def _new_rows(record: Record, names: list[str], arguments: Namespace) -> list[Split]:
+    model = _named_model(record, arguments)
     return [read_new_rows(record, name, model, prefer_model=model is not None) for name in names]
 
 

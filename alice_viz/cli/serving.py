@@ -12,8 +12,9 @@ logger = logging.getLogger(__name__)
 def serve(arguments: Namespace) -> None:
     for path in arguments.runs:
         read_manifest(path)
-    if arguments.folder and not arguments.folder.is_dir():
-        raise InputError(f"{arguments.folder} is no folder. Give --folder one that holds your data.")
+    for option, holds in (("folder", "data"), ("results", "results")):
+        if (folder := getattr(arguments, option)) and not folder.is_dir():
+            raise InputError(f"{folder} is no folder. Give --{option} one that holds your {holds}.")
     from alice_viz.ui import server
 
     if not server.is_loopback(arguments.host):
@@ -28,4 +29,5 @@ def serve(arguments: Namespace) -> None:
         port=arguments.port,
         browser=not arguments.no_browser,
         folder=arguments.folder,
+        results=arguments.results,
     )

@@ -3,6 +3,7 @@
 import json
 import logging
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -46,3 +47,8 @@ def check_output(path: Path, endings: tuple[str, ...], *, overwrite: bool) -> No
 
 def print_json(content: Any) -> None:
     print(json.dumps(content, indent=2, allow_nan=False))
+
+
+def in_columns(lines: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

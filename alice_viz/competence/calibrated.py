@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from alice_viz.arrays import CHUNK_CELLS, chunks
+from alice_viz.arrays import CHUNK_CELLS, gathered
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.kernel import KernelProbe, fit_kernel_probe
 from alice_viz.competence.neighbours import MOST_ROWS, Neighbours, fit_neighbours, spread_sample
@@ -20,7 +20,7 @@ from alice_viz.competence.probe import Probe
 from alice_viz.competence.space import Space, Straightener, fit_space, fit_straightener
 from alice_viz.split import SMALLEST_PROBABILITY, UNKNOWN, UNLABELLED
 
-RECIPE = 1
+RECIPE = 2
 """Raised whenever the same data would be fitted to other scores."""
 MOST_TRAINING_ROWS, MOST_TUNING_ROWS = 60_000, 20_000
 
@@ -120,16 +120,9 @@ class Calibrated:
         predictions: np.ndarray,
         views: Sequence[int],
     ) -> list[Factors]:
-        """Each view's factors. No row's result depends on another row."""
-        n_rows, n_classes = probabilities.shape
-        results = [Factors(np.empty(n_rows), np.empty((n_rows, n_classes)), np.empty(n_rows)) for _ in views]
-        for rows in chunks(n_rows, 4 * n_classes * len(views) + sum(layer.shape[1] for layer in layers)):
-            found = self.witnesses.evidence([layer[rows] for layer in layers], probabilities[rows], views)
-            for result, view, evidence in zip(results, views, found, strict=True):
-                part = self.calibrations[view].factors(evidence, predictions[rows])
-                for name, values in vars(part).items():
-                    getattr(result, name)[rows] = values
-        return results
+        """Each view's factors for a block of rows. No row's result depends on another row."""
+        found = zip(views, self.witnesses.evidence(layers, probabilities, views), strict=True)
+        return [self.calibrations[view].factors(evidence, predictions) for view, evidence in found]
 
 
 def fit_witnesses(
@@ -141,8 +134,9 @@ def fit_witnesses(
     known = np.flatnonzero(labels >= 0)
     rows = known[spread_sample(probabilities.max(axis=1)[known], labels[known], MOST_TRAINING_ROWS)]
     labels = labels[rows]
-    straighteners = tuple(fit_straightener(layer[rows]) for layer in layers)
-    straightened = [straighten(layer[rows]) for straighten, layer in zip(straighteners, layers, strict=True)]
+    layers = [gathered(layer, rows) for layer in layers]
+    straighteners = tuple(fit_straightener(layer) for layer in layers)
+    straightened = [straighten(layer) for straighten, layer in zip(straighteners, layers, strict=True)]
 
     spaces = [fit_space(straightened, [index], labels) for index in range(len(layers))]
     spaces.append(fit_space(straightened, range(len(layers)), labels) if len(layers) > 1 else spaces[0])

@@ -9,6 +9,9 @@ from alice_viz.competence.gaussians import Gaussians, fit_gaussians, membership
 
 FEWEST_KNOTS = 1024
 """Past CHUNK_CELLS training distances, a CDF is kept as at least this many evenly spaced order statistics."""
+MOST_DISTANCES, FEWEST_ROWS = 2**26, 100_000
+"""Past both, the CDFs are over evenly spaced training rows."""
+
 _TIE = 1e-9
 
 
@@ -48,7 +51,8 @@ def fit_density(
     """
     rows, classes = membership(predictions, labels, n_classes)
     gaussians = fit_gaussians(layer, rows, classes, tied=tied)
-    distances = gaussians.squared_distances(layer)
+    most = len(layer) if own_class else max(FEWEST_ROWS, MOST_DISTANCES // len(gaussians.columns))
+    distances = gaussians.squared_distances(layer[:: -(-len(layer) // most)])
     knots = max(FEWEST_KNOTS, CHUNK_CELLS // len(gaussians.columns))
     references = []
     for index, column in enumerate(gaussians.columns):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from alice_viz.exceptions import InputError
-from alice_viz.split import UNKNOWN, UNLABELLED, Split
+from alice_viz.split import UNKNOWN, UNLABELLED
 from alice_viz.text import listed
 
 ERRORS = ("zero-one", "cross-entropy", "mse", "top-k", "distributional")
@@ -54,9 +54,8 @@ def checked_error(error: Any, n_classes: int) -> Error:
     return costs
 
 
-def error_table(error: Error, split: Split, k: int) -> np.ndarray:
+def error_table(error: Error, probabilities: np.ndarray, predictions: np.ndarray, k: int) -> np.ndarray:
     """n × K: E(class j, output(x)) for every row and class."""
-    probabilities, predictions = split.probabilities, split.predictions
     n_rows, n_classes = probabilities.shape
     if isinstance(error, np.ndarray):
         return error.T[predictions]

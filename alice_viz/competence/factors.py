@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from alice_viz.arrays import gathered
+
 METHODS = ("calibrated", "paper")
 
 
@@ -27,14 +29,21 @@ class Factors:
     classes: np.ndarray
     novelty: np.ndarray | None = None
 
-    def take(self, rows: np.ndarray) -> "Factors":
+    def take(self, rows: np.ndarray | slice) -> "Factors":
         novelty = None if self.novelty is None else self.novelty[rows]
-        return Factors(self.familiarity[rows], self.classes[rows], novelty)
+        classes = self.classes[rows] if isinstance(rows, slice) or rows.dtype == bool else gathered(self.classes, rows)
+        return Factors(self.familiarity[rows], classes, novelty)
 
 
 def without_familiarity(factors: Factors, within: np.ndarray) -> np.ndarray:
     """The probe's probability of the classes that are within tolerance. ``within`` is n × K."""
-    return np.minimum(np.einsum("ij,ij->i", factors.classes, within, dtype=np.float64), 1)
+    return rounded_up(np.einsum("ij,ij->i", factors.classes, within, dtype=np.float64), within.shape[1])
+
+
+def rounded_up(mass: np.ndarray, n_classes: int) -> np.ndarray:
+    """All classes together are exactly 1. Their rounding would otherwise rank rows that should tie."""
+    mass[mass > 1 - 1e-15 * np.sqrt(n_classes)] = 1
+    return mass
 
 
 def competence(factors: Factors, within: np.ndarray) -> np.ndarray:

@@ -1,16 +1,23 @@
 """Class Gaussians and Mahalanobis distances: one whitening, then matrix products in bounded chunks."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse
 
-from alice_viz.arrays import chunks
+from alice_viz.arrays import chunks, rowwise
+from alice_viz.lazy import lazy
+from alice_viz.workers import on_workers
 
 SMALLEST_SHRINKAGE = 1e-6
 """Keeps the covariance invertible where the Ledoit-Wolf estimate asks for no shrinkage at all."""
 WIDE = 256
 """Layers wider than this are whitened in float32, if their covariance is well conditioned."""
+
+
+Piece = tuple[np.ndarray, np.ndarray]
+"""Some rows of a layer, and the group of each."""
 
 
 @dataclass(frozen=True)
@@ -43,21 +50,28 @@ class Gaussians:
 
     def squared_distances(self, layer: np.ndarray) -> np.ndarray:
         """n × len(columns) squared Mahalanobis distances."""
-        distances = np.empty((len(layer), len(self.columns)))
-        for rows in chunks(len(layer), max(layer.shape[1], len(self.columns))):
+
+        def block(rows: slice) -> np.ndarray:
             if len(self.whitenings) == 1:
-                distances[rows] = squared_distances(self.whitenings[0](layer[rows]), self.means)
-            else:
-                for index, whiten in enumerate(self.whitenings):
-                    distances[rows, index] = np.square(whiten(layer[rows]) - self.means[index]).sum(axis=1)
-        return distances
+                points = self.whitenings[0](layer[rows])
+                return squared_distances(points, self.means, self._norms).astype(np.float64, copy=False)
+            pairs = zip(self.whitenings, self.means, strict=True)
+            return np.column_stack(
+                [np.square(whiten(layer[rows]) - mean).sum(axis=1) for whiten, mean in pairs]
+            ).astype(float)
+
+        return rowwise(block, len(layer), max(layer.shape[1], len(self.columns)))
+
+    @lazy
+    def _norms(self) -> np.ndarray:
+        return np.einsum("ij,ij->i", self.means, self.means)
 
 
-def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """All squared Euclidean distances, as |a|² − 2 a·b + |b|²."""
-    distances = points @ (-2 * others.T)
+def squared_distances(points: np.ndarray, others: np.ndarray, norms: np.ndarray | None = None) -> np.ndarray:
+    """All squared Euclidean distances, as |a|² − 2 a·b + |b|². ``norms`` are the |b|², where they are known."""
+    distances = (-2 * points) @ others.T if len(points) < len(others) else points @ (-2 * others.T)
     distances += np.einsum("ij,ij->i", points, points)[:, None]
-    distances += np.einsum("ij,ij->i", others, others)
+    distances += np.einsum("ij,ij->i", others, others) if norms is None else norms
     return np.maximum(distances, 0, out=distances)
 
 
@@ -81,23 +95,22 @@ def fit_gaussians(layer: np.ndarray, rows: np.ndarray, classes: np.ndarray, *, t
     """Fit a Gaussian to each class's rows, given as pairs from `membership`.
 
     The covariance is shrunk as in Ledoit and Wolf 2004, which makes it invertible with dead units and
-    with more features than rows.
+    with more features than rows. The fit is two passes of sums over pieces of the rows, which any worker can take.
     """
     centre, unit = centre_and_unit(layer)
     columns, groups, counts = np.unique(classes, return_inverse=True, return_counts=True)
-    means = np.zeros((len(columns), layer.shape[1]))
-    for part in chunks(len(rows), layer.shape[1]):
-        size = part.stop - part.start
-        picker = sparse.csr_array((np.ones(size), (groups[part], np.arange(size))), (len(columns), size))
-        means += picker @ ((layer[rows[part]] - centre) / unit)
-    means /= counts[:, None]
+
+    def pieces(chosen: np.ndarray) -> Iterator[Piece]:
+        return ((layer[rows[chosen[part]]], groups[chosen[part]]) for part in chunks(len(chosen), layer.shape[1]))
+
+    sums = on_workers(_class_sums, (centre, unit, len(columns)), pieces(np.arange(len(rows))))
+    means = sum(sums) / counts[:, None]
 
     def whitening(chosen: np.ndarray) -> Whitening | None:
         scatter, fourth = np.zeros((layer.shape[1],) * 2), 0.0
-        for part in chunks(len(chosen), layer.shape[1]):
-            residuals = (layer[rows[chosen[part]]] - centre) / unit - means[groups[chosen[part]]]
-            scatter += residuals.T @ residuals
-            fourth += np.square(np.einsum("ij,ij->i", residuals, residuals)).sum()
+        for squares, fourths in on_workers(_scatter_sums, (centre, unit, means), pieces(chosen)):
+            scatter += squares
+            fourth += fourths
         matrix = _inverse_root(scatter / len(chosen), fourth / len(chosen), len(chosen))
         return None if matrix is None else Whitening(centre, unit, matrix)
 
@@ -107,6 +120,19 @@ def fit_gaussians(layer: np.ndarray, rows: np.ndarray, classes: np.ndarray, *, t
         return Gaussians(columns, (means @ shared.matrix).astype(shared.matrix.dtype), (shared,))
     own = tuple(whitening(np.flatnonzero(groups == index)) or shared for index in range(len(columns)))
     return Gaussians(columns, np.stack([mean @ w.matrix for mean, w in zip(means, own, strict=True)]), own)
+
+
+def _class_sums(shared: tuple[np.ndarray, float, int], piece: Piece) -> np.ndarray:
+    (centre, unit, n_groups), (values, groups) = shared, piece
+    picker = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), (n_groups, len(groups)))
+    return picker @ ((values - centre) / unit)
+
+
+def _scatter_sums(shared: tuple[np.ndarray, float, np.ndarray], piece: Piece) -> tuple[np.ndarray, float]:
+    """The residuals' products, and the sum of their lengths to the fourth, which sets the shrinkage."""
+    (centre, unit, means), (values, groups) = shared, piece
+    residuals = (values - centre) / unit - means[groups]
+    return residuals.T @ residuals, float(np.square(np.einsum("ij,ij->i", residuals, residuals)).sum())
 
 
 def _inverse_root(covariance: np.ndarray, fourth_moment: float, n_rows: int) -> np.ndarray | None:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from alice_viz.arrays import chunks
+from alice_viz.arrays import chunks, rowwise
 from alice_viz.competence.gaussians import squared_distances
 from alice_viz.competence.neighbours import spread_sample
+from alice_viz.lazy import lazy
 
 LANDMARKS = 1000
 RIDGE = 0.3
@@ -22,8 +23,12 @@ class KernelProbe:
 
     def scores(self, points: np.ndarray) -> np.ndarray:
         """n × (classes with rows): about 1 for a row's class and 0 for the others, less their mean."""
-        parts = chunks(len(points), len(self.landmarks))
-        return np.concatenate([_bumps(points[rows], self.landmarks) @ self.weights for rows in parts])
+        landmarks, norms = self.landmarks, self._norms
+        return rowwise(lambda rows: _bumps(points[rows], landmarks, norms) @ self.weights, len(points), len(landmarks))
+
+    @lazy
+    def _norms(self) -> np.ndarray:
+        return np.einsum("ij,ij->i", self.landmarks, self.landmarks)
 
 
 def fit_kernel_probe(points: np.ndarray, labels: np.ndarray) -> KernelProbe:
@@ -42,7 +47,7 @@ def fit_kernel_probe(points: np.ndarray, labels: np.ndarray) -> KernelProbe:
     return KernelProbe(landmarks, linalg.cho_solve(linalg.cho_factor(gram), moments))
 
 
-def _bumps(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    exponents = squared_distances(points.astype(np.float64, copy=False), landmarks)
+def _bumps(points: np.ndarray, landmarks: np.ndarray, norms: np.ndarray | None = None) -> np.ndarray:
+    exponents = squared_distances(points.astype(np.float64, copy=False), landmarks, norms)
     exponents *= -1 / landmarks.shape[1]
     return np.exp(np.maximum(exponents, -60, out=exponents), out=exponents)

@@ -1,14 +1,15 @@
 """Distances to the nearest training rows, by matrix products."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from alice_viz.arrays import chunks
+from alice_viz.arrays import rowwise
 
 MOST_ROWS = 20_000
 """Searches run over at most this many training rows, so that scoring stays linear in the rows scored."""
+
+_FOLDS = 16
 
 
 @dataclass(frozen=True)
@@ -22,34 +23,56 @@ class Neighbours:
 
     def to_classes(self, queries: np.ndarray) -> np.ndarray:
         """n × len(columns): the distance to each class's nearest point."""
-        nearest = np.empty((len(queries), len(self.columns)))
-        ends = [*self.starts[1:], len(self.points)]
-        for rows, partial, own in self._blocks(queries):
+        spans = [slice(*ends) for ends in zip(self.starts, [*self.starts[1:], len(self.points)], strict=True)]
+
+        def block(rows: slice) -> np.ndarray:
+            doubled, own = self._prepared(queries[rows])
             if self.points.shape[1] * len(self.columns) > len(self.points):
-                nearest[rows] = np.minimum.reduceat(partial, self.starts, axis=1) + own[:, None]
-                continue
-            # The product's rounding is of the size of the norms, which would swamp a distance near 0.
-            for index, (start, end) in enumerate(zip(self.starts, ends, strict=True)):
-                gaps = queries[rows] - self.points[start + partial[:, start:end].argmin(axis=1)]
-                nearest[rows, index] = np.einsum("ij,ij->i", gaps, gaps)
-        return np.sqrt(np.maximum(nearest, 0))
+                least = np.minimum.reduceat(self._partial(doubled, slice(None)), self.starts, axis=1)
+                return (least + own[:, None]).astype(np.float64)
+            # A class at a time, which stays in the cache. The product's rounding is of the size of the norms, and
+            # would swamp a distance near 0, so the nearest point's is worked out again.
+            found = [span.start + self._partial(doubled, span).argmin(axis=1) for span in spans]
+            gaps = queries[rows] - self.points[np.array(found)]
+            return np.einsum("kij,kij->ik", gaps, gaps).astype(np.float64)
+
+        return np.sqrt(np.maximum(rowwise(block, len(queries), len(self.points)), 0))
 
     def to_kth(self, queries: np.ndarray, k: int) -> np.ndarray:
         """n distances to the k-th nearest point of any class."""
         k = min(k, len(self.points))
-        squares = np.empty(len(queries))
-        for rows, partial, own in self._blocks(queries):
-            partial.partition(k - 1, axis=1)
-            squares[rows] = partial[:, k - 1] + own
-        return np.sqrt(np.maximum(squares, 0))
 
-    def _blocks(self, queries: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """|b|² − 2 a·b for a chunk of queries a, and |a|², which changes no order and is added last."""
-        for rows in chunks(len(queries), len(self.points)):
-            block = np.clip(queries[rows], -1e12, 1e12).astype(self.points.dtype)
-            partial = (-2 * block) @ self.points.T
-            partial += self.norms
-            yield rows, partial, np.einsum("ij,ij->i", block, block)
+        def block(rows: slice) -> np.ndarray:
+            doubled, own = self._prepared(queries[rows])
+            partial = self._partial(doubled, slice(None))
+            if partial.shape[1] >= k * _FOLDS**2:
+                partial = _candidates(partial, k)
+            partial.partition(k - 1, axis=1)
+            return (partial[:, k - 1] + own).astype(np.float64)
+
+        return np.sqrt(np.maximum(rowwise(block, len(queries), len(self.points)), 0))
+
+    def _prepared(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """−2 a for queries a, and |a|², which changes no order and is added last."""
+        block = np.clip(queries, -1e12, 1e12).astype(self.points.dtype)
+        return -2 * block, np.einsum("ij,ij->i", block, block)
+
+    def _partial(self, doubled: np.ndarray, span: slice) -> np.ndarray:
+        """|b|² − 2 a·b for some points b."""
+        partial = doubled @ self.points[span].T
+        partial += self.norms[span]
+        return partial
+
+
+def _candidates(values: np.ndarray, k: int) -> np.ndarray:
+    """A few of each row's values, among which are its k least: those of the k groups with the least minima.
+
+    Taking minima is several times quicker than partitioning.
+    """
+    whole = values.shape[1] // _FOLDS * _FOLDS
+    folded = values[:, :whole].reshape(len(values), _FOLDS, -1)
+    groups = np.argpartition(folded.min(axis=1), k - 1, axis=1)[:, None, :k]
+    return np.hstack([np.take_along_axis(folded, groups, axis=2).reshape(len(values), -1), values[:, whole:]])
 
 
 def fit_neighbours(points: np.ndarray, labels: np.ndarray) -> Neighbours:

@@ -11,7 +11,7 @@ from alice_viz.competence.probe import Probe, fit_probe
 from alice_viz.exceptions import InputError
 from alice_viz.split import Split
 
-RECIPE = 1
+RECIPE = 2
 """Raised whenever the same data would be fitted to other scores."""
 COVARIANCES, CDFS = ("tied", "per-class"), ("all", "own-class")
 

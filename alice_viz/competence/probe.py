@@ -1,15 +1,23 @@
 """The probe p(c_j|x, D): multinomial logistic regression on a standardised layer."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, optimize
 from scipy.special import log_softmax
 
-from alice_viz.arrays import chunks
+from alice_viz.arrays import assembled, chunks, gathered, rowwise
 
 STRENGTHS = tuple(10.0**power for power in range(-5, 6))
 """The values of C that are tried, as in the paper. C weighs the summed loss against ½ |weights|²."""
+MOST_ROWS, MOST_TUNING_ROWS = 200_000, 50_000
+MOST_PRODUCTS = 130e9
+"""Past MOST_ROWS, or this many rows × features × classes, a probe is fitted on an even share of each class."""
+
+PRODUCTS_FOR_A_STRENGTH = 1.5e12
+"""A large fit gets as many steps at each strength as this allows, from 12 to 300. Stopping early only regularises."""
+
 ABSENT = -30.0
 """The logit of a class that no training row has."""
 
@@ -37,10 +45,11 @@ class Probe:
 
     def log_probabilities(self, layer: np.ndarray) -> np.ndarray:
         """n × K."""
-        result = np.empty((len(layer), len(self.bias)))
-        for rows in chunks(len(layer), max(self.weights.shape)):
-            result[rows] = log_softmax(self.standardise(layer[rows]) @ self.weights + self.bias, axis=1)
-        return result
+
+        def block(rows: slice) -> np.ndarray:
+            return log_softmax(self.standardise(layer[rows]) @ self.weights + self.bias, axis=1)
+
+        return rowwise(block, len(layer), max(self.weights.shape))
 
 
 def fit_standardiser(layer: np.ndarray) -> Standardiser:
@@ -67,14 +76,14 @@ def fit_probe(
 
     Rows without one of the model's classes are left out. ``balanced`` gives every class the same weight.
     """
-    known = labels >= 0
-    standardise = fit_standardiser(layer if known.all() else layer[known])
+    known = _even_share(labels, labels >= 0, most_rows(layer.shape[1], n_classes))
+    standardise = fit_standardiser(layer if known.all() else gathered(layer, np.flatnonzero(known)))
     present, targets, counts = np.unique(labels[known], return_inverse=True, return_counts=True)
     row_weights = (1 / counts / len(present))[targets] if balanced else np.full(len(targets), 1 / len(targets))
     problem = _Problem(standardise, layer, np.flatnonzero(known), targets, row_weights)
 
-    judged = np.isin(tuning_labels, present)
-    tuning_layer, tuning_labels = tuning_layer[judged], tuning_labels[judged]
+    judged = _even_share(tuning_labels, np.isin(tuning_labels, present), MOST_TUNING_ROWS)
+    tuning_layer, tuning_labels = gathered(tuning_layer, np.flatnonzero(judged)), tuning_labels[judged]
     tuning_weights = 1 / np.bincount(tuning_labels)[tuning_labels] if balanced else None
     if not judged.any():
         strengths = (1.0,)
@@ -87,9 +96,25 @@ def fit_probe(
         losses = -probe.log_probabilities(tuning_layer)[np.arange(len(tuning_labels)), tuning_labels]
         fitted.append((float(np.average(losses, weights=tuning_weights)) if judged.any() else 0.0, probe))
         # Weaker penalties are the slow ones to fit, and once the loss has turned they only overfit more.
-        if strength >= 1 and len(fitted) > 1 and fitted[-1][0] > fitted[-2][0] - 1e-4:
+        if strength >= (1e-2 if problem.hurried else 1) and len(fitted) > 1 and fitted[-1][0] > fitted[-2][0] - 1e-4:
             break
     return min(fitted, key=lambda pair: pair[0])[1]
+
+
+def most_rows(width: int, n_classes: int) -> int:
+    return min(MOST_ROWS, int(MOST_PRODUCTS / width / n_classes))
+
+
+def _even_share(labels: np.ndarray, allowed: np.ndarray, most: int) -> np.ndarray:
+    """Marks about ``most`` of the allowed rows, in the classes' own proportions and with every class among them."""
+    if allowed.sum() <= most:
+        return allowed
+    rows = np.flatnonzero(allowed)
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    chosen = np.zeros(len(labels), dtype=bool)
+    chosen[rows[np.linspace(0, len(rows) - 1, most).astype(int)]] = True
+    chosen[rows[np.unique(labels[rows], return_index=True)[1]]] = True
+    return chosen
 
 
 class _Problem:
@@ -103,19 +128,24 @@ class _Problem:
         targets: np.ndarray,
         weights: np.ndarray,
     ) -> None:
-        parts = list(chunks(len(rows), layer.shape[1]))
-        scatter = sum((block := standardise(layer[rows[part]])).T @ block for part in parts)
+        def standardised() -> Iterator[np.ndarray]:
+            return (standardise(layer[rows[part]]) for part in chunks(len(rows), layer.shape[1]))
+
+        scatter = sum(block.T @ block for block in standardised())
         variances, axes = linalg.eigh(scatter / len(rows))
         kept = variances > 1e-10
         self._axes, self._variances = axes[:, kept], np.append(variances[kept], 1)
         dtype = np.float32 if layer.size > 2**18 else np.float64
-        self._points = np.ones((len(rows), len(self._variances)), dtype=dtype)  # the last column is the bias's
-        for part in parts:
-            self._points[part, :-1] = standardise(layer[rows[part]]) @ self._axes
+        with_bias = (
+            np.column_stack([block @ self._axes, np.ones(len(block))]).astype(dtype) for block in standardised()
+        )
+        self._points = assembled(with_bias, len(rows))
         self._targets, self._weights = targets, weights.astype(dtype)
         self._solution = np.zeros((targets.max() + 1, len(self._variances)))
         self._solution[:, -1] = np.log(np.bincount(targets, weights))
         self._curvature = 1 / len(self._solution)
+        self._steps = int(np.clip(PRODUCTS_FOR_A_STRENGTH / len(rows) / self._solution.size, 12, 300))
+        self.hurried = self._steps < 300
 
     def solve(self, strength: float) -> tuple[np.ndarray, np.ndarray]:
         """The weights and bias at this C, starting from the last solution."""
@@ -129,8 +159,8 @@ class _Problem:
 
         exact = self._points.dtype == np.float64
         options = {
-            "maxiter": 300,
-            "maxcor": 20,
+            "maxiter": self._steps,
+            "maxcor": 6 if self.hurried else 20,
             "gtol": 1e-7 if exact else 3e-5,
             "ftol": 1e-12 if exact else 1e-6,
         }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from alice_viz.arrays import chunks, rowwise
 from alice_viz.competence.gaussians import Gaussians, fit_gaussians, squared_distances
 from alice_viz.competence.probe import Standardiser, fit_standardiser
 
@@ -22,6 +23,9 @@ class Straightener:
     axes: np.ndarray | None
 
     def __call__(self, layer: np.ndarray) -> np.ndarray:
+        return rowwise(lambda rows: self._block(layer[rows]), *layer.shape)
+
+    def _block(self, layer: np.ndarray) -> np.ndarray:
         values = self.standardise(_roots(layer, self.rooted))
         if self.axes is None:
             return values
@@ -49,21 +53,22 @@ class Space:
 def fit_straightener(layer: np.ndarray) -> Straightener:
     """Fit on the training rows."""
     rooted = layer.min(axis=0) >= 0
-    values = _roots(layer, rooted)
+    values = rowwise(lambda rows: _roots(layer[rows], rooted), *layer.shape)
     plain = fit_standardiser(values)
     alive = np.isfinite(plain.deviation)
     # A unit that is all but dead would be blown up by its own deviation, and one that is dead would be
     # ignored when it wakes. Both are measured against the unit that is typical of the layer.
     typical = np.median(plain.deviation[alive]) if alive.any() else np.abs(plain.centre).max() or 1.0
-    rare = np.mean(values != values.min(axis=0), axis=0) < 0.05
+    least = values.min(axis=0)
+    rare = sum((values[rows] != least).sum(axis=0) for rows in chunks(*layer.shape)) / len(layer) < 0.05
     own = np.where(alive, plain.deviation, 0)
     floor = np.where(alive, np.minimum(typical, np.ptp(values, axis=0)), np.maximum(typical, np.abs(plain.centre)))
     standardise = Standardiser(plain.centre, np.where(rare | ~alive, np.maximum(own, floor), own))
     width = layer.shape[1]
     if width <= WIDEST:
         return Straightener(rooted, standardise, None)
-    values = standardise(values)
-    axes = linalg.eigh(values.T @ values, subset_by_index=(width - min(WIDEST, max(1, len(layer) // 2)), width - 1))[1]
+    scatter = sum((block := standardise(values[rows])).T @ block for rows in chunks(*layer.shape))
+    axes = linalg.eigh(scatter, subset_by_index=(width - min(WIDEST, max(1, len(layer) // 2)), width - 1))[1]
     return Straightener(rooted, standardise, axes)
 
 

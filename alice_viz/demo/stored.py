@@ -10,9 +10,9 @@ from pathlib import Path
 
 from alice_viz.arrays import digest
 from alice_viz.exceptions import InputError
-from alice_viz.resources import ASSETS
+from alice_viz.resources import ASSETS, cache_folder
 from alice_viz.runs import storage
-from alice_viz.runs.cache import cache_folder, code_digest
+from alice_viz.runs.cache import code_digest
 
 _BUILDING = threading.Lock()
 _READY: set[Path] = set()

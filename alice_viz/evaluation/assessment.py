@@ -1,15 +1,17 @@
 """Some rows under some settings: their scores, their decisions, and what really happened."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from alice_viz.arrays import CHUNK_CELLS, rowwise
 from alice_viz.competence.errors import error_table, true_errors
 from alice_viz.competence.factors import Factors, competence
 from alice_viz.competence.settings import Settings
 from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.risk import Outcomes
+from alice_viz.lazy import lazy
 from alice_viz.split import UNLABELLED, Split, take
 
 
@@ -31,55 +33,84 @@ class Assessment:
 
     def take(self, chosen: np.ndarray) -> "Assessment":
         """The rows picked by a mask or by positions."""
-        if chosen.dtype == bool and chosen.all():
+        if chosen.all() if chosen.dtype == bool else np.array_equal(chosen, np.arange(len(self))):
             return self
-        return Assessment(take(self.split, chosen), self.factors.take(chosen), self.settings, self.rows[chosen])
+        chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        part = Assessment(take(self.split, chosen), self.factors.take(chosen), self.settings, self.rows[chosen])
+        vars(part).update({name: vars(self)[name][chosen] for name in ("scores", "errors") if name in vars(self)})
+        return part
 
     def at(self, **changes: float) -> "Assessment":
-        """The same rows at another ``delta`` or ``epsilon``, sharing the table of errors."""
+        """The same rows at another ``delta`` or ``epsilon``, sharing what does not depend on it."""
         other = replace(self, settings=replace(self.settings, **changes))  # type: ignore[arg-type]
-        vars(other).update(table=self.table, errors=self.errors)
+        same = [
+            "errors",
+            "labelled",
+            *["table"] * self._is_whole,
+            *["scores"] * (other.settings.delta == self.settings.delta),
+        ]
+        vars(other).update({name: getattr(self, name) for name in same})
         return other
 
-    @cached_property
+    @lazy
     def table(self) -> np.ndarray:
-        """n × K: the error if each class were the true one."""
-        return error_table(self.settings.error, self.split, self.settings.k)
+        """n × K: the error if each class were the true one. `table_of` gives it a block at a time."""
+        return error_table(self.settings.error, self.split.probabilities, self.split.predictions, self.settings.k)
 
-    @cached_property
+    def table_of(self, rows: slice) -> np.ndarray:
+        if self._is_whole:
+            return self.table[rows]
+        return error_table(
+            self.settings.error, self.split.probabilities[rows], self.split.predictions[rows], self.settings.k
+        )
+
+    @property
+    def _is_whole(self) -> bool:
+        """Whether the table is small enough to keep. A user's function is always called on all rows at once."""
+        return self.split.probabilities.size <= CHUNK_CELLS or callable(self.settings.error)
+
+    def by_blocks(self, work: Callable[[slice, np.ndarray], np.ndarray]) -> np.ndarray:
+        """``work(rows, their table)`` for all rows."""
+        if self._is_whole:
+            return work(slice(None), self.table)
+        return rowwise(lambda rows: work(rows, self.table_of(rows)), *self.split.probabilities.shape)
+
+    @lazy
     def within(self) -> np.ndarray:
         """n × K: the paper's indicator."""
-        return self.table < self.settings.delta
+        return self.by_blocks(lambda rows, table: table < self.settings.delta)
 
-    @cached_property
+    @lazy
     def scores(self) -> np.ndarray:
-        return competence(self.factors, self.within)
+        return self.by_blocks(lambda rows, table: competence(self.factors.take(rows), table < self.settings.delta))
 
-    @cached_property
+    @lazy
     def trusted(self) -> np.ndarray:
         return self.scores > self.settings.epsilon
 
-    @cached_property
+    @lazy
     def errors(self) -> np.ndarray:
         """NaN where a row has no label."""
-        return true_errors(self.settings.error, self.table, self.split.labels)
+        labels = self.split.labels
+        return self.by_blocks(lambda rows, table: true_errors(self.settings.error, table, labels[rows]))
 
-    @cached_property
+    @lazy
     def labelled(self) -> np.ndarray:
         return self.split.labels != UNLABELLED
 
-    @cached_property
+    @lazy
     def competent(self) -> np.ndarray:
         return self.errors < self.settings.delta
 
-    @cached_property
+    @lazy
     def failed(self) -> np.ndarray:
         """A row without a label is neither competent nor failed."""
         return self.labelled & ~self.competent
 
-    @cached_property
+    @lazy
     def outcomes(self) -> Outcomes:
-        return Outcomes(self.scores[self.labelled], self.competent[self.labelled])
+        rows = slice(None) if self.labelled.all() else self.labelled
+        return Outcomes(self.scores[rows], self.competent[rows])
 
     @property
     def coverage(self) -> Estimate:

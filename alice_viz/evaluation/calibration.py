@@ -28,10 +28,12 @@ def _bin_of(scores: np.ndarray, bins: int) -> np.ndarray:
 
 def reliability(scores: np.ndarray, competent: np.ndarray, bins: int = BINS) -> Reliability:
     """The numbers of a reliability diagram."""
-    used, groups, rows = np.unique(_bin_of(scores, bins), return_inverse=True, return_counts=True)
-    hits = np.bincount(groups, competent)
+    groups = _bin_of(scores, bins)
+    sums = np.array([np.bincount(groups, weights, bins) for weights in (None, competent, scores)])
+    used = np.flatnonzero(sums[0])
+    rows, (hits, totals) = sums[0, used].astype(int), sums[1:, used]
     low, high = share_bounds(hits, rows)
-    return Reliability(used / bins, (used + 1) / bins, rows, np.bincount(groups, scores) / rows, hits / rows, low, high)
+    return Reliability(used / bins, (used + 1) / bins, rows, totals / rows, hits / rows, low, high)
 
 
 def ece(scores: np.ndarray, competent: np.ndarray, bins: int = BINS) -> Estimate:

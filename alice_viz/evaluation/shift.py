@@ -143,9 +143,7 @@ def assess_batch(
     own = float(batch.scores.mean()) + usual - float(known.scores.mean())
     moved = float(np.clip(together.share / 0.15, 0, 1)) if together.significant else 0.0
     # A shifted model piles its predictions on a few classes. Those beyond a class's usual share are wrong.
-    rebalanced = _rebalanced(batch.factors.classes, validation.factors.classes.mean(axis=0))
-    balanced = float(np.einsum("ij,ij->i", rebalanced, batch.within).mean())
-    balanced += usual - float(without_familiarity(validation.factors, validation.within).mean())
+    balanced = _balanced_estimate(*(view.take(evenly(len(view))) for view in (validation, batch))) if moved else own
     # Familiarity marks down every shifted row, harmed or not. It is the better guide to a foreign minority,
     # which may be a new class, and it still bounds a batch that is far from everything.
     shifted = min(together.share * balanced + (1 - together.share) * min(own, balanced), 2 * max(own, 0))
@@ -164,6 +162,12 @@ def assess_batch(
     low, estimate, high = np.clip([estimate - below - noise, estimate, estimate + above + noise], 0, 1).tolist()
     classes = _class_changes(validation.split.predictions, batch.split.predictions, len(batch.split.classes))
     return BatchReport(len(batch), estimate, low, high, together, dict(layers), *classes)
+
+
+def _balanced_estimate(validation: Assessment, batch: Assessment) -> float:
+    rebalanced = _rebalanced(batch.factors.classes, validation.factors.classes.mean(axis=0))
+    offset = validation.outcomes.competent.mean() - without_familiarity(validation.factors, validation.within).mean()
+    return float(np.einsum("ij,ij->i", rebalanced, batch.within).mean() + offset)
 
 
 def _rebalanced(classes: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from alice_viz.tables.estimators import Evidence
 from alice_viz.tables.layers import FACTORS, through_layers
 from alice_viz.tables.metrics import estimator_metrics
 from alice_viz.tables.scores import distribution, reliability_table, risk_table
+from alice_viz.tables.stops import tally
 from alice_viz.text import listed
 
 
@@ -20,7 +21,7 @@ def named_figure(name: str, record: Record, view: Assessment) -> Figure:
     epsilon, known = view.settings.epsilon, Evidence.labelled(record, view)
     points = record.results.maps["nca"][record.layer_position(view.settings)]
     charts = {
-        "scores": lambda: distribution_figure(distribution(view), epsilon),
+        "scores": lambda: distribution_figure(distribution(tally(view, [view.settings.delta])), epsilon),
         "map": lambda: map_figure(framed(points), view, [colouring(view, SCORE)]),
         "layers": lambda: layers_figure(through_layers(Evidence(record, view, "test"), tuple(FACTORS))),
         "ablations": lambda: metrics_figure(estimator_metrics(known), ("map", "auroc", "augrc")),

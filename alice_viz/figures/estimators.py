@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alice_viz.figures.style import (
+    BLUE,
     ESTIMATOR_COLOURS,
     GREY,
     Figure,
@@ -109,6 +110,22 @@ def class_figure(table: pd.DataFrame) -> Figure:
     }
     data = _grouped_bars(table, "class", layout, {"xaxis": "x", "yaxis": "y"}, legend=True)
     return figure([*data, _chance_key()], 380, barmode="overlay", **layout)
+
+
+def what_if_figure(table: pd.DataFrame) -> Figure:
+    """Each class before and after some were starved: what really happens, and what the score expects."""
+    panels, data = Panels(["Competent share", "Mean score"], 2), []
+    for index, key in enumerate(("competent", "score")):
+        on = panels.axes(index, category_axis(list(dict.fromkeys(table["class"]))), axis(range=[0, 1.03]))
+        for (model, part), colour in zip(table.groupby("model", sort=False), (GREY, BLUE), strict=True):
+            data.append(
+                {"type": "bar", "name": model, "legendgroup": model, "showlegend": not index, **on}
+                | {"x": list(range(len(part))), "y": numbers(part[key]), "marker": {"color": colour}}
+                | {"error_y": error_bars(part[key], part[f"{key}_low"], part[f"{key}_high"])}
+                | {"customdata": part["training_rows"].tolist()}
+                | {"hovertemplate": "%{y:.1%}, with %{customdata:,} training rows"}
+            )
+    return figure(data, 360, **panels.layout)
 
 
 def _grouped_bars(

@@ -12,13 +12,18 @@ from alice_viz.figures.style import Figure
 from alice_viz.tables.rows import outcome_codes
 from alice_viz.tables.stops import buckets
 
+RASTER = (360, 240)
 MOST_CELLS = 4_000_000
-"""Past this many rows × values of δ, the map follows δ on release and not during the drag."""
+"""Past this many rows × values of δ, the map and the reliability diagram follow δ only on release."""
 
 
 def delta_frames(view: Assessment, deltas: Sequence[float], draw: Callable[[Assessment], Figure]) -> dict[str, Any]:
-    """A chart's traces and titles at each stop of δ."""
-    drawn = [draw(view.at(delta=delta)) for delta in deltas] if len(deltas) > 1 else []
+    """A chart's traces and titles at each stop of δ, unless the rows are so many that it follows on release."""
+    follows = len(deltas) > 1 and len(deltas) * len(view) <= MOST_CELLS
+    return as_frames(deltas, [draw(view.at(delta=delta)) for delta in deltas] if follows else [])
+
+
+def as_frames(deltas: Sequence[float], drawn: Sequence[Figure]) -> dict[str, Any]:
     frames = [{"data": frame["data"], "annotations": frame["layout"].get("annotations", [])} for frame in drawn]
     return {"deltas": list(deltas), "frames": frames}
 
@@ -63,6 +68,48 @@ def map_data(
         "panels": panels,
         "deltas": deltas,
         "epsilons": epsilons,
+    }
+
+
+def raster_data(
+    points: np.ndarray,
+    view: Assessment,
+    panels: list[Colouring],
+    window: Sequence[float],
+    height: int,
+    selected: np.ndarray | None,
+) -> dict[str, Any]:
+    """`map_data` for more rows than a browser can take: a picture of those in the window, for each panel.
+
+    A cell has the mean colour of its rows, and is more solid the more it holds. Rows outside ``selected`` count little.
+    """
+    across, down = (side // (1 + (len(panels) > 1)) for side in RASTER)
+    left, right, bottom, top = window
+    x = np.floor((points[:, 0] - left) * (across / (right - left))).clip(-1, across).astype(np.int32)
+    y = np.floor((top - points[:, 1]) * (down / (top - bottom))).clip(-1, down).astype(np.int32)
+    cells = (y + 1) * (across + 2) + x + 1  # with a border that takes the rows outside the window
+    weights = None if selected is None else np.where(selected, 1, 0.02)
+
+    def summed(values: np.ndarray | None) -> np.ndarray:
+        return np.bincount(cells, values, (down + 2) * (across + 2)).reshape(down + 2, -1)[1:-1, 1:-1]
+
+    totals, pictures = summed(weights), []
+    solid = 120 + 135 * np.log(np.maximum(totals, 1)) / np.log(max(2, np.quantile(totals, 0.99)))
+    opacity = np.where(totals < 1, 40 * (totals > 0), np.minimum(solid, 255))
+    for panel in panels:
+        channels = np.array([list(bytes.fromhex(colour[1:])) for colour in panel.palette], dtype=float).T
+        sums = [summed(shade[panel.codes] if weights is None else shade[panel.codes] * weights) for shade in channels]
+        pictures.append(encoded(np.stack([*(np.rint(sums / np.maximum(totals, 1e-9))), opacity], axis=2), "u1"))
+    raster = {"width": across, "height": down, "window": list(window), "pictures": pictures}
+    raster |= {"rows": len(view), "trusted": int(view.trusted.sum())}
+    stops = {"deltas": [view.settings.delta], "epsilons": [view.settings.epsilon]}
+    none = dict.fromkeys(("points", "rows", "buckets"), "")
+    return {
+        "figure": map_frame(panels, height),
+        "raster": raster,
+        "panels": [{"codes": ""}] * len(panels),
+        **none,
+        **stops,
     }
 
 

@@ -28,6 +28,7 @@ from alice_viz.text import chart_text
 
 SCORE, TRUE_ERROR, DECISION = FACTORS["score"][0], "True error", "Trust decision"
 EDGE = 1.0
+WINDOW = 1.06 * EDGE
 _LEVELS = 101
 _DECISIONS = (
     ("Not trusted, competent", "#a9c7e8"),
@@ -84,7 +85,7 @@ def colouring(view: Assessment, name: str) -> Colouring:
         return Colouring(name, codes.astype(np.uint8), [colour for _, colour in _DECISIONS], legend)
     names, codes = group_codes(view.split, name)
     palette = list(CATEGORY_COLOURS)
-    entries = [(names[code], palette[code % len(palette)]) for code in np.unique(codes)[:24]]
+    entries = [(names[code], palette[code % len(palette)]) for code in np.flatnonzero(np.bincount(codes))[:24]]
     return Colouring(name, (codes % len(palette)).astype(np.uint8), palette, entries)
 
 
@@ -117,7 +118,7 @@ def map_frame(panels: Sequence[Colouring], height: int) -> Figure:
         Panels([chart_text(panel.title) * several for panel in panels], 1 + several, gaps=(0.015, 0.06)),
         [],
     )
-    hidden = axis(range=[-1.06 * EDGE, 1.06 * EDGE], showticklabels=False, showgrid=False, showline=True, mirror=True)
+    hidden = axis(range=[-WINDOW, WINDOW], showticklabels=False, showgrid=False, showline=True, mirror=True)
     hidden |= {"automargin": False}
     for index in range(len(panels)):
         on = grid.axes(

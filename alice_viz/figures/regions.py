@@ -81,10 +81,22 @@ def outline_regions(frame: Figure, regions: Sequence[tuple[str, str, np.ndarray]
         )
 
 
-def card_html(card: Card, view: Assessment, note: str = "", *, raw: bool = True, plain: bool = False) -> str:
-    """``raw`` shows the inputs and the values of their columns. ``plain`` leaves the technical parts out."""
+def card_html(
+    card: Card,
+    view: Assessment,
+    note: str = "",
+    *,
+    raw: bool = True,
+    plain: bool = False,
+    size: tuple[int, int] | None = None,
+) -> str:
+    """``raw`` shows the inputs and the values of their columns. ``plain`` leaves the technical parts out.
+
+    ``size`` is the true count of its rows and of all rows, where the card was made from fewer.
+    """
     observed, (cause, remedy) = card.observed, CAUSES[card.cause]
-    stats = [("Size", counted(len(card.rows), "input"), f"{percent(len(card.rows) / len(view))} of all")]
+    count, total = size or (len(card.rows), len(view))
+    stats = [("Size", counted(count, "input"), f"{percent(count / total)} of all")]
     if not observed.reason:
         interval = f"{percent(observed.low)} to {percent(observed.high)}" + f" on {counted(observed.rows, 'row')}" * (
             not plain

@@ -1,6 +1,5 @@
 """The report: one HTML file that opens offline, prints well, and asks nothing of any server."""
 
-import json
 from html import escape
 from string import Template
 from typing import Any
@@ -10,10 +9,11 @@ from alice_viz.competence.settings import Settings
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.live import map_data
 from alice_viz.figures.map import SCORE, colouring, framed
+from alice_viz.figures.markup import document
 from alice_viz.figures.regions import card_html, outline_regions, regions_sentence
 from alice_viz.figures.scores import reliability_figure
 from alice_viz.regions.cards import Card
-from alice_viz.resources import ASSETS, plotly_script, views_script
+from alice_viz.resources import ASSETS
 from alice_viz.runs.certificate import CONDITIONS, certified_position, promise, standing
 from alice_viz.runs.monitoring import monitor_test_rows, shift_cause
 from alice_viz.runs.record import Record
@@ -21,8 +21,10 @@ from alice_viz.split import ALL_LAYERS
 from alice_viz.tables.estimators import Evidence
 from alice_viz.tables.health import all_checks, tally
 from alice_viz.tables.regions import annotation, region_cards, survey
+from alice_viz.tables.sampling import sample_note, sampled
 from alice_viz.tables.scores import reliability_table, verdict
 from alice_viz.tables.stops import epsilon_stops, headline_grid
+from alice_viz.tables.stops import tally as summed
 from alice_viz.text import counted
 
 TOP_REGIONS = 5
@@ -39,16 +41,18 @@ def report_html(
 ) -> str:
     """``view`` is test rows, and ``rows`` says how they were filtered. Only ``raw`` lets inputs, ids and columns in."""
     settings, known = view.settings, Evidence.labelled(record, view)
-    every = region_cards(survey(record, view))
+    sample = view.take(sampled(len(view)))
+    every = region_cards(survey(record, sample))
     cards = [card for card in every if card.confirmed or not view.labelled.any()][:TOP_REGIONS]
-    checks = all_checks(known)
+    checks = all_checks(known.sample())
     fields = {
         "title": escape(record.name),
         "about": escape(f"{counted(len(view), 'test row')}{rows}, {counted(len(record.classes), 'class')}"),
         "verdict": escape(verdict(view)),
         "operating_point": _operating_point(record, settings),
-        "regions_sentence": escape(regions_sentence(every, view)),
-        "regions": "".join(_region(record, view, place, card, raw=raw) for place, card in enumerate(cards, 1)),
+        "regions_sentence": escape(f"{regions_sentence(every, sample)} {sample_note(len(sample), len(view))}".strip()),
+        "regions": "".join(_region(record, sample, place, card, raw=raw) for place, card in enumerate(cards, 1)),
+        "map": "" if len(view) <= MOST_POINTS else f"An even sample of the {len(view):,} inputs is drawn.",
         "reliability": f"Measured on {counted(len(known.view), f'labelled {known.part} row')}.",
         "tally": tally(checks),
         "checks": "".join(
@@ -57,11 +61,9 @@ def report_html(
             for check in checks
         ),
         "provenance": _provenance(record, settings, raw=raw),
-        "views": json.dumps(_views(record, view, known, cards, costs), allow_nan=False).replace("<", "\\u003c"),
-        "styles": (ASSETS / "views.css").read_text(encoding="utf-8"),
-        "scripts": f"{plotly_script().read_text(encoding='utf-8')}\n{views_script()}".replace("</script", "<\\/script"),
     }
-    return Template((ASSETS / "report.html").read_text(encoding="utf-8")).substitute(fields)
+    body = Template((ASSETS / "report.html").read_text(encoding="utf-8")).substitute(fields)
+    return document(f"{record.name}: where the model can be trusted", body, _views(record, view, known, cards, costs))
 
 
 def _views(
@@ -76,7 +78,10 @@ def _views(
     )
     outline_regions(
         drawn["figure"],
-        [(card.key, f"{i}. {annotation(record, card)[0]}", points[card.rows]) for i, card in enumerate(cards, 1)],
+        [
+            (card.key, f"{i}. {annotation(record, card)[0]}", points[sampled(len(view))[card.rows]])
+            for i, card in enumerate(cards, 1)
+        ],
     )
     certified, why = standing(record, settings)
     views: dict[str, dict[str, Any]] = {
@@ -91,7 +96,7 @@ def _views(
             "certified": certified_position(record, settings),
             "uncertified": "This is not the certified threshold." if certified else why,
         },
-        "verdict": {"view": "verdict", "grid": headline_grid(view, *stops), "costs": costs},
+        "verdict": {"view": "verdict", "grid": headline_grid(summed(view, *stops)), "costs": costs},
         "map": {"view": "map", **drawn},
     }
     if len(known.view):

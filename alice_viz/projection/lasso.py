@@ -2,17 +2,20 @@
 
 import numpy as np
 
-MOST_CORNERS = 48
+MOST_CORNERS = 200
 
 
 def inside(points: np.ndarray, outline: np.ndarray) -> np.ndarray:
     """Which points the polygon holds, by counting crossings. A lasso that crosses itself leaves holes."""
     near = np.flatnonzero(((points >= outline.min(axis=0)) & (points <= outline.max(axis=0))).all(axis=1))
-    x, y = points[near].T.astype(np.float64)
+    # In order of height, the points that an edge can cross lie side by side.
+    near = near[np.argsort(points[near, 1])]
+    x, y = points[near].T.astype(np.float64, order="C")
     odd = np.zeros(len(near), dtype=bool)
     for (x0, y0), (x1, y1) in zip(outline, np.roll(outline, 1, axis=0), strict=True):
         if y0 != y1:
-            odd ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
+            beside = slice(*np.searchsorted(y, sorted((y0, y1))))
+            odd[beside] ^= x[beside] < x0 + (y[beside] - y0) * (x1 - x0) / (y1 - y0)
     held = np.zeros(len(points), dtype=bool)
     held[near] = odd
     return held

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from alice_viz.arrays import chunks
+from alice_viz.arrays import rowwise
 from alice_viz.competence.gaussians import centre_and_unit, squared_distances
 
 SAMPLE = 20_000
@@ -22,8 +22,8 @@ class LinearMap:
     matrix: np.ndarray
 
     def __call__(self, layer: np.ndarray) -> np.ndarray:
-        parts = [(layer[rows] - self.centre) / self.unit @ self.matrix for rows in chunks(*layer.shape)]
-        return np.clip(np.concatenate(parts), -1e6, 1e6).astype(np.float32)
+        points = rowwise(lambda rows: (layer[rows] - self.centre) / self.unit @ self.matrix, *layer.shape)
+        return np.clip(points, -1e6, 1e6).astype(np.float32)
 
 
 def stratified_sample(classes: np.ndarray, size: int) -> np.ndarray:

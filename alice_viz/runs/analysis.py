@@ -11,7 +11,7 @@ import numpy as np
 
 from alice_viz import __version__
 from alice_viz.arrays import digest
-from alice_viz.competence import baselines, calibrated, paper
+from alice_viz.competence import baselines, calibrated, neighbours, paper, probe
 from alice_viz.competence.factors import METHODS, Factors
 from alice_viz.competence.scorer import Scorer, fit_scorer
 from alice_viz.competence.settings import view_names
@@ -56,7 +56,7 @@ def analyse(
     given = {"train": train, "validation": validation, "test": test}
     others = [None if split is None else aligned(split, train.classes, widths) for split in (validation, test)]
     splits = arrange(train, others[0], others[1], rules, unseen=unseen)
-    said = [*messages, *_announce(splits, unseen)]
+    said = [*messages, *_announce(splits, unseen), *_sampling(splits)]
 
     tuning = take(splits.validation, ~splits.certifying)
     scorer = fit_scorer(splits.train, tuning, tied=tied, own_class=own_class, memo=remembered, report=report)
@@ -118,6 +118,23 @@ def _announce(splits: Arranged, unseen: bool) -> list[str]:
     return [*splits.notes, *warnings]
 
 
+def _sampling(splits: Arranged) -> list[str]:
+    """Which fits did not read every training row, for the manifest and so for the Overview."""
+    widest = max(layer.shape[1] for layer in splits.train.features.values())
+    caps = {
+        "the probes": probe.most_rows(widest, len(splits.train.classes)),
+        "the calibrated method's Gaussians": calibrated.MOST_TRAINING_ROWS,
+        "its neighbour search": neighbours.MOST_ROWS,
+        "the neighbour baselines": baselines.searched_rows(len(splits.test)),
+        "the maps": SAMPLE,
+    }
+    cut = [f"{fit} on {most:,}" for fit, most in caps.items() if most < len(splits.train)]
+    words = (
+        f"Some fits read a sample of the {len(splits.train):,} training rows: {listed(cut)}. Every test row is scored."
+    )
+    return [words] * bool(cut)
+
+
 def _factors(scorer: Scorer, split: Split) -> dict[str, tuple[Factors, ...]]:
     views = {method: range(len(view_names(list(split.features), method))) for method in METHODS}
     return {method: tuple(scorer.factors(split, method, views[method])) for method in METHODS}
@@ -125,19 +142,21 @@ def _factors(scorer: Scorer, split: Split) -> dict[str, tuple[Factors, ...]]:
 
 def _baselines(scorer: Scorer, train: Split, tuning: Split, test: Split) -> dict[str, tuple[np.ndarray, ...]]:
     pairs = list(zip(train.features.values(), test.features.values(), strict=True))
-    energy = baselines.energy(test)
+    energy, searched = baselines.energy(test), baselines.searched_rows(len(test))
     return {
         "softmax": (baselines.max_softmax(test),),
         "temperature": (baselines.temperature_scaled(tuning, test),),
         **({} if energy is None else {"energy": (energy,)}),
         "trust-score": tuple(
-            remembered(baselines.trust_score, old, train.labels, new, test.predictions) for old, new in pairs
+            remembered(baselines.trust_score, old, train.labels, new, test.predictions, searched) for old, new in pairs
         ),
         "mahalanobis": tuple(
             baselines.mahalanobis(layer.density.gaussians, new)
             for layer, (_, new) in zip(scorer.paper, pairs, strict=True)
         ),
-        "neighbours": tuple(remembered(baselines.nearest_neighbours, old, train.labels, new) for old, new in pairs),
+        "neighbours": tuple(
+            remembered(baselines.nearest_neighbours, old, train.labels, new, searched) for old, new in pairs
+        ),
     }
 
 

@@ -4,7 +4,6 @@ The cache only saves time: a damaged entry is a miss, and a folder that cannot b
 """
 
 import contextlib
-import os
 import sys
 import typing
 import uuid
@@ -15,18 +14,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-import platformdirs
 
 from alice_viz.arrays import digest, pack, unpack
+from alice_viz.resources import cache_folder
 
 T = TypeVar("T")
 
 LARGEST_BYTES = 2 * 2**30
-
-
-def cache_folder() -> Path:
-    """ALICE_VIZ_CACHE, or the user's cache folder."""
-    return Path(os.environ.get("ALICE_VIZ_CACHE") or platformdirs.user_cache_dir("alice-viz", appauthor=False))
 
 
 @cache

@@ -1,7 +1,8 @@
 """Batches without labels, set against a run's validation rows."""
 
+import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -54,32 +55,41 @@ class Batch:
     split: Split
     factors: dict[str, tuple[Factors, ...]]
     found: tuple[Unfamiliar, ...]
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def assessment(self, record: Record, settings: Settings) -> Assessment:
         return Assessment.of(self.split, self.factors[settings.method][record.view(settings)], settings)
 
     def report(self, record: Record, settings: Settings) -> BatchReport:
         """Quick: a new δ or error function only recombines what is here."""
+        return self._report(record, self.assessment(record, settings))
+
+    def _report(self, record: Record, view: Assessment) -> BatchReport:
         layers = dict(zip(record.layers, self.found, strict=False))
-        return assess_batch(record.on_validation(settings), self.assessment(record, settings), self.found[-1], layers)
+        return assess_batch(record.on_validation(view.settings), view, self.found[-1], layers)
 
     def summary(self, record: Record, settings: Settings) -> BatchSummary:
-        report = self.report(record, settings)
+        return self.summary_and_report(record, settings)[0]
+
+    def summary_and_report(self, record: Record, settings: Settings) -> tuple[BatchSummary, BatchReport]:
+        view = self.assessment(record, settings)
+        report = self._report(record, view)
         cause = shift_cause(report, "these inputs")
-        return BatchSummary(
+        summary = BatchSummary(
             name=self.name,
             rows=report.rows,
             estimated_competence=report.estimated_competence,
             low=report.low,
             high=report.high,
             unfamiliar_share=report.unfamiliar.share,
-            trusted_share=self.assessment(record, settings).coverage.value,
+            trusted_share=view.coverage.value,
             moved_layer=report.moved_layer,
             moved_classes=tuple(record.classes[column] for column in report.classes_moved),
             shifted=report.shifted,
             warning=cause and f"{cause}, so a certificate no longer applies. Label some of them and certify again.",
             settings=settings.as_json(),
         )
+        return summary, report
 
 
 def shift_cause(report: BatchReport, rows: str) -> str | None:
@@ -108,7 +118,8 @@ def batches(
         if only is not None and not (rows := rows & np.isin(np.arange(len(split)), only)).any():
             continue
         part = take(split, rows)
-        own = {method: tuple(view.take(rows) for view in views) for method, views in factors.items()}
+        kept = slice(None) if part is split else np.flatnonzero(rows)
+        own = {method: tuple(view.take(kept) for view in views) for method, views in factors.items()}
         found = [
             unfamiliar_share(*pair) for pair in zip(validation, _samples(record, part, own["calibrated"]), strict=True)
         ]
@@ -140,7 +151,7 @@ def periods(split: Split, column: str) -> list[tuple[str, np.ndarray]]:
 def _samples(record: Record, split: Split, views: Sequence[Factors]) -> list[Sample]:
     assert record.results.scorer.calibrated is not None
     witnesses, rows = record.results.scorer.calibrated.witnesses, evenly(len(split))
-    straightened = witnesses.straightened([layer[rows] for layer in split.features.values()])
+    straightened = witnesses.straightened(list(take(split, rows).features.values()))
     return [
         Sample(space.points(straightened), np.asarray(view.novelty)[rows], split.predictions[rows])
         for space, view in zip(witnesses.spaces, views, strict=True)

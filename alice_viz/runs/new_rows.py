@@ -1,7 +1,6 @@
 """Raw rows through a model, and new rows for a stored run."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from alice_viz.exceptions import InputError
+from alice_viz.runs.passes import model_arrays
 from alice_viz.runs.record import Record
 from alice_viz.sources.files.reading import read_data
 from alice_viz.sources.files.table_rows import Roles
@@ -19,13 +19,6 @@ from alice_viz.sources.rows import Rows
 from alice_viz.split import Split
 
 logger = logging.getLogger(__name__)
-
-
-def model_arrays(model: Model, rows: Rows, layers: Sequence[str] | None) -> dict[str, Any]:
-    try:
-        return model.run(rows, layers)
-    except InputError as error:
-        raise InputError(f"{rows.source}: {error}") from None
 
 
 def to_split(rows: Rows, arrays: dict[str, Any], classes: tuple[str, ...]) -> Split:
@@ -84,4 +77,9 @@ def read_new_rows(
             f"{name} is raw input, and the run does not hold its model{f' ({made_with})' * bool(made_with)}. "
             "Name it again with --model, or give an array file."
         )
-    return record.aligned(to_split(data, model_arrays(model, data, list(record.test.layers)), record.classes))
+    return through(record, model, data)
+
+
+def through(record: Record, model: Model, rows: Rows) -> Split:
+    """Raw rows as the run's model sees them."""
+    return record.aligned(to_split(rows, model_arrays(model, rows, list(record.test.layers)), record.classes))

@@ -3,9 +3,11 @@
 import json
 import threading
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from alice_viz.competence.settings import Settings
 from alice_viz.exceptions import InputError
@@ -75,15 +77,32 @@ def _operating_point(content: dict[str, Any]) -> OperatingPoint | None:
     )
 
 
+def first_bytes(path: Path) -> bytes:
+    """The start of a JSON file without its spaces, to tell its kind by. Nothing, if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return b"".join(file.read(300).split())
+    except OSError:
+        return b""
+
+
 def write_file(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write under another name and rename, so that a failure leaves an earlier file whole."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        partial.write_bytes(content)
+        with partial.open("wb") as file:
+            yield file
         partial.replace(path)
     except OSError as error:
-        if partial.exists():
-            partial.unlink()
         raise InputError(
             f"{path} cannot be written ({error.strerror}). Choose a folder with room that you may write to."
         ) from None
+    finally:
+        if partial.exists():
+            partial.unlink()

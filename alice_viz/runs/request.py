@@ -9,9 +9,10 @@ import numpy as np
 
 from alice_viz.exceptions import InputError
 from alice_viz.runs.analysis import analyse
-from alice_viz.runs.new_rows import model_arrays, to_split
+from alice_viz.runs.new_rows import to_split
+from alice_viz.runs.passes import model_arrays
 from alice_viz.runs.record import Record
-from alice_viz.sources.files.reading import read_data
+from alice_viz.sources.files.reading import read_data, roles_like
 from alice_viz.sources.files.table_rows import Roles, find_column
 from alice_viz.sources.holdout import Rules, copies, divide
 from alice_viz.sources.labels import class_names, match
@@ -102,9 +103,7 @@ def _read(request: Request) -> dict[str, Rows | Split]:
     train = read_data(request.train, roles, training=True, with_model=bool(request.model))
     data = {"train": train}
     if isinstance(train, Rows):
-        # A model that does not name its columns must get them in the training table's order and types.
-        texts = tuple(name for name in train.inputs if train.columns[name].dtype == object)
-        roles = replace(roles, target=train.target, inputs=train.inputs or roles.inputs, texts=texts)
+        roles = roles_like(train, roles)
         if train.parts is not None:
             data = {role: train.take(train.parts == role) for role in ROLES if role in train.parts}
             data["train"] = replace(train.take(train.parts == "train"), notes=train.notes)

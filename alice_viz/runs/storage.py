@@ -21,13 +21,13 @@ from alice_viz.arrays import pack, unpack
 from alice_viz.exceptions import InputError
 from alice_viz.runs.notes import Notes
 from alice_viz.runs.record import Provenance, Record, Results
-from alice_viz.split import Split
+from alice_viz.scratch import release_pages
+from alice_viz.split import COLUMNS, Split
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 _KIND = "alice-viz run"
 _ROLES = ("train", "validation", "test")
-_COLUMNS = ("probabilities", "predictions", "labels", "label_names", "source_rows", "logits", "ids", "images")
 _DATA_FOLDER = re.compile(r"data-[0-9a-f]{12}")
 _MAPPED_BYTES = 2**20
 
@@ -102,7 +102,7 @@ def _write(record: Record, folder: Path, data: str) -> None:
     for role in _ROLES:
         split = getattr(record, role)
         # Users' names stay in the manifest: files are named by position.
-        columns = {name: getattr(split, name) for name in _COLUMNS}
+        columns = {name: getattr(split, name) for name in COLUMNS}
         arrays |= pack(
             columns | {"layers": tuple(split.layers.values()), "meta": tuple(split.meta.values())},
             f"rows.{role}.",
@@ -115,6 +115,7 @@ def _write(record: Record, folder: Path, data: str) -> None:
         }
     for name, values in arrays.items():
         np.save(folder / data / f"{name}.npy", values, allow_pickle=False)
+        release_pages()
     for name, content in record.files.items():
         (folder / data / name).write_bytes(content)
     manifest = {
@@ -180,7 +181,7 @@ def _split(manifest: dict[str, Any], role: str, arrays: dict[str, np.ndarray]) -
         kind: {name: arrays[f"{prefix}{kind}.{index}"] for index, name in enumerate(described[kind])}
         for kind in ("layers", "meta")
     }
-    columns: dict[str, Any] = {name: arrays[prefix + name] for name in _COLUMNS if prefix + name in arrays}
+    columns: dict[str, Any] = {name: arrays[prefix + name] for name in COLUMNS if prefix + name in arrays}
     classes = tuple(manifest["classes"])
     if columns["probabilities"].shape[1] != len(classes):
         raise KeyError("a class")

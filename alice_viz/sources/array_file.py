@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from alice_viz import scratch
+from alice_viz.arrays import chunks
 from alice_viz.exceptions import InputError
 from alice_viz.sources import limits
 from alice_viz.sources.checking import checked_split
@@ -69,7 +71,7 @@ def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
     npy = np.lib.format
     with archive.open(member) as stream:
         old = npy.read_magic(stream) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream)
+        shape, by_columns, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream)
         if dtype.hasobject:
             raise InputError(
                 f"'{member.filename.removesuffix('.npy')}' holds Python objects, which are never unpickled. "
@@ -77,6 +79,12 @@ def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
             )
         if math.prod(shape) * dtype.itemsize > member.file_size:
             raise EOFError
+        if math.prod(shape) * dtype.itemsize > scratch.IN_MEMORY_BYTES:
+            values = scratch.empty(shape[::-1] if by_columns else shape, dtype)
+            flat = values.reshape(-1).view(np.uint8)
+            for part in chunks(len(flat), 1):
+                flat[part] = np.frombuffer(stream.read(part.stop - part.start), np.uint8)
+            return values.T if by_columns else values
         stream.seek(0)
         return npy.read_array(stream, allow_pickle=False)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from alice_viz.arrays import chunks
+from alice_viz.arrays import rowwise
 from alice_viz.exceptions import InputError
 from alice_viz.sources import limits
 from alice_viz.sources.labels import class_names, match, names_of
@@ -36,7 +36,7 @@ def checked_split(
     if probabilities is None and logits is None:
         raise InputError("The model's output is missing. Give 'probabilities' or 'logits', one row an input.")
     logits = None if logits is None else _logits(logits)
-    probabilities = softmax(logits, axis=1) if probabilities is None else _probabilities(probabilities)
+    probabilities = _softmax(logits) if probabilities is None else _probabilities(probabilities)
     if logits is not None and logits.shape != probabilities.shape:
         raise InputError(
             f"'logits' has shape {logits.shape} and 'probabilities' {probabilities.shape}. Give only one of them."
@@ -149,12 +149,17 @@ def _refuse_rows(name: str, bad: np.ndarray, what: str, remedy: str) -> None:
 
 
 def _output(name: str, values: Any) -> np.ndarray:
-    array = _numbers(name, values).astype(np.float64)
+    array = _numbers(name, values)
     if array.ndim not in (1, 2):
         raise InputError(f"'{name}' has shape {array.shape}. Give one row an input and one column a class.")
     if array.size == 0:
         raise InputError(f"'{name}' is empty. Give at least one row, with one column a class.")
-    return array.reshape(len(array), -1)
+    table = array.reshape(len(array), -1)
+    return rowwise(lambda rows: table[rows].astype(np.float64), *table.shape)
+
+
+def _softmax(logits: Any) -> np.ndarray:
+    return rowwise(lambda rows: softmax(logits[rows], axis=1), *logits.shape)
 
 
 def _logits(values: Any) -> np.ndarray:
@@ -169,7 +174,7 @@ def _logits(values: Any) -> np.ndarray:
 
 def _probabilities(values: Any) -> np.ndarray:
     output = _output("probabilities", values)
-    bad = ~np.isfinite(output).all(axis=1)
+    bad = ~np.isfinite(output.sum(axis=1))
     _refuse_rows("probabilities", bad, "NaN or infinity", "Remove those rows or compute them again.")
     if output.shape[1] == 1:
         output = np.hstack([1 - output, output])
@@ -178,8 +183,9 @@ def _probabilities(values: Any) -> np.ndarray:
     _refuse_rows("probabilities", outside, "values outside 0 to 1", remedy)
     off = np.abs(output.sum(axis=1) - 1) > SUM_TOLERANCE
     _refuse_rows("probabilities", off, "a sum that is not 1", remedy)
-    output = np.maximum(output, 0)
-    return output / output.sum(axis=1, keepdims=True)
+    np.maximum(output, 0, out=output)
+    output /= output.sum(axis=1, keepdims=True)
+    return output
 
 
 def _layer(name: str, values: Any, n_rows: int) -> np.ndarray:
@@ -195,8 +201,9 @@ def _layer(name: str, values: Any, n_rows: int) -> np.ndarray:
             "Pool it, or choose another layer."
         )
     dtype = np.float64 if layer.dtype.itemsize > 4 else np.float32
-    layer = layer.reshape(n_rows, -1).astype(dtype, copy=False)
-    bad = np.concatenate([~np.isfinite(layer[rows]).all(axis=1) for rows in chunks(*layer.shape)])
+    given = layer.reshape(n_rows, -1)
+    layer = given if given.dtype == dtype else rowwise(lambda rows: given[rows].astype(dtype), *given.shape)
+    bad = rowwise(lambda rows: ~np.isfinite(layer[rows]).all(axis=1), *layer.shape)
     _refuse_rows(key, bad, "NaN or infinity", "Remove those rows or fill the values in.")
     return layer
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from alice_viz.arrays import blocks
 from alice_viz.exceptions import InputError
 from alice_viz.split import UNKNOWN, UNLABELLED, Split, take
 from alice_viz.text import counted, listed
@@ -92,7 +93,7 @@ def certifying_rows(validation: Split, rules: Rules) -> np.ndarray:
     groups = _groups(equal_rows(validation), validation.meta.get(rules.group or ""))
     # Numbered by the model's confidence, so that the draw does not depend on the order of the rows.
     confidence = np.zeros(groups.max() + 1, dtype=np.float32)
-    np.maximum.at(confidence, groups, -np.log1p(1e-15 - validation.probabilities.max(axis=1)))
+    np.maximum.at(confidence, groups, -np.log1p(1e-15 - validation.confidence))
     groups = confidence.argsort(kind="stable").argsort()[groups]
     return assign(validation.labels, groups, (0.5, 0.5), rules.seed) == 1
 
@@ -138,10 +139,13 @@ def assign(labels: np.ndarray, groups: np.ndarray, shares: Sequence[float], seed
     return part_of_group[groups]
 
 
-def row_keys(values: np.ndarray) -> np.ndarray:
+def row_keys(values: np.ndarray, dtype: type | None = None) -> np.ndarray:
     """A 64-bit digest of each row."""
-    rows = np.ascontiguousarray(values).reshape(len(values), -1)
-    return np.frombuffer(b"".join(hashlib.blake2b(row, digest_size=8).digest() for row in rows), dtype=np.uint64)
+    keys = np.empty(len(values), dtype=np.uint64)
+    for part in blocks(len(values), values[:1].size):
+        rows = np.ascontiguousarray(values[part], dtype).reshape(part.stop - part.start, -1)
+        keys[part] = np.frombuffer(b"".join([hashlib.blake2b(row, digest_size=8).digest() for row in rows]), np.uint64)
+    return keys
 
 
 def input_keys(split: Split) -> np.ndarray | None:
@@ -150,7 +154,7 @@ def input_keys(split: Split) -> np.ndarray | None:
         table = pd.DataFrame({name: split.meta[name] for name in split.inputs})
         return pd.util.hash_pandas_object(table, index=False).to_numpy()
     if split.layers:
-        return row_keys(next(iter(split.layers.values())).astype(np.float32, copy=False))
+        return row_keys(next(iter(split.layers.values())), np.float32)
     return None if split.images is None else row_keys(split.images)
 
 

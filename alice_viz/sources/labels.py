@@ -80,7 +80,9 @@ def match(values: np.ndarray, classes: tuple[str, ...]) -> tuple[np.ndarray, np.
 
     Integers are column numbers where the classes' names are words, which they could never match.
     """
-    distinct, positions = np.unique(names_of(values), return_inverse=True)
+    given, positions = np.unique(names_of(values) if values.dtype == object else values, return_inverse=True)
+    distinct, merged = np.unique(names_of(given), return_inverse=True)
+    positions = merged[positions]
     exact = {name: column for column, name in enumerate(classes)}
     loose = {loosely(name): column for column, name in enumerate(classes)}
     if len(loose) < len(classes):

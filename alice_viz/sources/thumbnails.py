@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from alice_viz.arrays import chunks
+from alice_viz.arrays import assembled, chunks
 from alice_viz.exceptions import InputError
 
 LONGEST_SIDE = 96
@@ -51,4 +51,4 @@ def as_bytes(images: np.ndarray) -> np.ndarray:
     elif low.min() >= 0 and 64 < high.max() <= 255:
         low, high = 0.0, 255.0
     scale = 255 / np.maximum(high - low, 1e-12)
-    return np.concatenate([np.rint((finite(rows) - low) * scale).astype(np.uint8) for rows in parts])
+    return assembled((np.rint((finite(rows) - low) * scale).astype(np.uint8) for rows in parts), len(images))

@@ -16,6 +16,7 @@ from tqdm.auto import tqdm
 
 from alice_viz.arrays import digest
 from alice_viz.exceptions import InputError
+from alice_viz.scratch import Pile
 from alice_viz.sources.checking import as_array
 from alice_viz.sources.thumbnails import LONGEST_SIDE
 from alice_viz.sources.torch_layers import Survey, Tap, first_tensor, pool
@@ -37,24 +38,26 @@ def torch_arrays(
 ) -> dict[str, Any]:
     """The arguments of `Split.from_arrays` for a network on a Dataset, DataLoader, tensor or array."""
     loader = _loader(data, batch_size)
-    outputs, labels, images = [], [], []
+    outputs, images, labels, shapes = Pile(), Pile(), [], set()
     with _lent(model, device) as target, ExitStack() as hooks, torch.no_grad():
         reader = _Reader(model, layers, hooks)
         hidden = None if progress else True  # None keeps the bar out of logs and pipes
         for batch in tqdm(loader, desc="Reading layers", unit="batch", disable=hidden, leave=False, delay=0.5):
             inputs, batch_labels = _unpack(batch)
-            images.append(_small_images(inputs) if thumbnails else None)
+            small = _small_images(inputs) if thumbnails else None
+            shapes.add(None if small is None else small.shape[1:])
+            if small is not None and len(shapes) == 1:
+                images.add(small)
             labels.append(batch_labels)
-            outputs.append(reader.run(_moved(inputs, model, target)))
+            outputs.add(reader.run(_moved(inputs, model, target)))
     if not outputs:
         raise InputError("The data has no rows. Give at least one input.")
-    output = np.concatenate(outputs)
-    same_images = all(part is not None for part in images) and len({p.shape[1:] for p in images if p is not None}) == 1
+    output = outputs.array()
     return {
         "probabilities" if not reader.raw and _are_probabilities(output) else "logits": output,
-        "layers": {name: np.concatenate(parts) for name, parts in reader.layers.items()},
+        "layers": {name: pile.array() for name, pile in reader.layers.items()},
         "labels": None if labels[0] is None else np.concatenate([as_array("labels", part) for part in labels]),
-        "images": np.concatenate([np.asarray(part) for part in images]) if same_images else None,
+        "images": images.array() if images and len(shapes) == 1 else None,
     }
 
 
@@ -96,7 +99,7 @@ class _Reader:
         self._batch: dict[str, torch.Tensor] = {}
         self._mask: torch.Tensor | None = None
         self.raw = False  # a few logits may look like probabilities by chance
-        self.layers: dict[str, list[np.ndarray]] = defaultdict(list)
+        self.layers: dict[str, Pile] = defaultdict(Pile)
 
     def run(self, inputs: Any) -> np.ndarray:
         self._mask = _token_mask(self._model, inputs)
@@ -105,7 +108,7 @@ class _Reader:
         for name in self._taps or ():
             if name not in self._batch:
                 raise InputError(f"Layer {name!r} does not run on every batch. Choose other layers.")
-            self.layers[name].append(self._batch[name].cpu().numpy())
+            self.layers[name].add(self._batch[name].cpu().numpy())
         return output
 
     def survey(self, inputs: Any) -> tuple[Survey, np.ndarray]:
@@ -231,6 +234,6 @@ def _small_images(inputs: Any) -> np.ndarray | None:
 
 def _are_probabilities(output: np.ndarray) -> bool:
     """Whether the network ends in a softmax or a sigmoid."""
-    rows = output.reshape(len(output), -1).astype(np.float64)
-    inside = bool(((rows >= 0) & (rows <= 1)).all())
-    return inside and (rows.shape[1] == 1 or bool(np.allclose(rows.sum(axis=1), 1, atol=1e-2)))
+    rows = output.reshape(len(output), -1)
+    inside = bool(rows.min() >= 0 and rows.max() <= 1)
+    return inside and (rows.shape[1] == 1 or bool(np.allclose(rows.sum(axis=1, dtype=np.float64), 1, atol=1e-2)))

@@ -11,6 +11,7 @@ from alice_viz.competence.settings import Settings
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.runs.record import Record
 from alice_viz.split import ALL_LAYERS
+from alice_viz.tables.sampling import sampled
 
 NAMES = {
     "alice-calibrated": "ALICE, calibrated",
@@ -42,7 +43,7 @@ class Evidence:
     @staticmethod
     def labelled(record: Record, view: Assessment) -> "Evidence":
         """The view's labelled test rows or, if the test split has no label, the validation rows that tuned nothing."""
-        if record.on_test(view.settings).labelled.any():
+        if view.labelled.any() or record.on_test(view.settings).labelled.any():
             return Evidence(record, view.take(view.labelled), "test")
         return Evidence(record, record.on_validation(view.settings).take(record.results.certifying), "validation")
 
@@ -51,18 +52,23 @@ class Evidence:
         if self.part is None:
             return replace(self, view=self.record.on(self.view.split, settings))
         stored = self.record.results.test if self.part == "test" else self.record.results.validation
-        factors = stored[settings.method][self.record.view(settings)].take(self.view.rows)
+        factors = stored[settings.method][self.record.view(settings)]
+        factors = factors if self.view.split is getattr(self.record, self.part) else factors.take(self.view.rows)
         return replace(self, view=replace(self.view, factors=factors, settings=settings))
 
     def take(self, chosen: np.ndarray) -> "Evidence":
         return replace(self, view=self.view.take(chosen))
+
+    def sample(self) -> "Evidence":
+        """These rows or, where they are many, the sample that stands in for them."""
+        return self.take(sampled(len(self.view)))
 
     def estimators(self) -> dict[str, ScoresAt]:
         """Each estimator's scores as a function of δ. The baselines past softmax exist for the test rows only."""
         record, view, settings = self.record, self.view, self.view.settings
 
         def varying(formula: Callable[[Factors, np.ndarray], np.ndarray], factors: Factors) -> ScoresAt:
-            return lambda delta: formula(factors, view.table < delta)
+            return lambda delta: view.by_blocks(lambda rows, table: formula(factors.take(rows), table < delta))
 
         def fixed(scores: np.ndarray) -> ScoresAt:
             return lambda delta: scores

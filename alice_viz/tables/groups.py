@@ -1,15 +1,21 @@
 """Rows in groups: by class, or by one of the user's columns."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import pandas as pd
 
 from alice_viz.evaluation.assessment import Assessment
+from alice_viz.evaluation.estimate import share_bounds
 from alice_viz.sources.labels import names_of
-from alice_viz.split import Split
+from alice_viz.split import UNLABELLED, Split
 
 TRUE_CLASS, PREDICTED_CLASS = "True class", "Predicted class"
 MOST_GROUPS = 24
 MISSING, OTHER = "(missing)", "(other)"
+
+_CODES: WeakKeyDictionary[Split, dict[str, tuple[list[str], np.ndarray]]] = WeakKeyDictionary()
+"""Sorting a million texts takes a second, and a page asks for its groups at every redrawing."""
 
 
 def groupings(split: Split) -> list[str]:
@@ -18,12 +24,20 @@ def groupings(split: Split) -> list[str]:
     def usable(values: np.ndarray) -> bool:
         return values.dtype.kind != "U" or len(np.unique(values[:5000])) <= max(MOST_GROUPS, min(len(values), 5000) / 3)
 
-    classes = [TRUE_CLASS, PREDICTED_CLASS] if (split.label_names != "").any() else [PREDICTED_CLASS]
+    classes = [TRUE_CLASS, PREDICTED_CLASS] if (split.labels != UNLABELLED).any() else [PREDICTED_CLASS]
     return classes + [name for name, values in split.meta.items() if name not in classes and usable(values)]
 
 
 def group_codes(split: Split, by: str) -> tuple[list[str], np.ndarray]:
     """The groups' names in their natural order, and each row's position among them."""
+    known = _CODES.setdefault(split, {})
+    if by not in known:
+        names, codes = _group_codes(split, by)
+        known[by] = names, codes.astype(np.int32)
+    return known[by]
+
+
+def _group_codes(split: Split, by: str) -> tuple[list[str], np.ndarray]:
     if by == PREDICTED_CLASS:
         return list(split.classes), split.predictions
     if by == TRUE_CLASS:
@@ -59,22 +73,23 @@ def group_codes(split: Split, by: str) -> tuple[list[str], np.ndarray]:
     return names + [MISSING] * bool(missing.any()), positions
 
 
+def present_groups(split: Split, by: str) -> list[str]:
+    """The groups that have a row."""
+    names, codes = group_codes(split, by)
+    return [names[code] for code in np.flatnonzero(np.bincount(codes))]
+
+
 def by_group(view: Assessment, by: str) -> pd.DataFrame:
     """Each group's coverage, and its risk among trusted rows, with their intervals."""
     names, codes = group_codes(view.split, by)
-    rows = []
-    for code in np.unique(codes):
-        part = view.take(codes == code)
-        coverage, risk = part.coverage, part.risk
-        rows.append(
-            {"group": names[code], "rows": len(part), "mean_score": part.scores.mean()}
-            | {"coverage": coverage.value, "coverage_low": coverage.low, "coverage_high": coverage.high}
-            | {
-                "trusted_labelled": risk.rows,
-                "risk": risk.value,
-                "risk_low": risk.low,
-                "risk_high": risk.high,
-            }
-            | {"reason": risk.reason}
-        )
-    return pd.DataFrame(rows)
+    counted = (None, view.scores, view.labelled, view.trusted, view.trusted & view.labelled, view.trusted & view.failed)
+    sums = np.array([np.bincount(codes, weights, len(names)) for weights in counted])
+    present = np.flatnonzero(sums[0])
+    rows, scores, labelled, trusted, judged, failed = sums[:, present]
+    columns = {"group": [names[code] for code in present], "rows": rows.astype(int), "mean_score": scores / rows}
+    for name, hits, among in (("coverage", trusted, rows), ("risk", failed, judged)):
+        found = np.where(among > 0, [hits / np.maximum(among, 1), *share_bounds(hits, among)], np.nan)
+        columns |= {"trusted_labelled": judged.astype(int)} if name == "risk" else {}
+        columns |= dict(zip((name, f"{name}_low", f"{name}_high"), found, strict=True))
+    reasons = np.where(labelled > 0, "no labelled row is trusted", "the rows have no labels")
+    return pd.DataFrame(columns | {"reason": np.where(judged > 0, "", reasons)})

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from alice_viz.evaluation.estimate import mean, share
 from alice_viz.evaluation.ranking import mean_average_precision
 from alice_viz.tables.estimators import Evidence
 from alice_viz.tables.metrics import as_row, deltas_of, sweeps
@@ -26,12 +27,12 @@ def natural_boundary(counts: np.ndarray) -> int:
     return int(distinct[below] + distinct[below + 1] + 1) // 2
 
 
-def by_count(evidence: Evidence, boundary: int) -> pd.DataFrame:
-    """mAP for each error, estimator and side of the boundary. A row's side is that of its true class."""
-    counts, rows = evidence.record.results.training_counts, []
+def by_count(evidence: Evidence, low: np.ndarray) -> pd.DataFrame:
+    """mAP for each error, estimator and side. ``low`` marks classes, and a row's side is that of its true class."""
+    rows = []
     for error in ERRORS:
         under = evidence.under(replace(evidence.view.settings, error=error))
-        for side, classes in ((HIGH, counts >= boundary), (LOW, counts < boundary)):
+        for side, classes in ((HIGH, ~low), (LOW, low)):
             part = under.take(np.isin(under.view.split.labels, np.flatnonzero(classes)))
             for name, sweep in sweeps(part, COMPARED).items():
                 rows.append(as_row(sweep.mean, sweep.chance, error=error, group=side, estimator=name))
@@ -51,4 +52,18 @@ def by_class(evidence: Evidence) -> pd.DataFrame:
         for name in compared:
             sweep = mean_average_precision(estimators[name], part.view.errors, deltas)
             rows.append(as_row(sweep.mean, sweep.chance, **described, estimator=name))
+    return pd.DataFrame(rows)
+
+
+def before_and_after(before: Evidence, after: Evidence) -> pd.DataFrame:
+    """Each class's competent share and mean score, for a run and for its what-if."""
+    rows = []
+    for model, evidence in (("Before", before), ("After", after)):
+        view, counts = evidence.view, evidence.record.results.training_counts
+        for column, name in enumerate(evidence.record.classes):
+            own = view.split.labels == column
+            row = {"model": model, "class": name, "training_rows": counts[column], "rows": int(own.sum())}
+            for key, found in (("competent", share(view.competent[own])), ("score", mean(view.scores[own]))):
+                row |= {key: found.value, f"{key}_low": found.low, f"{key}_high": found.high}
+            rows.append(row)
     return pd.DataFrame(rows)

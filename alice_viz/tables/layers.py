@@ -31,7 +31,9 @@ MEASURES = FACTORS | METRICS
 def factor_values(view: Assessment, name: str) -> np.ndarray:
     """One number for each row. The indicator and the probe have K, and are read at the probe's likeliest class."""
     if name == "within":
-        return view.within[np.arange(len(view)), view.factors.classes.argmax(axis=1)].astype(float)
+        likeliest = view.factors.classes.argmax(axis=1)[:, None]
+        errors = view.by_blocks(lambda rows, table: np.take_along_axis(table, likeliest[rows], axis=1)[:, 0])
+        return (errors < view.settings.delta).astype(float)
     if name == "certainty":
         return view.factors.classes.max(axis=1)
     return view.scores if name == "score" else view.factors.familiarity

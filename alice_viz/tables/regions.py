@@ -13,9 +13,10 @@ from alice_viz.regions.cards import CAUSES, FINE, Card, Survey
 from alice_viz.regions.finding import MOST_FINDING_ROWS, Terrain, find_regions
 from alice_viz.regions.next_steps import suspect_labels, worth_labelling
 from alice_viz.runs.record import Record
-from alice_viz.sources.holdout import assign, equal_rows
+from alice_viz.sources.holdout import assign, equal_rows, input_keys, row_keys
 from alice_viz.tables.estimators import Evidence
 from alice_viz.tables.rows import score_table
+from alice_viz.tables.sampling import WHOLE_UP_TO
 from alice_viz.tables.single import space_points
 
 FALSE_ALARMS = 0.05
@@ -34,9 +35,7 @@ def survey(record: Record, view: Assessment) -> Survey:
     space = record.results.scorer.calibrated.witnesses.spaces[view_names(record.layers, "calibrated").index(layer)]
     points = space_points(record, view.split, layer)
     residuals = points - space.gaussians.means[space.squared_distances(points).argmin(axis=1)].astype(np.float32)
-    half = min(0.5, MOST_FINDING_ROWS / len(record.test))
-    groups = np.unique(equal_rows(record.test), return_inverse=True)[1]
-    finding = (assign(np.zeros(len(groups), dtype=int), groups, (half, 1 - half), seed=0) == 0)[view.rows]
+    finding = _finding_half(record, view)
     trouble = np.where(finding, np.where(view.labelled, view.failed, 1 - view.scores), np.nan)
     terrain = Terrain(
         points,
@@ -54,6 +53,15 @@ def survey(record: Record, view: Assessment) -> Survey:
 
     novelty = {name: np.asarray(at.factors.novelty) for name, at in each_layer("calibrated").items()}
     return Survey(view, terrain, novelty, {name: at.scores for name, at in each_layer("paper").items()})
+
+
+def _finding_half(record: Record, view: Assessment) -> np.ndarray:
+    if len(record.test) <= WHOLE_UP_TO:
+        groups = np.unique(equal_rows(record.test), return_inverse=True)[1]
+        return (assign(np.zeros(len(groups), dtype=int), groups, (0.5, 0.5), seed=0) == 0)[view.rows]
+    # In a large run each row's own digest decides, which spares reading all the others.
+    keys = input_keys(view.split)
+    return (row_keys(view.rows) if keys is None else keys) % 1000 < 1000 * min(0.5, MOST_FINDING_ROWS / len(view))
 
 
 def region_cards(surveyed: Survey) -> list[Card]:

@@ -1,11 +1,14 @@
 """A row for each input, and the files that tables are saved as."""
 
-import io
+from collections.abc import Iterable
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
 
+from alice_viz.arrays import chunks
 from alice_viz.evaluation.assessment import Assessment
+from alice_viz.exceptions import InputError
 from alice_viz.text import spreadsheet_cell
 
 OUTCOMES = ("competent", "failed", "no label")
@@ -43,15 +46,34 @@ def outcome_codes(view: Assessment) -> np.ndarray:
     return np.where(view.labelled, view.failed, 2)
 
 
-def as_csv(table: pd.DataFrame) -> bytes:
+def as_csv(table: pd.DataFrame, *, header: bool = True) -> bytes:
     """UTF-8, with text that no spreadsheet takes for a formula."""
     safe = table.copy()
     for name in table.select_dtypes(exclude=["number", "bool", "datetime"]):
         safe[name] = table[name].map(spreadsheet_cell)
-    return safe.to_csv(index=False, header=[spreadsheet_cell(name) for name in table], lineterminator="\n").encode()
+    names = header and [spreadsheet_cell(name) for name in table]
+    return safe.to_csv(index=False, header=names, lineterminator="\n").encode()
 
 
-def as_parquet(table: pd.DataFrame) -> bytes:
-    file = io.BytesIO()
-    table.to_parquet(file, index=False)
-    return file.getvalue()
+def write_csv(tables: Iterable[pd.DataFrame], file: BinaryIO) -> None:
+    """Tables with the same columns, one under another."""
+    for number, table in enumerate(tables):
+        for rows in chunks(len(table), 16 * table.shape[1]):
+            file.write(as_csv(table.iloc[rows], header=not (number or rows.start)))
+
+
+def write_parquet(tables: Iterable[pd.DataFrame], file: BinaryIO) -> None:
+    import pyarrow
+    from pyarrow import parquet
+
+    parts = (pyarrow.Table.from_pandas(table, preserve_index=False) for table in tables)
+    first = next(parts)
+    with parquet.ParquetWriter(file, first.schema) as writer:
+        writer.write_table(first)
+        for part in parts:
+            try:
+                writer.write_table(part.cast(first.schema))
+            except pyarrow.ArrowException as error:
+                raise InputError(
+                    f"The shards' columns differ in type ({error}). Write every shard alike, or ask for a .csv file."
+                ) from None

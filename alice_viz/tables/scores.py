@@ -7,7 +7,8 @@ from alice_viz.competence.baselines import max_softmax
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece, reliability
 from alice_viz.evaluation.risk import Outcomes, risk_curve
-from alice_viz.tables.rows import OUTCOMES, outcome_codes
+from alice_viz.tables.rows import OUTCOMES
+from alice_viz.tables.stops import Tally
 from alice_viz.text import percent
 
 HISTOGRAM_BINS = 25
@@ -27,12 +28,12 @@ def verdict(view: Assessment) -> str:
     return f"{percent(coverage.value)} of inputs are trusted, and the model fails on {percent(risk.value)} of those."
 
 
-def distribution(view: Assessment) -> pd.DataFrame:
-    """How many competent, failed and unlabelled rows have a score in each bin."""
-    bins = np.minimum((view.scores * HISTOGRAM_BINS).astype(int), HISTOGRAM_BINS - 1)
-    edges, codes = np.linspace(0, 1, HISTOGRAM_BINS + 1), outcome_codes(view)
-    shown = [0, 1] * bool(view.labelled.any()) + [2] * (not view.labelled.all())
-    counts = {OUTCOMES[code]: np.bincount(bins[codes == code], minlength=HISTOGRAM_BINS) for code in shown}
+def distribution(summed: Tally, stop: int = 0) -> pd.DataFrame:
+    """How many competent, failed and unlabelled rows have a score in each bin, at a stop of δ."""
+    bins = np.minimum((np.r_[0, summed.epsilons] * HISTOGRAM_BINS + 1e-9).astype(int), HISTOGRAM_BINS - 1)
+    edges, found = np.linspace(0, 1, HISTOGRAM_BINS + 1), summed.counts[stop]
+    shown = [0, 1] * bool(found[:, :2].any()) + [2] * bool(found[:, 2].any())
+    counts = {OUTCOMES[code]: np.bincount(bins, found[:, code], HISTOGRAM_BINS).astype(int) for code in shown}
     return pd.DataFrame({"score_from": edges[:-1], "score_to": edges[1:], **counts})
 
 

@@ -3,18 +3,22 @@
 The browser looks these up while a slider moves. Their size does not grow with the rows.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from alice_viz.arrays import blocks
 from alice_viz.competence.errors import default_delta
+from alice_viz.competence.factors import rounded_up
 from alice_viz.competence.settings import Settings
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import share_bounds
 from alice_viz.runs.record import Record
+from alice_viz.workers import in_threads
 
 DELTA_STOPS = 40
-_EPSILONS = np.r_[np.arange(100) / 100, 0.992, 0.994, 0.996, 0.998, 0.999, 0.9999, 1]
+EPSILONS = [*(hundredths / 100 for hundredths in range(100)), 0.992, 0.994, 0.996, 0.998, 0.999, 0.9999, 1.0]
 
 
 def delta_stops(record: Record, settings: Settings) -> list[float]:
@@ -43,7 +47,7 @@ def delta_hint(settings: Settings, deltas: list[float]) -> str:
 def epsilon_stops(record: Record, settings: Settings) -> list[float]:
     """Hundredths, finer near 1, with the value in use and the certified one among them."""
     point = record.notes.operating_point
-    return sorted({*_EPSILONS.tolist(), settings.epsilon, *([point.settings.epsilon] if point else [])})
+    return sorted({*EPSILONS, settings.epsilon, *([point.settings.epsilon] if point else [])})
 
 
 def buckets(view: Assessment, epsilons: list[float]) -> np.ndarray:
@@ -51,22 +55,62 @@ def buckets(view: Assessment, epsilons: list[float]) -> np.ndarray:
     return np.searchsorted(epsilons, view.scores, side="left").astype(np.uint8)
 
 
-def headline_grid(view: Assessment, deltas: list[float], epsilons: list[float]) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Tally:
+    """All rows summed up at each stop of δ, by `buckets`' number: ``counts`` is δ × bucket × outcome.
+
+    ``doubt`` is δ × bucket, and has the failures that the scores expect among the rows without a label.
+    """
+
+    deltas: list[float]
+    epsilons: list[float]
+    counts: np.ndarray
+    doubt: np.ndarray
+
+
+def tally(view: Assessment, deltas: list[float], epsilons: list[float] = EPSILONS) -> Tally:
+    """One pass over the rows, a block at a time, so that nothing of the size rows × δ is ever in memory."""
+    shape, is_current = (len(deltas), len(epsilons) + 1, 3), deltas == [view.settings.delta]
+    errors, labelled, starts = view.errors, view.labelled, shape[1] * np.arange(len(deltas))
+    current = view.scores[:, None] if is_current else None
+
+    def block(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        scores = _scores_at(view, rows, deltas) if current is None else current[rows]
+        cells, unknown = np.searchsorted(epsilons, scores) + starts, ~labelled[rows]
+        doubt = np.bincount(cells[unknown].ravel(), 1 - scores[unknown].ravel(), shape[0] * shape[1])
+        cells *= 3
+        cells += errors[rows, None] >= deltas
+        cells[unknown] += 2
+        return np.bincount(cells.ravel(), minlength=3 * len(doubt)), doubt
+
+    counts, doubt = np.zeros(shape, dtype=int), np.zeros(shape[:2])
+    for more, more_doubt in in_threads(block, blocks(len(view), len(deltas) + len(view.split.classes))):
+        counts += more.reshape(shape)
+        doubt += more_doubt.reshape(shape[:2])
+    return Tally(deltas, epsilons, counts, doubt)
+
+
+def _scores_at(view: Assessment, rows: slice, deltas: list[float]) -> np.ndarray:
+    """rows × δ. Each class adds its probability from the first δ at which it is within tolerance."""
+    factors, width = view.factors.take(rows), len(deltas) + 1
+    firsts = np.searchsorted(deltas, view.table_of(rows), side="right")
+    firsts += width * np.arange(len(firsts))[:, None]
+    added = np.bincount(firsts.ravel(), factors.classes.ravel(), width * len(firsts)).reshape(-1, width)
+    return factors.familiarity[:, None] * rounded_up(np.cumsum(added[:, :-1], axis=1), firsts.shape[1])
+
+
+def headline_grid(summed: Tally) -> dict[str, Any]:
     """Counts and intervals as δ × ε lists."""
-    layers = []
-    for delta in deltas:
-        at = view.at(delta=delta)
-        placed, doubt = buckets(at, epsilons), (1 - at.scores) * ~at.labelled
-        sums = [np.bincount(placed, weights, len(epsilons) + 1) for weights in (None, at.labelled, at.failed, doubt)]
-        layers.append(np.cumsum(np.array(sums)[:, ::-1], axis=1)[:, ::-1])
-    trusted, labelled, failed, expected = np.array(layers).transpose(1, 0, 2)
-    coverage = share_bounds(trusted[:, 1:], np.full_like(trusted[:, 1:], len(view)))
+    deltas, epsilons, counts = summed.deltas, summed.epsilons, summed.counts
+    sums = np.array([counts.sum(axis=2), counts[..., :2].sum(axis=2), counts[..., 1], summed.doubt])
+    trusted, labelled, failed, expected = np.cumsum(sums[..., ::-1], axis=2)[..., ::-1]
+    coverage = share_bounds(trusted[:, 1:], np.full_like(trusted[:, 1:], trusted[0, 0]))
     risk = share_bounds(failed[:, 1:], labelled[:, 1:])
     return {
         "deltas": deltas,
         "epsilons": epsilons,
-        "rows": len(view),
-        "labelledRows": int(view.labelled.sum()),
+        "rows": int(trusted[0, 0]),
+        "labelledRows": int(labelled[0, 0]),
         "failedRows": failed[:, 0].astype(int).tolist(),
         "trusted": trusted[:, 1:].astype(int).tolist(),
         "trustedLabelled": labelled[:, 1:].astype(int).tolist(),

@@ -7,13 +7,12 @@ import numpy as np
 import streamlit as st
 
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.figures.live import encoded, map_data
-from alice_viz.figures.map import Colouring, framed
+from alice_viz.figures.live import encoded, map_data, raster_data
+from alice_viz.figures.map import WINDOW, Colouring, framed
 from alice_viz.projection.lasso import inside, simplified
 from alice_viz.projection.umap_layout import FEWEST_ROWS
 from alice_viz.runs import umap_job
-from alice_viz.sources.labels import names_of
-from alice_viz.tables.groups import group_codes, groupings
+from alice_viz.tables.groups import group_codes, groupings, present_groups
 from alice_viz.text import markdown
 from alice_viz.ui import components, url
 from alice_viz.ui.context import Context
@@ -22,7 +21,7 @@ from alice_viz.ui.routes import cards_address
 
 PROJECTIONS = ("NCA", "UMAP", "PCA")
 DECISIONS = ("All", "Trusted", "Not trusted", "Trusted but failed")
-MOST_POINTS = 250_000
+MOST_POINTS = 50_000
 
 
 def layout(context: Context, projection: str, position: int) -> tuple[np.ndarray, str]:
@@ -32,7 +31,7 @@ def layout(context: Context, projection: str, position: int) -> tuple[np.ndarray
         layer = list(record.test.features.values())[position]
         path = context.per_run(lambda: umap_job.layout_path(layer), "umap path", position)
         if (points := umap_job.finished_layout(path)) is not None:
-            return framed(points), projection
+            return context.per_run(lambda: framed(points), "layout", "umap", position), projection
     name = "pca" if projection == "PCA" else "nca"
     return context.per_run(lambda: framed(record.results.maps[name][position]), "layout", name, position), name.upper()
 
@@ -71,7 +70,7 @@ def filtered(context: Context) -> Assessment:
     view = context.view
     by = groupings(context.record.test)[0]
     names, codes = group_codes(view.split, by)
-    present = [names[code] for code in np.unique(codes)]
+    present = present_groups(view.split, by)
     classes = st.multiselect(
         by,
         present,
@@ -106,9 +105,12 @@ def search_box(context: Context) -> None:
         wanted = st.session_state["search"].strip().casefold()
         if not wanted:
             return
-        names = np.char.lower(names_of(split.source_rows) if split.ids is None else split.ids)
-        hits = np.flatnonzero(names == wanted.removeprefix("row "))
-        hits = hits if len(hits) or split.ids is None else np.flatnonzero(np.char.find(names, wanted) >= 0)
+        bare = wanted.removeprefix("row ")
+        if split.ids is None:
+            hits = np.flatnonzero(split.source_rows == (int(bare) if bare.isdecimal() and len(bare) < 18 else -1))
+        else:
+            names = np.char.lower(split.ids)
+            hits = np.flatnonzero(exact if (exact := names == bare).any() else np.char.find(names, wanted) >= 0)
         if len(hits):
             url.put(input=int(hits[0]))
         else:
@@ -157,23 +159,36 @@ def show_map(
         if "region" in message:
             url.put(region=message["region"], lasso=None, lasso_on=None)
 
+    zoom: list[float] | None = url.get_numbers("zoom")
+    zoom = zoom if zoom and len(zoom) == 4 and zoom[0] + 1e-7 < zoom[1] and zoom[2] + 1e-7 < zoom[3] else None
+    windowed, whole = len(view) > MOST_POINTS, len(view)
+    places = points if view.split is context.record.test else points[view.rows]
+    left, right, bottom, top = window = zoom or [-WINDOW, WINDOW] * 2
+    if windowed:
+        seen = (places[:, 0] >= left) & (places[:, 0] <= right) & (places[:, 1] >= bottom) & (places[:, 1] <= top)
+        in_view = int(seen.sum())
+        if in_view <= MOST_POINTS:
+            view, places = view.take(seen), places[seen]
+    marked = None if selected is None else selected[view.rows]
     if len(view) > MOST_POINTS:
-        st.caption(
-            f"An even sample of {MOST_POINTS:,} of the {len(view):,} rows is drawn. Figures and the lasso use all."
+        data = raster_data(places, view, colour(view), window, height, marked) | {"inView": in_view}
+    else:
+        data = map_data(
+            places, view, colour, ([view.settings.delta], context.stops[1]) if windowed else context.stops, height
         )
-        view = view.take(np.linspace(0, len(view) - 1, MOST_POINTS).astype(int))
-    data = map_data(points[view.rows], view, colour, context.stops, height)
+        data["selected"] = None if marked is None else encoded(marked, "u1")
     decorate(data["figure"])
-    zoom = url.get_numbers("zoom")
-    data |= {
-        "zoom": zoom if len(zoom) == 4 and zoom[0] < zoom[1] and zoom[2] < zoom[3] else None,
-        "selected": None if selected is None else encoded(selected[view.rows], "u1"),
-        "opened": opened_row(context),
-        "cards": cards_address(context.token),
-    }
+    data |= {"zoom": zoom, "windowed": windowed, "opened": opened_row(context), "cards": cards_address(context.token)}
     components.view(
         "map",
         "map",
         data | context.position | {"offline": not interactive},
         received if interactive else None,
     )
+    if windowed:
+        how = (
+            f"as a raster. Zoom in to {MOST_POINTS:,} or fewer to see single inputs"
+            if "raster" in data
+            else "as points"
+        )
+        st.caption(f"All {in_view:,} rows in view, of {whole:,}, are drawn {how}. The lasso selects from all rows.")

@@ -2,59 +2,85 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 import streamlit as st
 
 from alice_viz.competence.settings import Settings
 from alice_viz.evaluation.assessment import Assessment
+from alice_viz.lazy import lazy
 from alice_viz.runs.record import Record
 from alice_viz.tables.estimators import Evidence
-from alice_viz.tables.stops import delta_stops, epsilon_stops, headline_grid
+from alice_viz.tables.sampling import WHOLE_UP_TO, sample_note, sampled
+from alice_viz.tables.stops import Tally, delta_stops, epsilon_stops, headline_grid, tally
 from alice_viz.ui import components, url
+from alice_viz.ui.memory import remembered
 
 T = TypeVar("T")
 
 
-@st.cache_resource(max_entries=96, show_spinner=False)
-def _remembered(key: str, _compute: Callable[[], Any]) -> Any:
-    return _compute()
-
-
 @dataclass(frozen=True, eq=False)
 class Context:
-    """``token`` names the run's content, and ``filter`` the choice of rows."""
+    """``token`` names the run's content, and ``filter`` the choice of rows. A sample has its ``whole``."""
 
     record: Record
     token: str
     view: Assessment
     filter: tuple[str, ...]
+    whole: "Context | None" = None
 
     @property
     def settings(self) -> Settings:
         return self.view.settings
 
-    @cached_property
+    @lazy
     def known(self) -> Evidence:
         """The labelled rows that figures are measured on."""
-        return Evidence.labelled(self.record, self.view)
+        # Labelled rows are sampled among themselves, as they may be few among many.
+        return self.whole.known.sample() if self.whole else Evidence.labelled(self.record, self.view)
 
-    @cached_property
+    @lazy
+    def sample(self) -> "Context":
+        """This context or, for a large run, that of a random sample. Whoever uses one calls `say_sampled`."""
+        if self.whole or not self._is_large or url.get("all_rows") == "True":
+            return self
+        return replace(self, view=self.view.take(sampled(len(self.view))), whole=self)
+
+    @property
+    def _is_large(self) -> bool:
+        return max(len(self.view), 0 if self.view.labelled.any() else len(self.record.validation) // 2) > WHOLE_UP_TO
+
+    def say_sampled(self, what: str, *, labelled: bool = True) -> None:
+        """State that ``what`` rests on a sample, if it does, and offer all rows."""
+        whole = self.whole or self
+        if whole._is_large:
+            sizes = (len(part.known.view if labelled else part.view) for part in (whole.sample, whole))
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.caption(f"{what}: {sample_note(*sizes).lower() or 'measured on all rows.'}", width="content")
+                st.toggle("Use all rows (slow)", **url.bound("all_rows", url.get("all_rows") == "True"))
+
+    @lazy
     def stops(self) -> tuple[list[float], list[float]]:
-        return delta_stops(self.record, self.settings), epsilon_stops(self.record, self.settings)
+        deltas = self.per_delta(
+            lambda: delta_stops(self.record, self.settings), "stops", self.record.notes.operating_point
+        )
+        return deltas, epsilon_stops(self.record, self.settings)
 
     def per_run(self, compute: Callable[[], T], *key: Hashable) -> T:
         """Compute once for this run and key. All viewers share the result, so nobody may change it."""
-        return _remembered(repr((self.token, key)), compute)
+        return remembered(repr((self.token, key)), compute)
 
     def per_error(self, compute: Callable[[], T], *key: Hashable) -> T:
         """`per_run`, for what also depends on the rows, method, layer and error, but not on δ or ε."""
-        return self.per_run(compute, self.filter, replace(self.settings, delta=0, epsilon=0), *key)
+        return self.per_run(compute, self.filter, bool(self.whole), replace(self.settings, delta=0, epsilon=0), *key)
 
     def per_delta(self, compute: Callable[[], T], *key: Hashable) -> T:
         """`per_error`, for what also depends on δ."""
         return self.per_error(compute, self.settings.delta, *key)
+
+    @lazy
+    def tally(self) -> Tally:
+        return self.per_error(lambda: tally(self.view, *self.stops), "tally", str(self.stops))
 
     @property
     def position(self) -> dict[str, Any]:
@@ -62,7 +88,7 @@ class Context:
 
     def verdict(self, *, compact: bool = False) -> None:
         """The answer in a sentence and the headline figures, which follow the sliders."""
-        grid = self.per_error(lambda: headline_grid(self.view, *self.stops), "grid", str(self.stops))
+        grid = self.per_error(lambda: headline_grid(self.tally), "grid", str(self.stops))
         components.view("verdict", "verdict", {"grid": grid, "compact": compact, "costs": costs(), **self.position})
 
     def require_labels(self) -> Evidence:

@@ -1,5 +1,6 @@
 """The bar of controls that all pages share."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,17 @@ import streamlit as st
 from alice_viz.competence.errors import ERRORS
 from alice_viz.competence.factors import METHODS
 from alice_viz.competence.settings import Settings, view_names
+from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
 from alice_viz.runs.certificate import certified_position, standing
 from alice_viz.runs.record import Record
 from alice_viz.split import ALL_LAYERS
-from alice_viz.tables.groups import group_codes, groupings
+from alice_viz.tables.groups import group_codes, groupings, present_groups
 from alice_viz.tables.stops import delta_hint
 from alice_viz.text import markdown
 from alice_viz.ui import components, url
 from alice_viz.ui.context import Context, costs
+from alice_viz.ui.memory import remembered
 
 SETTINGS = ("method", "layer", "error", "k", "delta", "epsilon")
 _METHODS = {"calibrated": "Calibrated", "paper": "As published"}
@@ -57,13 +60,11 @@ def control_bar(record: Record, token: str, *, plain: bool = False) -> Context:
     settings = settings_from_url(record)
     columns = sorted(groupings(record.test), key=lambda name: name not in record.test.meta)
     by = next((name for name in columns if name == url.get("by")), columns[0])
-    names, codes = group_codes(record.test, by)
-    present = [names[code] for code in np.unique(codes)]
+    present = present_groups(record.test, by)
     shown = [name for name in present if name in url.get_all("show")]
-    view = record.on_test(settings)
-    if shown:
-        view = view.take(np.isin(codes, [code for code, name in enumerate(names) if name in shown]))
-    context = Context(record, token, view, (by, *shown) if shown else ())
+    chosen = (by, *shown) if shown else ()
+    view = remembered(repr((token, chosen, replace(settings, epsilon=0))), lambda: _scored(record, settings, chosen))
+    context = Context(record, token, view.at(epsilon=settings.epsilon), chosen)
 
     with st.container(key="controls", horizontal=True, gap="small"):
         if not plain:
@@ -90,6 +91,15 @@ def control_bar(record: Record, token: str, *, plain: bool = False) -> Context:
                     )
                 st.caption("The headline figures now show money." if costs() else "Give both to see ε as money.")
     return context
+
+
+def _scored(record: Record, settings: Settings, chosen: tuple[str, ...]) -> Assessment:
+    """The test rows that pass the filter, with their scores and errors worked out."""
+    view = record.on_test(settings)
+    if chosen:
+        names, codes = group_codes(record.test, chosen[0])
+        view = view.take(np.isin(codes, [code for code, name in enumerate(names) if name in chosen[1:]]))
+    return view.at(epsilon=settings.epsilon)
 
 
 def _selectors(record: Record, settings: Settings) -> None:

@@ -16,7 +16,8 @@ _BADGES = {
 
 
 def health_card(context: Context) -> None:
-    checks = context.per_delta(lambda: all_checks(context.known), "checks")
+    checks = context.sample.per_delta(lambda: all_checks(context.sample.known), "checks")
     with components.card("Health checks", "health", lambda: health_table(checks), tally(checks)):
         for check in checks:
             st.markdown(f"{_BADGES[check.status]} **{check.name}**  \n:small[{markdown(check.detail)}]")
+        context.say_sampled("The last two checks")

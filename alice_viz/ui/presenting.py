@@ -20,7 +20,7 @@ def present(context: Context) -> None:
         title = (
             f"{step}. {markdown(annotation(context.record, card)[0])}"
             if card
-            else regions_sentence(regions.cards(context), context.view)
+            else regions_sentence(regions.cards(context), context.sample.view)
         )
         st.header(title, anchor=False)
         st.button("Back", disabled=not step, on_click=lambda: url.put(present=step - 1), shortcut="PageUp")
@@ -33,12 +33,13 @@ def present(context: Context) -> None:
         )
         st.button("Leave", on_click=lambda: url.put(present=None, input=None), type="tertiary")
 
+    context.say_sampled("The regions", labelled=False)
     drawn = atlas.layout(context, "NCA", context.record.layer_position(context.settings))
     left, right = st.columns(2, gap="medium")
     with left:
         if card:
             components.panel(
-                "presented", card_html(card, context.view, annotation(context.record, card)[1], plain=True)
+                "presented", card_html(card, context.sample.view, annotation(context.record, card)[1], plain=True)
             )
         else:
             context.verdict()

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from alice_viz.arrays import digest
+from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
 from alice_viz.figures.regions import card_html, outline_regions
 from alice_viz.regions.cards import Card, Survey
@@ -18,6 +20,7 @@ from alice_viz.ui.detail import open_input
 from alice_viz.ui.workspace import WORKSPACE
 
 OUTLINED = 5
+SELECTED_SAMPLE = 2000
 
 
 def _epsilon(context: Context) -> float | None:
@@ -26,40 +29,65 @@ def _epsilon(context: Context) -> float | None:
 
 
 def surveyed(context: Context) -> Survey:
+    """Regions are found in a large run's sample, so a card's rows are positions in ``context.sample.view``."""
+    context = context.sample
     return context.per_delta(lambda: survey(context.record, context.view), "survey", _epsilon(context))
 
 
 def cards(context: Context) -> list[Card]:
-    return context.per_delta(lambda: region_cards(surveyed(context)), "regions", _epsilon(context))
+    return context.sample.per_delta(lambda: region_cards(surveyed(context)), "regions", _epsilon(context))
 
 
 def findings(context: Context) -> list[Card]:
     """The regions that may be called findings: the confirmed ones, or all where there is no label to confirm with."""
-    return [card for card in cards(context) if card.confirmed or not context.view.labelled.any()]
+    return [card for card in cards(context) if card.confirmed or not context.sample.view.labelled.any()]
 
 
 def among_test_rows(context: Context, card: Card) -> np.ndarray:
-    return np.isin(np.arange(len(context.record.test)), context.view.rows[card.rows])
+    marked = np.zeros(len(context.record.test), dtype=bool)
+    marked[context.sample.view.rows[card.rows]] = True
+    return marked
 
 
 def outliner(context: Context, points: np.ndarray, shown: list[Card]) -> Callable[[dict[str, Any]], None]:
     """Draws these regions on a map of all test rows."""
-    places = {card.key: place for place, card in enumerate(cards(context), 1)}
+    places = {card.key: place for place, card in enumerate(cards(context) if shown else (), 1)}
     named = [
         (
             card.key,
             f"{places[card.key]}. {annotation(context.record, card)[0]}",
-            points[context.view.rows[card.rows]],
+            points[context.sample.view.rows[card.rows]],
         )
         for card in shown
     ]
     return lambda figure: outline_regions(figure, named)
 
 
-def show_card(context: Context, card: Card, title: str, *, caption: str | None = None, editable: bool = True) -> Any:
-    """The card of a region or a selection, with its rows to download. Returns its box."""
-    record, view = context.record, context.view
-    name, note = annotation(record, card) if editable else ("", "")
+def show_selection(context: Context, chosen: Assessment) -> None:
+    """The card of some rows. In a large run it is made from a sample of them and of the others; its size is exact."""
+    view, caption = (
+        context.view,
+        "Rows that were picked for looking bad will look worse than new rows from the same place.",
+    )
+
+    def made() -> tuple[Card, Assessment]:
+        if context.sample is context:
+            return surveyed(context).card("selected_rows", np.isin(view.rows, chosen.rows)), view
+        some = chosen.rows[np.random.default_rng(0).permutation(len(chosen))[:SELECTED_SAMPLE]]
+        part = view.take(np.searchsorted(view.rows, np.union1d(context.sample.view.rows, some)))
+        return survey(context.record, part).card("selected_rows", np.isin(part.rows, chosen.rows)), part
+
+    card, among = context.sample.per_delta(made, "selection", digest(chosen.rows), _epsilon(context))
+    caption += f" Its figures are from {len(card.rows):,} of its rows." * (len(card.rows) < len(chosen))
+    title = markdown(f"Your selection: {card.title}")
+    with components.card(title, card.key, lambda: score_table(chosen, labels=True), caption, label="Export rows"):
+        components.panel(f"card_{card.key}", card_html(card, among, size=(len(chosen), len(view))), open_input)
+
+
+def show_card(context: Context, card: Card, title: str, *, caption: str | None = None) -> Any:
+    """The card of a region, with its rows to download. Returns its box."""
+    record, view = context.record, context.sample.view
+    name, note = annotation(record, card)
     box = components.card(
         markdown(title),
         card.key,
@@ -69,7 +97,7 @@ def show_card(context: Context, card: Card, title: str, *, caption: str | None =
     )
     with box:
         components.panel(f"card_{card.key}", card_html(card, view, note), open_input)
-    if editable and not WORKSPACE.read_only:
+    if not WORKSPACE.read_only:
         keys = [f"{part}_{context.token}_{card.key}" for part in ("name", "note")]
 
         def save() -> None:

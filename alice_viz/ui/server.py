@@ -39,9 +39,12 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def serve(runs: Sequence[Path], *, host: str, port: int | None, browser: bool, folder: Path | None) -> None:
+def serve(
+    runs: Sequence[Path], *, host: str, port: int | None, browser: bool, folder: Path | None, results: Path | None
+) -> None:
     """Serve until interrupted. Beyond loopback the dashboard is read-only."""
     WORKSPACE.runs = [path.resolve() for path in runs]
+    WORKSPACE.results = results and results.resolve()
     WORKSPACE.read_only = not is_loopback(host)
     WORKSPACE.folder = None if WORKSPACE.read_only or folder is None else folder.resolve()
     for path in runs:

@@ -20,7 +20,9 @@ SECTIONS = {
         "Imbalance": "balance",
     },
     "Your own model": {"Load": "upload"},
+    "Models and research": {"Compare": "compare_arrows", "Paper": "science"},
 }
+WITHOUT_A_RUN = ("Load", "Compare", "Paper")
 
 
 def main() -> None:
@@ -53,7 +55,7 @@ def main() -> None:
     url.read()
     try:
         _open_run(
-            with_controls=page.title != "Load",
+            with_controls=page.title not in WITHOUT_A_RUN,
             plain=page.title == "Regions" and url.get("present") is not None,
         )
         url.write()

@@ -20,10 +20,14 @@ DEMO = "demo"
 
 @dataclass
 class Workspace:
-    """``folder`` is where the Load page may pick files. ``read_only`` allows no upload, path or change."""
+    """``folder`` is where the Load page may pick files, and ``results`` has files of `reproduce` and `compare`.
+
+    ``read_only`` allows no upload, path or change.
+    """
 
     runs: list[Path] = field(default_factory=list)
     folder: Path | None = None
+    results: Path | None = None
     read_only: bool = False
 
 

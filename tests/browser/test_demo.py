@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from alice_viz.figures.map import framed
 from alice_viz.tables.scores import verdict
-from benchmarks.driving import DELTA, EPSILON, drag, on_map, serving, settle, slider
+from benchmarks.driving import DELTA, EPSILON, drag, draw_lasso, on_map, serving, settle, slider
 from tests.browser.reading import (
     choose,
     download,
@@ -126,15 +126,7 @@ def test_unfamiliar_rows_can_be_filtered_out_and_costs_become_money(page, visit,
 def test_zoom_and_lasso_survive_the_controls_and_a_link(page, visit, demo):
     visit("map?error=cross-entropy&outlines=False")
     page.locator('.av-map [data-title="Zoom in"]').click()
-    page.locator('.av-map [data-title="Lasso Select"]').click()
-    corners = [(-0.3, -0.3), (0.3, -0.3), (0.3, 0.3), (-0.3, 0.3), (-0.3, -0.28)]
-    page.mouse.move(*on_map(page, *corners[0]))
-    page.mouse.down()
-    for corner in corners[1:]:
-        page.mouse.move(*on_map(page, *corner), steps=8)
-    page.mouse.up()
-    expect(page.get_by_text("Your selection")).to_be_visible()
-    settle(page)
+    draw_lasso(page, [(-0.3, -0.3), (0.3, -0.3), (0.3, 0.3), (-0.3, 0.3), (-0.3, -0.28)])
     zoomed, rows = zoom(page), set(table_of(page, "selection")["row"])
     reach = np.abs(framed(demo._record.results.maps["nca"][-1])).max(axis=1)
     assert set(np.flatnonzero(reach < 0.27)) <= rows <= set(np.flatnonzero(reach < 0.32))

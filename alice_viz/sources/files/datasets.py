@@ -28,11 +28,11 @@ def dataset_named(name: str) -> tuple[str, str | None] | None:
     return (_DATASETS[dataset], part or None) if dataset in _DATASETS and part in ("", "train", "test") else None
 
 
-def dataset_rows(dataset: str, part: str) -> Rows:
-    """Downloaded on first use into ALICE_VIZ_DATASETS, or else the user's cache folder."""
+def dataset_rows(dataset: str, part: str, root: Path | None = None) -> Rows:
+    """Downloaded on first use into ``root``, ALICE_VIZ_DATASETS, or else the user's cache folder."""
     from torchvision import datasets
 
-    root = Path(
+    root = root or Path(
         os.environ.get("ALICE_VIZ_DATASETS") or platformdirs.user_cache_path("alice-viz", appauthor=False) / "datasets"
     )
     which = {"split": part} if dataset == "SVHN" else {"train": part == "train"}

@@ -2,6 +2,7 @@
 
 import logging
 import zipfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from alice_viz.sources.array_file import array_arguments, split_of
 from alice_viz.sources.checking import one_for_each_row
 from alice_viz.sources.files.datasets import dataset_named, dataset_rows
 from alice_viz.sources.files.images import IMAGE_ENDINGS, array_pictures, folder_rows
+from alice_viz.sources.files.shards import joined, shard_files
 from alice_viz.sources.files.table_rows import Roles, table_rows
 from alice_viz.sources.labels import class_names, match, names_of
 from alice_viz.sources.rows import Rows
@@ -37,6 +39,8 @@ def kind_of(path: Path) -> str:
 def read_data(name: str | Path, roles: Roles, *, training: bool = False, with_model: bool = False) -> Rows | Split:
     """Rows for a model to read, or the Split that an array file holds. ``with_model`` prefers its images."""
     path = Path(name)
+    if shards := shard_files(path):
+        return joined(_shards(shards, roles, training, with_model), str(name))
     try:
         if not path.exists() and (dataset := dataset_named(str(name))):
             return dataset_rows(dataset[0], dataset[1] or ("train" if training else "test"))
@@ -60,6 +64,18 @@ def read_data(name: str | Path, roles: Roles, *, training: bool = False, with_mo
     for note in notes:
         logger.warning("%s", note)
     return replace(rows, notes=notes)
+
+
+def _shards(paths: list[Path], roles: Roles, training: bool, with_model: bool) -> Iterator[Rows | Split]:
+    for path in paths:
+        yield (shard := read_data(path, roles, training=training, with_model=with_model))
+        roles = roles_like(shard, roles) if isinstance(shard, Rows) else roles
+
+
+def roles_like(rows: Rows, roles: Roles) -> Roles:
+    """A model that does not name its columns must get another table's in these rows' order and types."""
+    texts = tuple(name for name in rows.inputs if rows.columns[name].dtype == object)
+    return replace(roles, target=rows.target, inputs=rows.inputs or roles.inputs, texts=texts)
 
 
 def _arrays(path: Path, *, with_model: bool) -> Rows | Split:

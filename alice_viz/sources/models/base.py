@@ -43,12 +43,16 @@ class Layer:
 
 @dataclass(eq=False)
 class Model(ABC):
-    """``classes`` is None where the model only numbers its outputs. ``files`` are stored in the run."""
+    """``classes`` is None where the model only numbers its outputs. ``files`` are stored in the run.
+
+    ``origin`` is the `--model` text and the options that it was loaded by.
+    """
 
     name: str
     classes: tuple[str, ...] | None = field(default=None, kw_only=True)
     preprocessing: str = field(default="", kw_only=True)
     files: dict[str, bytes] = field(default_factory=dict, kw_only=True)
+    origin: tuple[str, ModelOptions] | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def digest(self) -> str:

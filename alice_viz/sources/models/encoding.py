@@ -68,10 +68,7 @@ def fit_encoding(rows: Rows) -> tuple[Encoding, list[str]]:
 def encode(encoding: Encoding, rows: Rows) -> tuple[np.ndarray, list[str]]:
     """n × d, and the rows' own names of the columns that were read. A new category is all zeros."""
     names = [require_column(rows.columns, column["name"], "that the model reads") for column in encoding]
-    widths = [
-        len(c["words"]) if c["kind"] == "text" else len(c["categories"]) if c["kind"] == "category" else 1 + c["gaps"]
-        for c in encoding
-    ]
+    widths = [len(feature_names([column])) for column in encoding]
     limits.at_most(sum(widths), limits.FEATURES, "features once it is encoded", "Leave columns out with --ignore.")
     encoded = np.zeros((len(rows), sum(widths)), dtype=np.float32)
     for column, name, block in zip(encoding, names, np.split(encoded, np.cumsum(widths)[:-1], axis=1), strict=True):
@@ -87,6 +84,17 @@ def encode(encoding: Encoding, rows: Rows) -> tuple[np.ndarray, list[str]]:
         else:
             _weigh_words(as_texts(values), column["words"], block)
     return encoded, names
+
+
+def feature_names(encoding: Encoding) -> list[str]:
+    """What each column of `encode`'s result stands for."""
+    names = []
+    for column in encoding:
+        if column["kind"] == "number":
+            names += [column["name"], *[f"{column['name']} is missing"] * column["gaps"]]
+        else:
+            names += [f"{column['name']}: {value}" for value in column.get("words") or column["categories"]]
+    return names
 
 
 def as_numbers(name: str, values: np.ndarray) -> np.ndarray:

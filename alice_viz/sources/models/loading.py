@@ -16,6 +16,7 @@ from alice_viz.sources.models.trained import FITS
 from alice_viz.text import listed
 
 FORMS = "torchvision:NAME, hf:NAME, FILE.py:FUNCTION, a .skops, .joblib or .pkl file, or fit:NAME"
+_ESTIMATOR_ENDINGS = (".skops", ".joblib", ".pkl", ".pickle")
 
 logger = logging.getLogger(__name__)
 
@@ -34,9 +35,30 @@ def fit_kind(spec: str | None) -> str | None:
 def load_model(spec: str, options: ModelOptions) -> Model:
     """Any form but ``fit:``."""
     try:
-        return _load(spec, options)
+        model = _load(spec, options)
     except InputError as error:
         raise InputError(f"{spec}: {error}") from None
+    model.origin = (spec, options)
+    return model
+
+
+def estimator_named(spec: str, *, allow_pickle: bool) -> Any:
+    """What FILE.py:FUNCTION returns or an estimator's file holds, fitted or not."""
+    file, _, function = spec.rpartition(":")
+    try:
+        if file.endswith(".py") and function.isidentifier():
+            return _call(Path(file), function)
+        if Path(spec).suffix.lower() not in _ESTIMATOR_ENDINGS:
+            raise InputError("This is nothing to train. Give fit:NAME, FILE.py:FUNCTION or an estimator's file.")
+        return _read_estimator(Path(spec), allow_pickle)
+    except InputError as error:
+        raise InputError(f"{spec}: {error}") from None
+
+
+def _read_estimator(path: Path, allow_pickle: bool) -> Any:
+    if not path.is_file():
+        raise InputError("There is no such file. Check its path.")
+    return read_skops(path.read_bytes()) if path.suffix.lower() == ".skops" else read_pickle(path, allowed=allow_pickle)
 
 
 def warn_of_idle_options(options: ModelOptions, *used: str) -> None:
@@ -66,15 +88,10 @@ def _load(spec: str, options: ModelOptions) -> Model:
         raise InputError(
             f"A checkpoint does not name its architecture. Give --model torchvision:NAME --weights {spec}."
         )
-    if ending not in (".skops", ".joblib", ".pkl", ".pickle"):
+    if ending not in _ESTIMATOR_ENDINGS:
         raise InputError(f"This is no form of model. Give {FORMS}.")
-    if not path.is_file():
-        raise InputError("There is no such file. Check its path.")
     warn_of_idle_options(options, *["allow_pickle"] * (ending != ".skops"))
-    return Estimator(
-        spec,
-        read_skops(path.read_bytes()) if ending == ".skops" else read_pickle(path, allowed=options.allow_pickle),
-    )
+    return Estimator(spec, _read_estimator(path, options.allow_pickle))
 
 
 def _call(file: Path, function: str) -> Any:

@@ -21,8 +21,9 @@ from alice_viz.sources.sklearn_model import INPUT_LAYER, sklearn_arrays
 from alice_viz.split import layer_index
 from alice_viz.text import listed
 
-FITS = ("logistic", "forest", "boosting", "svm", "mlp", "cnn")
-RECIPE_FILE, ESTIMATOR_FILE = "model.json", "model.skops"
+BAYESIAN = ("bayes", "bayes-temperatures")
+FITS = ("logistic", "forest", "boosting", "svm", "mlp", "cnn", *BAYESIAN)
+RECIPE_FILE, ESTIMATOR_FILE, DRAWS_FILE = "model.json", "model.skops", "draws.safetensors"
 OWN_OUTPUTS = "the table's own outputs"
 _PIXEL_SIDE = 28
 _SVM_ROWS = 20_000
@@ -118,7 +119,6 @@ def train_model(kind: str, train: Rows, targets: np.ndarray, classes: tuple[str,
         from alice_viz.sources.models.small_cnn import train_cnn
 
         return train_cnn(train, targets, classes, seed)
-    import skops.io
     from sklearn.exceptions import ConvergenceWarning
 
     shape = image_shape(train.pictures, _PIXEL_SIDE) if train.pictures else None
@@ -142,13 +142,28 @@ def train_model(kind: str, train: Rows, targets: np.ndarray, classes: tuple[str,
         if shape
         else "numbers filled in and standardised, categories one-hot, texts as words"
     )
-    model.files = recipe_file(encoding=encoding, shape=shape) | {
-        ESTIMATOR_FILE: skops.io.dumps(model.estimator, compression=8)
-    }
+    model.files = recipe_file(encoding=encoding, shape=shape) | _stored(kind, model.estimator)
     return model
 
 
+def _stored(kind: str, estimator: Any) -> dict[str, bytes]:
+    if kind not in BAYESIAN:
+        import skops.io
+
+        return {ESTIMATOR_FILE: skops.io.dumps(estimator, compression=8)}
+    from alice_viz.bayes.classifier import as_bytes
+
+    found = (estimator.r_hat_, estimator.ess_, estimator.divergences_)
+    logger.info("Largest R-hat %.3f, smallest effective sample size %.0f, divergences %d.", *found)
+    return {DRAWS_FILE: as_bytes(estimator)}
+
+
 def new_estimator(kind: str, seed: int, n_rows: int) -> Any:
+    if kind in BAYESIAN:
+        from alice_viz.bayes.classifier import BayesianSoftmax
+
+        # The encoding has standardised the numbers, and a rare category should stay a plain 0 or 1.
+        return BayesianSoftmax(temperatures=kind != "bayes", standardize=False, random_state=seed)
     from sklearn import ensemble, linear_model, neural_network, svm
 
     return {
@@ -189,10 +204,16 @@ def restore(name: str, classes: tuple[str, ...], files: dict[str, bytes]) -> Mod
         from alice_viz.sources.models.small_cnn import restore_cnn
 
         return restore_cnn(tuple(recipe["shape"]), classes, files)
-    if ESTIMATOR_FILE not in files:
+    if not files.keys() & {ESTIMATOR_FILE, DRAWS_FILE}:
         return OwnOutputs(name, recipe["encoding"], recipe["outputs"], classes=classes, files=files)
     shape = recipe["shape"] and tuple(recipe["shape"])
-    return Trained(name, read_skops(files[ESTIMATOR_FILE]), recipe["encoding"], shape, classes=classes, files=files)
+    if DRAWS_FILE in files:
+        from alice_viz.bayes.classifier import from_bytes
+
+        estimator = from_bytes(files[DRAWS_FILE])
+    else:
+        estimator = read_skops(files[ESTIMATOR_FILE])
+    return Trained(name, estimator, recipe["encoding"], shape, classes=classes, files=files)
 
 
 def _encoding(train: Rows) -> Encoding:

@@ -81,15 +81,21 @@ def data_step() -> Data | None:
         only_train=not validation and not test,
     )
     path = session_folder() / train
-    with st.spinner("Reading the data"):
-        try:
-            content = _read(path, path.stat().st_mtime_ns)
-        except InputError as error:
-            raise InputError(f"{Path(train).name}: {str(error).removeprefix(f'{path}: ')}") from None
+    content = read_preview(train)
     if isinstance(content, Table):
-        return data if _table_preview(content, data) else None
+        return data if table_preview(content, data) else None
     _other_preview(content, data, path)
     return data
+
+
+def read_preview(file: str) -> Any:
+    """What a chosen file holds: a Table, Rows or a Split."""
+    path = session_folder() / file
+    with st.spinner("Reading the data"):
+        try:
+            return _read(path, path.stat().st_mtime_ns)
+        except InputError as error:
+            raise InputError(f"{path.name}: {str(error).removeprefix(f'{path}: ')}") from None
 
 
 @st.cache_resource(max_entries=2, ttl=1800, show_spinner=False)
@@ -97,7 +103,7 @@ def _read(path: Path, written: int) -> Any:
     return read_table(path, USUAL_TARGETS) if kind_of(path) == "table" else read_data(path, Roles(), training=True)
 
 
-def _table_preview(table: Table, data: Data) -> bool:
+def table_preview(table: Table, data: Data) -> bool:
     """Whether a label has been chosen."""
     names, outputs = list(table.columns), output_columns(table.columns)
     st.dataframe(

@@ -34,6 +34,8 @@ _FITS = (
     "Support vector machine",
     "Multilayer perceptron",
     "Small convolutional network",
+    "Bayesian softmax",
+    "Bayesian softmax with temperatures",
 )
 _ARCHITECTURES = (
     "resnet18",

@@ -1,0 +1,1 @@
+"""The Bayesian softmax models, and the criteria that posterior draws allow."""

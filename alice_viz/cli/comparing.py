@@ -1,0 +1,162 @@
+"""`compare`."""
+
+import json
+import logging
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from alice_viz.cli.shared import check_output, in_columns, print_json
+from alice_viz.comparison.outcome import (
+    Comparison,
+    about,
+    checked_weights,
+    is_comparison,
+    read_comparison,
+    sampler_notes,
+    write_comparison,
+)
+from alice_viz.comparison.stored_runs import side_by_side
+from alice_viz.competence.settings import DEFAULT_CONFIDENCE, warn_of_idle_options
+from alice_viz.exceptions import InputError
+from alice_viz.figures.comparing import run_cells, runs_report, summary_cells, table_report
+from alice_viz.runs import storage
+from alice_viz.runs.notes import write_file
+from alice_viz.text import percent
+
+USUAL_RISK = 0.02
+_PRIORS = ("prior_scale", "temperature_scale")
+_OF_A_TABLE = ("model", "target", "id", "input", "ignore", "group", "splits", "test_share", "seed", "out", *_PRIORS)
+_SETTINGS = ("method", "layer", "error", "delta", "k")
+_OF_RUNS = (*_SETTINGS, "risk", "confidence")
+
+logger = logging.getLogger(__name__)
+
+
+def compare(arguments: Namespace) -> None:
+    paths = arguments.inputs
+    if arguments.report:
+        check_output(arguments.report, (".html", ".htm"), overwrite=arguments.overwrite)
+    if len(paths) > 1:
+        _warn_of_idle(arguments, (*_OF_A_TABLE, "weights"), "on stored runs")
+        _runs(arguments)
+    elif storage.is_run(paths[0]):
+        raise InputError(f"{paths[0]} is a single run. Give two runs or more, or a table with --model.")
+    elif is_comparison(paths[0]):
+        _warn_of_idle(arguments, (*_OF_A_TABLE, *_OF_RUNS), "on a finished comparison")
+        _show(read_comparison(paths[0]), _weights(arguments.weights), arguments)
+    else:
+        _warn_of_idle(arguments, _OF_RUNS, "on a table")
+        weights = _weights(arguments.weights)
+        _show(_table(arguments), weights, arguments)
+
+
+def _warn_of_idle(arguments: Namespace, options: Sequence[str], where: str) -> None:
+    for name in options:
+        if getattr(arguments, name) not in (None, []):
+            logger.warning("--%s has no effect %s.", name.replace("_", "-"), where)
+
+
+def _weights(given: list[str] | None) -> dict[str, float] | None:
+    return None if given is None else checked_weights(dict(text.partition("=")[::2] for text in given))
+
+
+def _table(arguments: Namespace) -> Comparison:
+    from alice_viz.comparison.contenders import contenders
+    from alice_viz.comparison.study import SPLITS, TEST_SHARE, Study
+    from alice_viz.sources.files.reading import read_data
+    from alice_viz.sources.files.table_rows import Roles, find_column
+    from alice_viz.sources.rows import Rows
+
+    if arguments.out:
+        check_output(arguments.out, (".json",), overwrite=arguments.overwrite)
+    priors = {name: getattr(arguments, name) for name in _PRIORS if getattr(arguments, name) is not None}
+    models = contenders(arguments.model, priors=priors, allow_pickle=arguments.allow_pickle)
+    if not any(spec.startswith("fit:bayes") for spec in arguments.model):
+        _warn_of_idle(arguments, _PRIORS, "without fit:bayes or fit:bayes-temperatures")
+    group, path = arguments.group, arguments.inputs[0]
+    columns = (tuple(arguments.input), tuple(arguments.ignore), (group,) if group else ())
+    rows = read_data(path, Roles(arguments.target, arguments.id, *columns, own_outputs=False), training=True)
+    if not isinstance(rows, Rows):
+        raise InputError(f"{path} holds a model's outputs, and no columns to learn from. Analyse it, and compare runs.")
+    share = TEST_SHARE if arguments.test_share is None else arguments.test_share
+    study = Study(rows, models, share, group and (find_column(rows.columns, [group]) or group))
+    comparison = study.run(arguments.splits or SPLITS, arguments.seed or 0)
+    if arguments.out:
+        write_comparison(comparison, arguments.out)
+        logger.info("Wrote %s. Open it with: alice-viz serve --results %s", arguments.out, arguments.out.parent)
+    return comparison
+
+
+def _show(comparison: Comparison, weights: dict[str, float] | None, arguments: Namespace) -> None:
+    answer, notes = comparison.recommendation(weights), sampler_notes(comparison)
+    if arguments.report:
+        _write_report(arguments.report, table_report(comparison, weights))
+    for words, bad in notes:
+        logger.log(logging.WARNING if bad else logging.INFO, "%s", words)
+    if arguments.json:
+        tables = {name: _records(getattr(comparison, name)) for name in ("summary", "differences", "splits")}
+        print_json({"recommendation": answer, "about": about(comparison), **tables})
+        return
+    header, rows = summary_cells(comparison)
+    cells = [
+        [name.text, *(f"{c.text} {c.mark if c.text != 'not defined' else ''}" for c in rest)] for name, *rest in rows
+    ]
+    reasons = comparison.summary.query("measure == 'waic' and reason != ''")
+    why = [f"WAIC and PSIS-LOO are not defined for {row.model}: {row.reason}." for row in reasons.itertuples()]
+    print("\n".join([answer, f"{about(comparison)}.", "", in_columns([header, *cells]), "", *why]).rstrip())
+
+
+def _runs(arguments: Namespace) -> None:
+    paths = arguments.inputs
+    names = [path.resolve().name for path in paths]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("One run is named twice. Give different runs.")
+    names = names if len(set(names)) == len(names) else list(map(str, paths))
+    records = {name: storage.load(path) for name, path in zip(names, paths, strict=True)}
+    risk = USUAL_RISK if arguments.risk is None else arguments.risk
+    confidence = DEFAULT_CONFIDENCE if arguments.confidence is None else arguments.confidence
+    compared = side_by_side(records, risk, confidence, **{name: getattr(arguments, name) for name in _SETTINGS})
+    settings = compared.views[names[0]].settings
+    warn_of_idle_options(settings, delta=arguments.delta, k=arguments.k)
+    for name, certificate in compared.certificates.items():
+        for warning in certificate.warnings:
+            logger.warning("%s: %s", name, warning)
+    if arguments.report:
+        _write_report(arguments.report, runs_report(compared))
+    if arguments.json:
+        tables = {"runs": compared.summary, "pairs": compared.pairs, "regions": compared.regions}
+        chosen = {name: settings.as_json()[name] for name in _SETTINGS} | {"confidence": confidence}
+        about = {
+            "answer": compared.sentence,
+            "target_risk": risk,
+            "conditions": compared.conditions,
+            "settings": chosen,
+        }
+        print_json(about | {name: _records(table) for name, table in tables.items()})
+        return
+    header, rows = run_cells(compared)
+    lines = [compared.sentence, "", in_columns([header, *([cell.text for cell in row] for row in rows)]), ""]
+    lines += [f"{name}: {c.reason}" for name, c in compared.certificates.items() if c.reason]
+    lines += [
+        f"Only {r.first} handles {r.only_first:,} rows, and only {r.second} {r.only_second:,}. Better: {r.better}."
+        for r in compared.pairs.itertuples()
+    ]
+    lines += [
+        f'In "{r.region}" ({r.rows:,} rows), {r.first} fails on {percent(r.first_fails)} and {r.second} on '
+        f"{percent(r.second_fails)}. Better: {r.better}."
+        for r in compared.regions.itertuples()
+    ]
+    print("\n".join([*lines, compared.conditions]))
+
+
+def _write_report(path: Path, html: str) -> None:
+    write_file(path, html.encode())
+    logger.info("Wrote %s.", path)
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return json.loads(table.to_json(orient="records", double_precision=15))

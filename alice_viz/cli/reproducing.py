@@ -1,0 +1,57 @@
+"""`reproduce`."""
+
+import logging
+import shlex
+from argparse import Namespace
+from pathlib import Path
+
+from alice_viz.cli.shared import check_output
+from alice_viz.comparison.outcome import Comparison, sampler_notes
+from alice_viz.exceptions import InputError
+from alice_viz.experiments import running
+from alice_viz.experiments.catalogue import EXPERIMENTS
+from alice_viz.experiments.results import Result, origin_path, side_by_side
+from alice_viz.runs import storage
+
+_HEADLINES = {"calibration": "ece", "projection": "mean_score"}
+
+logger = logging.getLogger(__name__)
+
+
+def reproduce(arguments: Namespace) -> None:
+    name, out, runs = arguments.name, arguments.out, arguments.runs
+    check_output(out, (".csv",), overwrite=arguments.overwrite)
+    check_output(origin_path(out), (".json",), overwrite=arguments.overwrite)
+    idle = [] if EXPERIMENTS[name].network else ["size", "data"]
+    for option in [*idle, *["runs"] * (name == "iris")]:
+        if getattr(arguments, option):
+            logger.warning("--%s has no effect on %s.", option, name)
+    if runs and name != "iris":
+        _check_runs(runs, name, overwrite=arguments.overwrite)
+    options = {"trials": arguments.trials, "data": arguments.data, "runs": runs, "seed": arguments.seed}
+    result = running.reproduce(name, out, size=arguments.size or "small", **options)
+    print(_in_words(result))
+    print(f"Wrote {out}, and what made it to {origin_path(out)}.")
+    kept = f"{shlex.quote(str(runs))}/{name}* " if runs and name != "iris" else ""
+    print(f"Open it with: alice-viz serve {kept}--results {shlex.quote(str(out.parent))}")
+
+
+def _check_runs(folder: Path, name: str, *, overwrite: bool) -> None:
+    storage.check_destination(folder / name, overwrite=True)
+    # An interrupted attempt has left runs of its own, which are written again.
+    for path in [] if overwrite else folder.glob(f"{name}*"):
+        if storage.is_run(path) and not any(
+            f"reproduce {name}`" in message for message in storage.read_manifest(path)["messages"]
+        ):
+            raise InputError(f"{path} holds another run. Choose another folder, or replace it with --overwrite.")
+
+
+def _in_words(result: Result) -> str:
+    origin, table = result.origin, result.table
+    if origin.experiment == "iris":
+        title, shown = "Measured", table.drop(columns=["error", "estimator"]).fillna("")
+        more = [words for words, _ in sampler_notes(Comparison(result.details))]
+    else:
+        metric = _HEADLINES.get(origin.experiment, "map")
+        title, shown, more = f"{metric}: mean ± deviation (published)", side_by_side(table, metric), []
+    return "\n".join([origin.summary, "", title, shown.to_string(index=False), "", *origin.notes, *more])

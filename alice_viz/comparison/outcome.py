@@ -1,0 +1,140 @@
+"""A finished comparison on a table, and its JSON file (docs/formats.md)."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from alice_viz.bayes.diagnosis import sampling_trouble
+from alice_viz.comparison import paired
+from alice_viz.comparison.measures import DIAGNOSTICS, MEASURES
+from alice_viz.competence.settings import checked_number
+from alice_viz.evaluation.estimate import share_bounds
+from alice_viz.exceptions import InputError
+from alice_viz.runs.notes import first_bytes, write_file
+from alice_viz.text import counted, listed
+
+KIND, FORMAT_VERSION = "alice-viz comparison", 1
+USUAL_WEIGHTS = {name: measure.weight for name, measure in MEASURES.items()}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """What `compare` returns.
+
+    Attributes
+    ----------
+    splits : a row for each model and split, with a column for each measure.
+    summary : a row for each measure and model, with the mean, the deviation and the model's standing.
+    differences : a row for each measure and pair of models, with the corrected interval and the better one, or "tie".
+    """
+
+    _content: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return f"Comparison({about(self)})"
+
+    @cached_property
+    def splits(self) -> pd.DataFrame:
+        rows = [
+            {"model": name, "split": number} | measures
+            for name, model in self._content["models"].items()
+            for number, measures in enumerate(model["splits"])
+        ]
+        measured = [*MEASURES, *DIAGNOSTICS]
+        return pd.DataFrame(rows, columns=["model", "split", *measured]).astype(dict.fromkeys(measured, float))
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        return paired.differences(self.splits, self._content["test_rows"] / self._content["train_rows"])
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return paired.summary(self.splits, self.differences)
+
+    def recommendation(self, weights: Mapping[str, float] | None = None) -> str:
+        """Which model to ship, in a sentence. ``weights`` names the measures that count, and by how much."""
+        chosen = checked_weights(USUAL_WEIGHTS if weights is None else weights)
+        return paired.recommendation(list(self._content["models"]), self.differences, chosen)
+
+
+def checked_weights(weights: Mapping[str, Any]) -> dict[str, float]:
+    if unknown := [name for name in weights if name not in MEASURES]:
+        raise InputError(f"There is no measure called {unknown[0]!r} to weigh. Choose from: {listed(MEASURES)}.")
+    return {name: checked_number(f"The weight of {name}", value, 0, np.inf) for name, value in weights.items()}
+
+
+def content_of(comparison: Comparison) -> dict[str, Any]:
+    """As it is stored. The keys are part of the file's format."""
+    return comparison._content
+
+
+def about(comparison: Comparison) -> str:
+    content = content_of(comparison)
+    splits = counted(comparison.splits["split"].nunique(), "stratified split")
+    return (
+        f"{listed(content['models'], 12)} on {content['data']}: {splits} of about {content['train_rows']:,} training "
+        f"and {content['test_rows']:,} test rows"
+    )
+
+
+def sampler_notes(comparison: Comparison) -> list[tuple[str, bool]]:
+    """For each Bayesian model, its priors and the worst of its fits in words, and whether that is bad."""
+    notes = []
+    for name, model in content_of(comparison)["models"].items():
+        fits, posterior = comparison.splits[comparison.splits["model"] == name], model["posterior"]
+        if not posterior:
+            continue
+        scale = posterior["temperature_scale"]
+        priors = f"θ ~ N(0, {posterior['prior_scale']:g}²)" + (f", log β ~ N(0, {scale:g}²)" if scale else "")
+        bad = sum(bool(sampling_trouble(f.r_hat, f.ess, f.divergences, posterior["chains"])) for f in fits.itertuples())
+        words = (
+            f"{name}: {priors}; {posterior['chains']} chains of {posterior['draws']:,} draws. Over all fits the "
+            f"largest R-hat is {fits['r_hat'].max():.3f}, the smallest effective sample {fits['ess'].min():,.0f}, and "
+            f"{counted(int(fits['divergences'].sum()), 'step')} diverged. "
+            f"Compiling took {model['compile_seconds']:.1f} s, which the fit time leaves out."
+        )
+        notes.append((words + f" {bad} of {len(fits)} fits may not have converged." * bool(bad), bool(bad)))
+    return notes
+
+
+def calibration_table(comparison: Comparison) -> pd.DataFrame:
+    """Every class's probabilities over all splits, in SCE's bins. Intervals count a row that recurs only once."""
+    content, parts = content_of(comparison), []
+    for name, model in content["models"].items():
+        rows, expected, observed = np.array(model["bins"])[:, np.array(model["bins"][0]) > 0]
+        repeats = max(1, len(model["splits"]) * content["test_rows"] / (content["train_rows"] + content["test_rows"]))
+        low, high = share_bounds(observed / repeats, rows / repeats)
+        found = {"probability": expected / rows, "frequency": observed / rows, "low": low, "high": high}
+        parts.append(pd.DataFrame({"model": name, **found, "predictions": rows.astype(int)}))
+    return pd.concat(parts, ignore_index=True)
+
+
+def write_comparison(comparison: Comparison, path: Path) -> None:
+    content = {"format": KIND, "format_version": FORMAT_VERSION} | content_of(comparison)
+    write_file(path, json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode() + b"\n")
+
+
+def is_comparison(path: Path) -> bool:
+    """Whether `compare --out` or `reproduce iris` wrote this file, going by its first bytes."""
+    start = first_bytes(path)
+    return b'"format":"alice-vizcomparison"' in start or b'"experiment":"iris"' in start
+
+
+def read_comparison(path: Path) -> Comparison:
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a newer alice-viz. Upgrade alice-viz.")
+        comparison = Comparison(content.get("details", content))
+        about(comparison), sampler_notes(comparison), calibration_table(comparison), comparison.summary
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, ZeroDivisionError):
+        raise InputError(f"{path} is not as `alice-viz compare --out` wrote it. Compare again.") from None
+    return comparison

@@ -1,0 +1,209 @@
+"""Models trained and measured on the same repeated splits of one table."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alice_viz import __version__
+from alice_viz.arrays import digest
+from alice_viz.bayes.classifier import BayesianSoftmax
+from alice_viz.bayes.criteria import psis_loo, waic
+from alice_viz.comparison.contenders import Contender
+from alice_viz.comparison.measures import class_bins, on_test_rows
+from alice_viz.comparison.outcome import Comparison
+from alice_viz.competence.settings import checked_number
+from alice_viz.exceptions import InputError
+from alice_viz.runs.journal import Journal
+from alice_viz.sources.holdout import Rules, copies, divide
+from alice_viz.sources.labels import match
+from alice_viz.sources.models.encoding import encode, feature_names, fit_encoding
+from alice_viz.sources.models.matching import classes_to_learn
+from alice_viz.sources.rows import Rows
+from alice_viz.text import counted
+
+SPLITS, TEST_SHARE = 50, 0.3
+DRAWN_ROWS, DRAWN_COLUMNS, DRAWN_PARAMETERS = 300, 4, 400
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """``given`` is the features as a Python caller gave them, which is how their own estimators then get them."""
+
+    rows: Rows
+    models: Sequence[Contender]
+    test_share: float = TEST_SHARE
+    group: str | None = None
+    given: Any = None
+
+    def __post_init__(self) -> None:
+        checked_number("The test share (such as 0.3)", self.test_share, 0, 1, ends=False)
+        if self.rows.pictures or not self.rows.inputs:
+            raise InputError(
+                f"{self.rows.source} is no table with columns to learn from. Give one, or analyse each model and "
+                "compare the runs."
+            )
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        return classes_to_learn(self.rows)
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        classes = self.classes
+        assert self.rows.labels is not None
+        return match(self.rows.labels, classes)[0]
+
+    @cached_property
+    def _copies(self) -> np.ndarray:
+        return copies(self.rows.keys())
+
+    def run(self, splits: int = SPLITS, seed: int = 0, *, resumable: bool = True) -> Comparison:
+        if missing := int((self.codes < 0).sum()):
+            logger.warning("Left out %s without a label.", counted(missing, "row"))
+        groups = self.rows.columns.get(self.group or "", np.empty(0)).tolist()
+        deciding = (self.rows.keys(), self.codes, digest(groups), [(m.name, m.source) for m in self.models])
+        journal, done = Journal(deciding, self.test_share, seed) if resumable else None, []
+        for number in range(splits):
+            logger.info("Split %d of %d", number + 1, splits)
+            work = partial(self.split, seed + number, posteriors=not number)
+            done.append(journal.step(f"split-{number}", work) if journal else work())
+        outcome = self.gathered(done, seed)
+        if journal:
+            journal.finish()
+        return outcome
+
+    def split(self, seed: int, *, posteriors: bool) -> dict[str, Any]:
+        """Every model on one stratified split, in which equal rows and groups stay together."""
+        known = np.flatnonzero(self.codes >= 0)
+        columns = {name: values[known] for name, values in self.rows.columns.items()}
+        shares = (1 - self.test_share, self.test_share)
+        try:
+            parts = divide(self.codes[known], self._copies[known], columns, shares, Rules(seed, self.group))
+        except InputError as error:
+            raise InputError(f"{self.rows.source}: {error}") from None
+        # A class that only the test rows have could not be answered, so its rows train.
+        parts[~np.isin(self.codes[known], self.codes[known][parts == 0])] = 0
+        train, test = known[parts == 0], known[parts == 1]
+        encoding = fit_encoding(self.rows.take(train))[0]
+        if not encoding:
+            raise InputError(f"{self.rows.source}: No column is left to learn from. Give columns besides the label.")
+        encoded = [encode(encoding, self.rows.take(rows))[0].astype(np.float64) for rows in (train, test)]
+
+        found = {}
+        for model in self.models:
+            data = [self._as_given(rows) for rows in (train, test)] if self._reads_columns(model) else encoded
+            estimator, seconds = model.fitted(data[0], self.codes[train], seed)
+            probabilities, predictions = model.outputs(estimator, data[1], len(self.classes))
+            measures = on_test_rows(probabilities, predictions, self.codes[test]) | {"seconds": seconds}
+            found[model.name] = {
+                "measures": measures | _from_draws(estimator, data[0], self.codes[train]),
+                "bins": class_bins(probabilities, self.codes[test]).sum(axis=1).tolist(),
+                "compile_seconds": getattr(estimator, "compile_seconds_", 0.0),
+            }
+            if posteriors and isinstance(estimator, BayesianSoftmax):
+                names = feature_names(encoding) if data is encoded else self.rows.inputs
+                found[model.name]["posterior"] = _posterior(estimator, names, self.classes)
+        return {"train_rows": len(train), "test_rows": len(test), "models": found}
+
+    def gathered(self, done: list[dict[str, Any]], seed: int) -> Comparison:
+        names = [model.name for model in self.models]
+        each = {name: [split["models"][name] for split in done] for name in names}
+        return Comparison(
+            {
+                "data": Path(self.rows.source).name,
+                "classes": list(self.classes),
+                "seed": seed,
+                "created": datetime.now(UTC).isoformat(timespec="seconds"),
+                "libraries": {"alice-viz": __version__, "scikit-learn": version("scikit-learn")},
+                **{key: round(float(np.mean([split[key] for split in done]))) for key in ("train_rows", "test_rows")},
+                "models": {
+                    name: {
+                        "splits": [fit["measures"] for fit in fits],
+                        "bins": np.sum([fit["bins"] for fit in fits], axis=0).round(3).tolist(),
+                        "compile_seconds": round(sum(fit["compile_seconds"] for fit in fits), 2),
+                        "posterior": fits[0].get("posterior"),
+                    }
+                    for name, fits in each.items()
+                },
+                "features": self._features(),
+            }
+        )
+
+    def _reads_columns(self, model: Contender) -> bool:
+        """A user's estimator gets the columns as they are, unless it is a bare one and they are not all numbers."""
+        if not model.own:
+            return False
+        columns = [self.rows.columns[name] for name in self.rows.inputs]
+        estimator = model.make(0, 1)
+        is_pipeline = hasattr(getattr(estimator, "estimator", estimator), "steps")
+        return is_pipeline or all(values.dtype.kind in "biuf" and not np.isnan(values).any() for values in columns)
+
+    def _as_given(self, rows: np.ndarray) -> Any:
+        if self.given is not None:
+            return self.given.iloc[rows] if hasattr(self.given, "iloc") else np.asarray(self.given)[rows]
+        frame = self.rows.take(rows).frame(self.rows.inputs)
+        is_text = frame.shape[1] == 1 and self.rows.columns[self.rows.inputs[0]].dtype == object
+        return frame.iloc[:, 0].fillna("") if is_text else frame
+
+    def _features(self) -> dict[str, Any]:
+        """Some rows of the numeric columns that tell the classes apart best, for the pair plot."""
+        known = np.flatnonzero(self.codes >= 0)
+        rows = np.sort(np.random.default_rng(0).permutation(known)[:DRAWN_ROWS])
+        numeric = {
+            n: self.rows.columns[n].astype(float) for n in self.rows.inputs if self.rows.columns[n].dtype.kind in "iuf"
+        }
+
+        def explained(name: str) -> float:
+            kept = known[np.isfinite(numeric[name][known])]
+            values, codes = numeric[name][kept], self.codes[kept]
+            if not len(values) or not values.var():
+                return 0.0
+            means = np.bincount(codes, values) / np.maximum(np.bincount(codes), 1)
+            return float(means[codes].var() / values.var())
+
+        best = sorted(numeric, key=explained, reverse=True)[:DRAWN_COLUMNS]
+        columns = {n: [v if np.isfinite(v) else None for v in numeric[n][rows].tolist()] for n in numeric if n in best}
+        return {"labels": self.codes[rows].tolist(), "columns": columns, "of": len(self.rows.inputs)}
+
+
+def _from_draws(estimator: Any, data: Any, targets: np.ndarray) -> dict[str, float]:
+    """WAIC, PSIS-LOO and the sampler's diagnostics, for an estimator or a pipeline's end with `log_likelihood`."""
+    if hasattr(estimator, "steps") and hasattr(estimator[-1], "log_likelihood"):
+        data, estimator = estimator[:-1].transform(data) if len(estimator) > 1 else data, estimator[-1]
+    if not hasattr(estimator, "log_likelihood"):
+        return {}
+    draws = np.asarray(estimator.log_likelihood(data, targets), dtype=np.float64)
+    draws = draws.reshape(-1, *draws.shape[-2:])
+    criterion, (loo, unreliable) = waic(draws), psis_loo(draws)
+    found = {"waic": criterion.value, "lppd": criterion.lppd, "p_waic": criterion.penalty, "loo": loo}
+    reported = (name for name in ("r_hat", "ess", "divergences") if hasattr(estimator, f"{name}_"))
+    return found | {"loo_unreliable": unreliable} | {name: float(getattr(estimator, f"{name}_")) for name in reported}
+
+
+def _posterior(model: BayesianSoftmax, features: Sequence[str], classes: Sequence[str]) -> dict[str, Any]:
+    """The priors, and each parameter's draws as a histogram over their middle 99%."""
+    named = [("intercept", model.intercept_draws_), *[("temperature β", model.temperature_draws_)] * model.temperatures]
+    named += [(f"θ: {name}", model.coef_draws_[..., index]) for index, name in enumerate(features)]
+    parameters = []
+    for name, draws in named[: max(2, DRAWN_PARAMETERS // len(classes))]:
+        for column, label in enumerate(classes):
+            values = draws[..., column].ravel().astype(float)
+            ends = np.quantile(values, [0.005, 0.05, 0.5, 0.95, 0.995])
+            counts = np.histogram(values, 20, (ends[0], ends[-1]))[0]
+            parameters.append(
+                {"name": name, "class": label, "quantiles": ends.round(4).tolist(), "counts": counts.tolist()}
+            )
+    priors = {
+        "prior_scale": model.prior_scale,
+        "temperature_scale": model.temperature_scale if model.temperatures else None,
+    }
+    return priors | {"chains": model.chains, "draws": model.draws, "features": len(features), "parameters": parameters}

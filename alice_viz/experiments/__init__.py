@@ -1,0 +1,1 @@
+"""The published experiments, behind `alice-viz reproduce`."""

@@ -1,0 +1,93 @@
+"""What an experiment is made of: a plan, and trials that each measure some runs."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alice_viz.evaluation.ranking import delta_grid
+from alice_viz.runs import storage
+from alice_viz.runs.analysis import analyse
+from alice_viz.runs.record import Record
+from alice_viz.sources.holdout import Rules
+from alice_viz.split import Split
+from alice_viz.tables.estimators import PROBABILITIES, Evidence
+from alice_viz.tables.metrics import measure
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Trial:
+    """One repetition. ``folder`` outlasts an interruption, and ``runs`` is where its runs are kept, if anywhere."""
+
+    number: int
+    seed: int
+    folder: Path
+    runs: Path | None
+    name: str
+    values: list[dict[str, Any]] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def analysed(self, case: str, model: str, train: Split, validation: Split, test: Split) -> Record:
+        """The same analysis as a user's model gets, so that a kept run shows the trial's own figures."""
+        logger.info("Trial %d: analysing %s", self.number + 1, case or model)
+        about = f"Made by `alice-viz reproduce {self.name}`, trial {self.number + 1}: {model}."
+        record = analyse(train, validation, test, rules=Rules(self.seed), messages=[about])
+        if self.runs:
+            storage.save(record, self.runs / "-".join(filter(None, (self.name, case))), overwrite=True)
+        return record
+
+    def add(self, case: str, error: str, estimator: str, metric: str, value: float, rows: int) -> None:
+        keys = {"case": case, "error": error, "estimator": estimator, "metric": metric}
+        self.values.append(keys | {"value": float(value), "rows": rows})
+
+    def measure(
+        self, case: str, record: Record, error: str, ablation: str, rows: np.ndarray | None = None, **more: float
+    ) -> None:
+        """Every metric of the five estimators on the test rows, or on those in ``rows``.
+
+        The accuracy, the chance level and ``more`` belong to the model, and are repeated for each estimator.
+        """
+        evidence = on_test(record, error)
+        evidence = evidence if rows is None else evidence.take(rows)
+        view, estimators = evidence.view, evidence.estimators()
+        deltas = delta_grid(record.on_validation(view.settings).errors)
+        accuracy = float(np.mean(view.split.predictions == view.split.labels)) if len(view) else math.nan
+        for name in compared(ablation):
+            precision, chance = measure("map", estimators[name], view, deltas)
+            found = {"accuracy": accuracy, **more, "map": precision.value, "chance": chance}
+            for metric in ("auroc", "augrc", *["ece"] * (name in PROBABILITIES)):
+                found[metric] = measure(metric, estimators[name], view, deltas)[0].value
+            for metric, value in found.items():
+                self.add(case, error, name, metric, value, len(view))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An experiment at one size. ``deciding`` is whatever else its results depend on, such as the data's digest.
+
+    ``data`` and ``setting`` say in words what made the results, and ``notes`` how they depart from the paper.
+    """
+
+    run: Callable[[Trial], None]
+    trials: int
+    data: str
+    setting: str
+    notes: Sequence[str] = ()
+    deciding: Any = None
+    device: str = "cpu"
+    gather: Callable[[list[dict[str, Any]]], dict[str, Any]] = lambda details: details[0]
+
+
+def compared(ablation: str) -> tuple[str, ...]:
+    return ("softmax", "trust-score", ablation, "alice-paper", "alice-calibrated")
+
+
+def on_test(record: Record, error: str, delta: float | None = None) -> Evidence:
+    """The paper's method and ablations at the penultimate layer, beside the calibrated method on all layers."""
+    return Evidence(record, record.on_test(record.settings(method="paper", error=error, delta=delta)), "test")

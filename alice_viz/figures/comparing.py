@@ -1,0 +1,227 @@
+"""A comparison as sections of words, tables and charts, which the Compare page and the report both show."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from alice_viz import __version__
+from alice_viz.comparison.measures import DIAGNOSTICS, MEASURES
+from alice_viz.comparison.outcome import USUAL_WEIGHTS, Comparison, about, calibration_table, content_of, sampler_notes
+from alice_viz.comparison.paired import BEST, TIE, TIED, WORSE
+from alice_viz.comparison.stored_runs import SideBySide
+from alice_viz.figures import comparison as charts
+from alice_viz.figures.markup import Cell, document, table_html
+from alice_viz.figures.style import Figure
+from alice_viz.resources import ASSETS
+from alice_viz.text import exact_percent, percent
+
+MOST_PANELS = 18
+_MARKS = {BEST: ("▲ best", "good"), TIED: ("= tie", ""), WORSE: ("▼ worse", "bad"), "": ("", "")}
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """``shown`` is a figure or HTML, drawn from ``table``. ``title`` and ``caption`` are plain text."""
+
+    key: str
+    title: str
+    caption: str
+    shown: Figure | str
+    table: pd.DataFrame
+
+
+def summary_cells(comparison: Comparison) -> tuple[list[str], list[list[Cell]]]:
+    """The summary table's header and rows."""
+    rows = []
+    for name, part in comparison.summary.groupby("measure", sort=False):
+        measure = (MEASURES | DIAGNOSTICS)[name]
+        cells = [
+            Cell("not defined", row.reason)
+            if row.reason
+            else Cell(
+                f"{row.mean:{measure.form}}" + ("" if pd.isna(row.sd) else f" ± {row.sd:{measure.form}}"),
+                *_MARKS[row.standing],
+            )
+            for row in part.itertuples()
+        ]
+        rows.append([Cell(measure.title, measure.meaning), *cells])
+    return ["Measure", *content_of(comparison)["models"]], rows
+
+
+def table_sections(comparison: Comparison) -> list[Section]:
+    content, pairs, bins = content_of(comparison), comparison.differences, calibration_table(comparison)
+    gaps = [
+        (
+            MEASURES[row.measure].title,
+            f"{row.first} − {row.second}",
+            f"{row.difference:+.3g}" + ("" if pd.isna(row.low) else f" ({row.low:+.3g} to {row.high:+.3g})"),
+            Cell(row.better, "", "" if row.better == TIE else "good"),
+        )
+        for row in pairs.itertuples()
+    ]
+    sections = [
+        Section(
+            "summary",
+            "The measures",
+            "Mean ± deviation over the splits. A difference within the noise is a tie.",
+            table_html(*summary_cells(comparison)),
+            comparison.summary,
+        ),
+        Section(
+            "splits",
+            "Each measure over the splits",
+            "A dot for each split, and a line at the mean. All models had the same splits.",
+            charts.distribution_figure(comparison.splits),
+            comparison.splits,
+        ),
+        Section(
+            "curves",
+            "Are the probabilities trustworthy?",
+            "Every class's probability on every test row, in SCE's eight bins, with 95% intervals.",
+            charts.calibration_figure(bins),
+            bins,
+        ),
+        Section(
+            "differences",
+            "Paired differences",
+            "Splits share rows, so the 95% intervals take Nadeau and Bengio's correction. With three models or more, "
+            "the verdict also allows for the number of pairs.",
+            table_html(("Measure", "Pair", "Difference", "Better"), gaps),
+            pairs,
+        ),
+    ]
+    for place, (name, model) in enumerate(content["models"].items()):
+        if posterior := model["posterior"]:
+            sections.append(_posterior_section(place, name, posterior["parameters"]))
+    features = content["features"]
+    if features["columns"]:
+        table = pd.DataFrame(features["columns"], dtype=float)
+        some = f" These {table.shape[1]} of {features['of']} columns tell the classes apart best."
+        caption = f"{len(table):,} rows, by class." + some * (table.shape[1] < features["of"])
+        drawn = charts.pair_figure(table, features["labels"], content["classes"])
+        labelled = table.set_axis(pd.Index(content["classes"], name="class")[features["labels"]])
+        sections.append(
+            Section("features", "The features", caption, drawn, labelled.reset_index(allow_duplicates=True))
+        )
+    return sections
+
+
+def _posterior_section(place: int, name: str, parameters: list[dict[str, Any]]) -> Section:
+    names = list(dict.fromkeys(entry["name"] for entry in parameters))
+    drawn = charts.posterior_figure([entry for entry in parameters if entry["name"] in names[:MOST_PANELS]])
+    rows = [(entry["name"], entry["class"], *entry["quantiles"][1:4]) for entry in parameters]
+    caption = "From the first split, on standardised features. The wider a curve, the less the data says of it."
+    caption += f" The first {MOST_PANELS} parameters are drawn." * (len(names) > MOST_PANELS)
+    table = pd.DataFrame(rows, columns=["parameter", "class", "low_5", "median", "high_95"])
+    return Section(f"posterior_{place}", f"The posterior of {name}", caption, drawn, table)
+
+
+def diagram_html() -> str:
+    """The Bayesian models in plate notation."""
+    return f'<div class="av-diagram">{(ASSETS / "bayes.svg").read_text(encoding="utf-8")}</div>'
+
+
+def run_cells(compared: SideBySide) -> tuple[list[str], list[list[Cell]]]:
+    rows = []
+    for row in compared.summary.itertuples():
+        risk = "" if pd.isna(row.observed_risk) else f"; {percent(row.observed_risk)} of those fail"
+        certified = (
+            Cell("none", row.reason)
+            if pd.isna(row.coverage)
+            else Cell(percent(row.coverage), f"at ε = {row.epsilon:.4g}{risk}")
+        )
+        competent = Cell(percent(row.competent), f"{percent(row.competent_low)} to {percent(row.competent_high)}")
+        ranking = Cell(f"{row.augrc:.4f}", f"{row.augrc_low:.4f} to {row.augrc_high:.4f}")
+        calibration = Cell(f"{row.ece:.3f}", f"{row.ece_low:.3f} to {row.ece_high:.3f}")
+        rows.append([Cell(row.run), competent, certified, ranking, calibration])
+    return ["Run", "Competent", f"Certified coverage at {exact_percent(compared.risk)}", "AUGRC", "ECE"], rows
+
+
+def run_sections(compared: SideBySide) -> list[Section]:
+    def better(row: Any) -> Cell:
+        return Cell(row.better, "", "" if row.better == TIE else "good")
+
+    pairs = [
+        (Cell(f"{r.only_first:,}", r.first), Cell(f"{r.only_second:,}", r.second), better(r))
+        for r in compared.pairs.itertuples()
+    ]
+    regions = [
+        (
+            r.region,
+            f"{r.rows:,}",
+            Cell(percent(r.first_fails), r.first),
+            Cell(percent(r.second_fails), r.second),
+            better(r),
+        )
+        for r in compared.regions.itertuples()
+    ]
+    drawn_from = f" They are found on a random {compared.surveyed_rows:,} rows." * (
+        compared.surveyed_rows < len(compared)
+    )
+    return [
+        Section(
+            "runs",
+            "The runs",
+            f"On {len(compared):,} shared, labelled test rows, with 95% intervals. {compared.conditions}",
+            table_html(*run_cells(compared)),
+            compared.summary,
+        ),
+        Section(
+            "risk_curves",
+            "Risk against coverage",
+            "Lower is better. The marks are the certified thresholds.",
+            charts.curves_figure(compared.curves, compared.summary, compared.risk),
+            compared.curves,
+        ),
+        Section(
+            "pairs",
+            "Rows that only one model handles",
+            "By McNemar's exact test, a gap within the noise is a tie.",
+            table_html(("Only the first", "Only the second", "Better"), pairs),
+            compared.pairs,
+        ),
+        Section(
+            "shared_regions",
+            "One model's failure regions, as the other sees them",
+            f"Each run's confirmed regions, measured on the rows that did not find them.{drawn_from}",
+            table_html(("Region", "Rows", "Its own model fails on", "The other fails on", "Better"), regions)
+            if regions
+            else "<p>No run has a confirmed region.</p>",
+            compared.regions,
+        ),
+    ]
+
+
+def _report(answer: str, words: Sequence[str], sections: Sequence[Section], *, bayesian: bool = False) -> str:
+    """The report of a comparison."""
+    parts, views = [f"<header><p>Which model should we ship?</p></header><h2>{escape(answer)}</h2>"], {}
+    parts += [f'<p class="aside">{escape(line)}</p>' for line in words]
+    for section in sections:
+        content = section.shown if isinstance(section.shown, str) else ""
+        if not content:
+            views[section.key] = {"view": "chart", "figure": section.shown, "offline": True}
+        parts.append(
+            f'<h2>{escape(section.title)}</h2><p class="aside">{escape(section.caption)}</p>'
+            f'<{"section" if content else "figure"}><div id="{section.key}" class="av-root">{content}</div>'
+            f"</{'section' if content else 'figure'}>"
+        )
+    parts += [f'<h2>The Bayesian models</h2><div class="av-root">{diagram_html()}</div>'] * bayesian
+    parts.append(f'<p class="aside">Made with alice-viz {__version__}.</p>')
+    return document("Model comparison", "\n".join(parts), views)
+
+
+def table_report(comparison: Comparison, weights: Mapping[str, float] | None = None) -> str:
+    chosen, notes = weights or USUAL_WEIGHTS, [words for words, _ in sampler_notes(comparison)]
+    weighed = ", ".join(f"{MEASURES[name].title} {weight:g}" for name, weight in chosen.items())
+    words = [f"{about(comparison)}.", f"Weights: {weighed}.", *notes]
+    return _report(comparison.recommendation(chosen), words, table_sections(comparison), bayesian=bool(notes))
+
+
+def runs_report(compared: SideBySide) -> str:
+    settings = next(iter(compared.views.values())).settings
+    tolerance = "" if settings.binary else f" at δ = {settings.delta:g}"
+    words = [f"By the {settings.method} score, under {settings.error_name} error{tolerance}."]
+    return _report(compared.sentence, words, run_sections(compared))

@@ -1,0 +1,78 @@
+"""Independent pieces of work, spread over this machine's cores or over a cluster. Results come back in order."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
+from itertools import chain, islice
+from typing import Any, Protocol, TypeVar
+
+S, Item, T = TypeVar("S"), TypeVar("Item"), TypeVar("T")
+
+MOST_THREADS = 16
+
+
+class Cluster(Protocol):
+    def map(self, work: Callable[[S, Item], T], shared: S, items: Iterable[Item]) -> Iterator[T]: ...
+
+
+CLUSTER: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
+
+_inside = threading.local()
+_lock = threading.Lock()
+_users, _limits, _threads = 0, None, 1
+
+
+def on_workers(work: Callable[[S, Item], T], shared: S, items: Iterable[Item]) -> Iterator[T]:
+    """``work(shared, item)`` for each item: on the cluster in use, or else in threads. It may run more than once."""
+    cluster = CLUSTER.get()
+    return cluster.map(work, shared, items) if cluster else in_threads(partial(work, shared), items)
+
+
+def in_threads(work: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
+    """``work(item)`` for each item, with only a few under way at once.
+
+    NumPy spreads only its matrix products over the cores. With a thread for each core and the products on one core
+    each, the steps between them run side by side too.
+    """
+    rest = iter(items)
+    first = list(islice(rest, 2))
+    if len(first) < 2 or getattr(_inside, "worker", False):
+        yield from map(work, chain(first, rest))
+        return
+    with _cores() as count, ThreadPoolExecutor(count, initializer=setattr, initargs=(_inside, "worker", True)) as pool:
+        waiting: deque[Future[T]] = deque()
+        for item in chain(first, rest):
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > 2 * count:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def _cores() -> Iterator[int]:
+    """Take the cores from the matrix products, for as long as any caller needs them. OMP_NUM_THREADS is honoured."""
+    global _users, _limits, _threads
+    with _lock:
+        if not _users:
+            _threads = min(MOST_THREADS, max((library["num_threads"] for library in _blas().info()), default=2))
+            _limits = _blas().limit(limits=1)
+        _users += 1
+    try:
+        yield _threads
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users and _limits:
+                _limits.restore_original_limits()

@@ -1,0 +1,202 @@
+"""The same arrays through this project and through its peers: time, peak memory and quality.
+
+Each side runs in a process of its own, so that neither inherits the other's memory or threads.
+"""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from alice_viz.competence import baselines
+from alice_viz.competence.gaussians import fit_gaussians
+from alice_viz.evaluation.ranking import auroc, average_precision
+from alice_viz.evaluation.risk import Outcomes, certify
+from alice_viz.projection.linear import fit_nca
+from benchmarks.harness import data_folder, median_seconds, print_table, seconds
+from benchmarks.made_up import MadeUp
+
+Job = tuple[Callable[[], Any], Callable[[Any], str]]
+"""The work that is timed, and what to say of its result."""
+
+
+def _sample(made_up: MadeUp, n_train: int, n_test: int) -> tuple[np.ndarray, ...]:
+    """Training rows and labels, and test rows with their predictions and labels, a tenth of them unknown."""
+    train, test = made_up.arrays(n_train, 0), made_up.arrays(n_test, 1, 0.1)
+    return train["layer_features"], train["labels"], test["layer_features"], test["logits"].argmax(1), test["labels"]
+
+
+def _ranking(competent: np.ndarray) -> Callable[[Any], str]:
+    return lambda scores: f"AUROC {auroc(np.asarray(scores, dtype=float), competent).value:.4f}"
+
+
+def mahalanobis(ours: bool, data: Path) -> Job:
+    train, labels, test, _, truth = _sample(MadeUp(512, 100), 20_000, 10_000)
+    if ours:
+        gaussians = fit_gaussians(train, np.arange(len(train)), labels)
+        return lambda: baselines.mahalanobis(gaussians, test), _ranking(truth >= 0)
+    import torch
+    from pytorch_ood.detector import Mahalanobis
+
+    detector = Mahalanobis(None).fit_features(torch.from_numpy(train), torch.from_numpy(labels))
+    return lambda: -detector.predict_features(torch.from_numpy(test)), _ranking(truth >= 0)
+
+
+def _resnet(data: Path) -> tuple[np.ndarray, ...]:
+    from benchmarks.cifar import Cifar
+
+    cifar = Cifar(data, "resnet32")
+    train, test = cifar.train, cifar.held_out
+    return train.layers["penultimate"], train.labels, test.layers["penultimate"], test.predictions, test.labels
+
+
+def neighbours(ours: bool, data: Path) -> Job:
+    train, labels, test, predictions, truth = _resnet(data)
+    if ours:
+        return lambda: baselines.nearest_neighbours(train, labels, test), _ranking(predictions == truth)
+    import torch
+    from pytorch_ood.detector import KNN
+
+    def theirs() -> Any:
+        detector = KNN(None, k=baselines.NEIGHBOUR).fit_features(torch.from_numpy(train), torch.from_numpy(labels))
+        return -detector.predict_features(torch.from_numpy(test))
+
+    return theirs, _ranking(predictions == truth)
+
+
+def trust_score(ours: bool, data: Path) -> Job:
+    from sklearn.neighbors import KDTree
+
+    train, labels, test, predictions, truth = _resnet(data)
+
+    def with_trees() -> np.ndarray:
+        classes = np.unique(labels)
+        distances = np.column_stack([KDTree(train[labels == label]).query(test)[0][:, 0] for label in classes])
+        predicted = classes == predictions[:, None]
+        return np.where(predicted, np.inf, distances).min(axis=1) / (distances[predicted] + 1e-12)
+
+    work = (lambda: baselines.trust_score(train, labels, test, predictions)) if ours else with_trees
+    return work, _ranking(predictions == truth)
+
+
+def nca(ours: bool, data: Path) -> Job:
+    from sklearn.neighbors import KNeighborsClassifier, NeighborhoodComponentsAnalysis
+
+    train, labels, test, _, truth = _resnet(data)
+    rows = np.random.default_rng(0).permutation(len(train))[:5000]
+    train, labels, theirs = train[rows], labels[rows], NeighborhoodComponentsAnalysis(n_components=2, random_state=0)
+
+    def quality(project: Callable[[np.ndarray], np.ndarray]) -> str:
+        accuracy = KNeighborsClassifier(10).fit(project(train), labels).score(project(test), truth)
+        return f"10-neighbour accuracy {accuracy:.3f}"
+
+    return lambda: fit_nca(train, labels) if ours else theirs.fit(train, labels).transform, quality
+
+
+def _outcomes(n_rows: int, seed: int) -> Outcomes:
+    """Calibrated scores, most of them high."""
+    rng = np.random.default_rng(seed)
+    scores = rng.beta(3, 0.3, n_rows)
+    return Outcomes(scores, rng.random(n_rows) < scores)
+
+
+def precision(ours: bool, data: Path) -> Job:
+    from sklearn.metrics import average_precision_score
+
+    known = _outcomes(1_000_000, 0)
+    if ours:
+        return lambda: average_precision(known.scores, known.competent).value, "AP {:.6f}, with its interval".format
+    return lambda: average_precision_score(known.competent, known.scores), "AP {:.6f}".format
+
+
+def risk_control(ours: bool, data: Path) -> Job:
+    """Both get the same 3,000 labelled rows, of which this project tests on half, as it does in a run."""
+    from mapie.risk_control import BinaryClassificationController
+
+    draws, fresh = [_outcomes(3000, seed) for seed in range(1, 101)], _outcomes(1_000_000, 0)
+
+    def threshold(known: Outcomes) -> float | None:
+        if ours:
+            tuning, certifying = (Outcomes(known.scores[half::2], known.competent[half::2]) for half in (0, 1))
+            return certify(tuning, certifying, 0.02, 0.9)
+        controller = BinaryClassificationController(lambda x: np.column_stack([1 - x, x]), "precision", 0.98, 0.9)
+        return controller.calibrate(known.scores, known.competent.astype(int)).best_predict_param
+
+    def quality(found: list[float | None]) -> str:
+        trusted, failed = fresh.counts(np.array([1 if epsilon is None else epsilon for epsilon in found]))
+        return (
+            f"coverage {trusted.mean() / len(fresh.scores):.3f}; promise broken {(failed > 0.02 * trusted).sum()} times"
+        )
+
+    return lambda: [threshold(known) for known in draws], quality
+
+
+CONTESTS: dict[str, tuple[str, Callable[[bool, Path], Job]]] = {
+    "Mahalanobis scoring, 10,000 × 512, 100 classes": ("pytorch-ood", mahalanobis),
+    "10th neighbour, 10,000 among 20,000 × 64": ("pytorch-ood", neighbours),
+    "Trust Score, the same rows": ("KD-trees", trust_score),
+    "NCA, 5,000 × 64": ("scikit-learn", nca),
+    "Average precision, 1,000,000 rows": ("scikit-learn", precision),
+    "100 thresholds for 2% risk, 3,000 rows each": ("MAPIE", risk_control),
+}
+
+
+def _side(contest: str, ours: bool, data: Path) -> tuple[float, float, str]:
+    """The median seconds, the most MB beyond what the process held before, and the quality."""
+    work, quality = CONTESTS[contest][1](ours, data)
+    process, finished, found = psutil.Process(), threading.Event(), []
+    sizes = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not finished.wait(0.003):
+            sizes.append(process.memory_info().rss)
+
+    threading.Thread(target=watch).start()
+    first = seconds(lambda: found.append(work()))
+    finished.set()
+    taken = first if first > 30 else median_seconds(work, 3 if first > 3 else 7)
+    return taken, (max(sizes) - sizes[0]) / 1e6, quality(found[0])
+
+
+def kernel_rate(data: Path) -> str:
+    square = np.random.default_rng(0).standard_normal((3000, 3000), dtype=np.float32)
+    best = 2 * 3000**3 / median_seconds(lambda: square @ square, 7)
+    ours = 2 * 10_000 * 512 * (512 + 100) / median_seconds(mahalanobis(True, data)[0], 15)
+    return f"The distance kernel reaches {ours / 1e9:.0f} of {best / 1e9:.0f} GFLOP/s in float32: {ours / best:.0%}."
+
+
+def caps(data: Path) -> None:
+    """What it costs to search only some of the training rows."""
+    rows = []
+    for name, (train, labels, test, predictions, truth) in (
+        ("ResNet32", _resnet(data)),
+        ("made up", _sample(MadeUp(64, 10), 200_000, 10_000)),
+    ):
+        for searched in sorted({5000, 20_000, len(train)}):
+            trust = baselines.trust_score(train, labels, test, predictions, searched)
+            near = baselines.nearest_neighbours(train, labels, test, searched)
+            found = (f"{auroc(scores, predictions == truth).value:.3f}" for scores in (trust, near))
+            rows.append([name, f"{searched:,} of {len(train):,}", *found])
+    print_table(["rows", "searched", "Trust Score's AUROC", "10th neighbour's"], rows)
+
+
+def main() -> None:
+    data, rows = data_folder(__doc__), []
+    _resnet(data)  # so that the forward pass is in the cache
+    for contest, (peer, _) in CONTESTS.items():
+        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+            sides = [pool.submit(_side, contest, ours, data).result() for ours in (True, False)]
+        cells = [f"{taken:.3g} s, {memory:.0f} MB, {quality}" for taken, memory, quality in sides]
+        rows.append([contest, cells[0], f"{peer}: {cells[1]}", f"{sides[1][0] / sides[0][0]:.1f}"])
+    print_table(["work", "this project", "peer", "times as fast"], rows)
+    print(kernel_rate(data), end="\n\n")
+    caps(data)
+
+
+if __name__ == "__main__":
+    main()

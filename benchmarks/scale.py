@@ -1,0 +1,85 @@
+"""The time and peak memory of the `analyze` command on made-up arrays, from the file to the stored run."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from alice_viz.evaluation.calibration import ece
+from alice_viz.evaluation.ranking import auroc
+from alice_viz.runs import storage
+from benchmarks.harness import data_folder, empty_cache, print_table
+from benchmarks.made_up import MadeUp
+
+NARROW, WIDE = MadeUp(64, 10), MadeUp(2048, 1000)
+MILLION_TO_TEST = {"train": 100_000, "validation": 20_000, "test": 1_000_000}
+# Each case's classifier, the rows in each file, and how many runs its median is of. One file is cut 60/20/20.
+CASES = (
+    (NARROW, {"train": 250_000}, 3),
+    (NARROW, {"train": 500_000}, 3),
+    (NARROW, {"train": 1_000_000}, 3),
+    (NARROW, MILLION_TO_TEST, 3),
+    (WIDE, {"train": 100_000}, 1),
+)
+
+
+def written(made_up: MadeUp, sizes: dict[str, int], folder: Path) -> list[str]:
+    """The command that analyses these rows into ``folder / "run"``."""
+    command = [sys.executable, "-m", "alice_viz", "analyze", "--out", str(folder / "run"), "--overwrite"]
+    for seed, (role, n_rows) in enumerate(sizes.items()):
+        np.savez(folder / role, allow_pickle=False, **made_up.arrays(n_rows, seed, 0.02 * (role == "test")))
+        command += [f"--{role}", str(folder / f"{role}.npz")]
+    return command + ["--unseen"] * (len(sizes) == 1)
+
+
+def measured(command: list[str]) -> tuple[float, float]:
+    """Seconds, and the most GB that were resident, mapped files included."""
+    start, most = time.perf_counter(), 0
+    with empty_cache(), subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        watched = psutil.Process(process.pid)
+        while process.poll() is None:
+            most = max(most, _high_water(watched))
+            time.sleep(0.05)
+    if process.returncode:
+        raise RuntimeError(f"The command ended with status {process.returncode}.")
+    return time.perf_counter() - start, most / 1e9
+
+
+def _high_water(process: psutil.Process) -> int:
+    """Linux keeps the peak itself. Elsewhere, looking often has to do."""
+    status = Path(f"/proc/{process.pid}/status")
+    lines = status.read_text().splitlines() if status.exists() else []
+    peaks = [1024 * int(line.split()[1]) for line in lines if line.startswith("VmHWM")]
+    return max([process.memory_info().rss, *peaks])
+
+
+def case(made_up: MadeUp, sizes: dict[str, int], runs: int) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        command = written(made_up, sizes, Path(folder))
+        times, peaks = zip(*(measured(command) for _ in range(runs)), strict=True)
+        record = storage.load(Path(folder) / "run")
+        some = record.on_test(record.settings())
+        quality = [auroc(scores, some.competent).value for scores in (some.scores, some.split.confidence)]
+    rows = " + ".join(f"{count:,}" for count in sizes.values())
+    return [
+        f"{rows} × {made_up.width:,} × {made_up.n_classes:,}",
+        f"{statistics.median(times):.0f}",
+        f"{max(peaks):.2f}",
+        "{:.3f} ({:.3f})".format(*quality),
+        f"{ece(some.scores, some.competent).value:.3f}",
+    ]
+
+
+def main() -> None:
+    data_folder(__doc__)
+    header = ["rows × features × classes", "seconds", "peak GB", "AUROC (softmax's)", "ECE"]
+    print_table(header, [case(*given) for given in CASES])
+
+
+if __name__ == "__main__":
+    main()

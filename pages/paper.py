@@ -1,0 +1,127 @@
+"""Each published result beside what this project measures."""
+
+import pandas as pd
+import streamlit as st
+
+from alice_viz.experiments.catalogue import EXPERIMENTS
+from alice_viz.experiments.claims import FAILS, HOLDS, UNTESTED, claims
+from alice_viz.experiments.results import experiment_in, read_result, side_by_side
+from alice_viz.figures.markup import Cell, table_html
+from alice_viz.figures.paper import (
+    against_delta_figure,
+    beside_published,
+    pooled_bins,
+    projection_figure,
+    stages_figure,
+)
+from alice_viz.figures.style import ESTIMATOR_COLOURS
+from alice_viz.tables.estimators import NAMES
+from alice_viz.tables.metrics import METRICS
+from alice_viz.text import counted, markdown
+from alice_viz.ui import components, results, tasks, url
+from alice_viz.ui.workspace import WORKSPACE
+
+TASK = "experiment"
+MOODS = {HOLDS: ("✓", "good"), FAILS: ("✗", "bad"), UNTESTED: ("–", "")}
+TITLES = {name: title for name, (title, _) in METRICS.items()} | {"mean_score": "Mean score", "accuracy": "Accuracy"}
+
+with st.container(key="plain"):
+    names = [name for name in EXPERIMENTS if name != "iris"]
+    name = st.segmented_control(
+        "Experiment",
+        required=True,
+        format_func=lambda key: f"{EXPERIMENTS[key].shows}: {key}",
+        **url.choice("experiment", names, lambda: url.put(result=None, metric=None, shown_error=None)),
+    )
+experiment, headline = EXPERIMENTS[name], st.empty()
+if done := tasks.watch(TASK, cancelled="Running it again goes on from where it stopped."):
+    tasks.forget(TASK)
+    url.put(result=f"Made here: {done.out.stem}")
+
+files = {label: path for label, path in results.json_files().items() if experiment_in(path) == name}
+command = f"alice-viz reproduce {name} --runs runs --out {name}.csv"
+if not files:
+    headline.header(f"There is no result for {name} yet.", anchor=False)
+    st.code(f"{command}\nalice-viz serve --results .", language="bash")
+    st.stop()
+
+
+def rerun() -> None:
+    out = results.new_file(name, ".csv")
+    tasks.start(TASK, f"Reproducing {name}", out, "alice_viz", ["reproduce", name, "--out", str(out)])
+
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    path = files[st.selectbox("Result", width=260, **url.choice("result", list(files)))]
+    result = results.opened(read_result, path.with_suffix(".csv"))
+    origin, table = result.origin, result.table
+    usual = {"calibration": "ece", "projection": "mean_score"}.get(name, "map")
+    offered = list(dict.fromkeys([usual, *(key for key in TITLES if (table["metric"] == key).any())]))
+    metric = st.selectbox("Metric", format_func=TITLES.__getitem__, width=160, **url.choice("metric", offered))
+    if name == "digits":
+        error = st.selectbox("Error", width=170, **url.choice("shown_error", list(dict.fromkeys(table["error"]))))
+        table = table[table["error"] == error]
+    if name in ("projection", "calibration"):
+        methods = ["alice-paper", "alice-calibrated"]
+        estimator = st.selectbox("Picture of", format_func=NAMES.__getitem__, width=200, **url.choice("of", methods))
+    if not experiment.network and not WORKSPACE.read_only:
+        st.button("Run it again", icon=":material/replay:", on_click=rerun, disabled=tasks.busy(TASK))
+
+judged = claims(result)
+tested = [claim.verdict == HOLDS for claim in judged if claim.verdict != UNTESTED]
+at_size = "" if origin.is_published_size else f" at the {markdown(origin.size)} size"
+answer = (
+    f"{sum(tested)} of {counted(len(tested), 'tested claim')} hold{'s' * (sum(tested) == 1)}"
+    if tested
+    else "no claim is tested"
+)
+headline.header(f"{experiment.subject}: {answer}{at_size}.", anchor=False)
+(st.info if origin.is_published_size else st.warning)(markdown(origin.summary), icon=":material/science:")
+
+with components.card("The paper's claims", "claims", lambda: pd.DataFrame([vars(claim) for claim in judged])):
+    rows = []
+    for claim in judged:
+        sign, mood = MOODS[claim.verdict]
+        verdict, _, detail = claim.calibrated.partition(": ")
+        ours = Cell(f"{MOODS[verdict][0]} {verdict}", detail, MOODS[verdict][1]) if verdict else Cell("")
+        rows.append((claim.claim, Cell(f"{sign} {claim.verdict}", claim.measured, mood), ours))
+    components.panel("claims", table_html(("Claim", NAMES["alice-paper"], NAMES["alice-calibrated"]), rows))
+
+if name == "projection":
+    points = pd.DataFrame(result.details["points"])
+    caption = f"{len(points):,} test rows of the first trial, under cross-entropy at δ = 0.001. Blue is competent."
+    drawn = projection_figure(points, result.details["classes"], estimator)
+    components.chart("Figure 2", "figure_2", drawn, points, caption)
+if name == "calibration":
+    bins = pooled_bins(result.details)
+    own = bins[bins["estimator"] == estimator].sort_values("error", ascending=False, kind="stable")
+    drawn = stages_figure(
+        own.assign(panel=own["case"] + ", " + own["error"]), ESTIMATOR_COLOURS[estimator], own["case"].nunique()
+    )
+    components.chart("Figure 3", "figure_3", drawn, bins, "The rows of all trials together.")
+
+has_published = table.loc[table["metric"] == metric, "published"].notna().any()
+caption = "Means, with the deviation over the trials. " + (
+    "Diamonds and brackets have the published figures." if has_published else "The paper gives no numbers for this."
+)
+words = METRICS[metric][1] if metric in METRICS else None
+with components.card(
+    f"{TITLES[metric]}, measured" + " and published" * bool(has_published), name, lambda: result.table, caption, words
+):
+    components.plot("result", beside_published(table, metric, TITLES[metric]))
+    shown = side_by_side(table, metric)
+    header = [NAMES.get(column, column.capitalize()) for column in shown]
+    cells = [[Cell(*(text.replace(" (", "|(").split("|")[:2])) for text in row] for row in shown.to_numpy()]
+    components.panel("figures", table_html(header, cells))
+
+if name == "digits":
+    curves = pd.concat([pd.DataFrame({"case": case, **curve}) for case, curve in result.details.items()])
+    caption = "Under cross-entropy, in the first trial. A calibrated score follows the grey line."
+    components.chart("Mean score against δ", "against_delta", against_delta_figure(result.details), curves, caption)
+
+with st.card("How this was made", border=True, height="content"):
+    libraries = ", ".join(f"{library} {version}" for library, version in origin.libraries.items())
+    made = f"Made on {origin.created[:10]} with seed {origin.seed}, on {origin.device}, by {libraries}."
+    st.markdown("\n".join(f"- {markdown(line)}" for line in (*origin.notes, made)))
+    st.code(f"{command}\nalice-viz serve runs/* --results .", language="bash")
+    st.caption("The second command opens the experiment's runs on every other page.")
