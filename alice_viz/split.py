@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -135,10 +135,11 @@ def take(split: Split, rows: np.ndarray) -> Split:
         if rows.all():
             return split
         rows = np.flatnonzero(rows)
-    known, selection = vars(split), object.__new__(_Selection)
+    known = vars(split)
+    selection: Split = object.__new__(_Selection)
     whole, rows = (known["_whole"], known["_rows"][rows]) if "_whole" in known else (split, rows)
-    vars(selection).update(classes=split.classes, inputs=split.inputs, source=split.source, _whole=whole, _rows=rows)
-    return cast(Split, selection)
+    selection.__dict__.update(classes=split.classes, inputs=split.inputs, source=split.source, _whole=whole, _rows=rows)
+    return selection
 
 
 def layer_index(names: Sequence[str], name: str) -> int:

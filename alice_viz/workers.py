@@ -10,7 +10,9 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, Protocol, TypeVar
 
-S, Item, T = TypeVar("S"), TypeVar("Item"), TypeVar("T")
+S = TypeVar("S")
+Item = TypeVar("Item")
+T = TypeVar("T")
 
 MOST_THREADS = 16
 

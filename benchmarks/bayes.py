@@ -1,4 +1,4 @@
-"""How often the Bayesian models' 90% intervals hold the truth, on data that is drawn from the models themselves."""
+"""WAIC and PSIS-LOO on a known case, and how often the Bayesian models' 90% intervals hold a simulated truth."""
 
 import logging
 
@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from alice_viz import BayesianSoftmax
+from alice_viz.bayes.criteria import psis_loo, waic
 from benchmarks.harness import data_folder, print_table
 
 ROWS, FEATURES, CLASSES, NEW_ROWS = 100, 3, 3, 40
@@ -27,7 +28,9 @@ def coverage(model: BayesianSoftmax, seed: int) -> float:
 
 
 def main() -> None:
-    data_folder(__doc__)
+    with np.load(data_folder(__doc__) / "outputs" / "centered_eight_log_lik.npz") as file:
+        found, (loo, _) = waic(file["log_lik"]), psis_loo(file["log_lik"])
+    print(f"Eight schools: LPPD − P = {found.lppd - found.penalty:.6f}, P = {found.penalty:.6f}, LOO {loo / -2:.3f}.\n")
     logging.getLogger("alice_viz").setLevel(logging.ERROR)
     rows = []
     for name, temperatures in (("plain", False), ("temperatures", True)):

@@ -13,13 +13,14 @@ from alice_viz.figures.inputs import gallery
 from alice_viz.tables.rows import score_table
 from alice_viz.text import counted, markdown
 from alice_viz.ui import comparing, components, results, tasks, url, workspace
+from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.memory import remembered
 
 MODES = ("Models on a table", "Stored runs")
 
 
 def on_a_table() -> None:
-    if not workspace.WORKSPACE.read_only:
+    if not HOSTING.read_only:
         with st.expander("Start a new comparison", icon=":material/add:", key="new_comparison"):
             try:
                 comparing.new_comparison()

@@ -19,7 +19,7 @@ from alice_viz.tables.estimators import NAMES
 from alice_viz.tables.metrics import METRICS
 from alice_viz.text import counted, markdown
 from alice_viz.ui import components, results, tasks, url
-from alice_viz.ui.workspace import WORKSPACE
+from alice_viz.ui.hosting import HOSTING
 
 TASK = "experiment"
 MOODS = {HOLDS: ("✓", "good"), FAILS: ("✗", "bad"), UNTESTED: ("–", "")}
@@ -64,7 +64,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     if name in ("projection", "calibration"):
         methods = ["alice-paper", "alice-calibrated"]
         estimator = st.selectbox("Picture of", format_func=NAMES.__getitem__, width=200, **url.choice("of", methods))
-    if not experiment.network and not WORKSPACE.read_only:
+    if not experiment.network and not HOSTING.read_only:
         st.button("Run it again", icon=":material/replay:", on_click=rerun, disabled=tasks.busy(TASK))
 
 judged = claims(result)

@@ -12,7 +12,7 @@ from alice_viz.tables.scores import risk_table
 from alice_viz.text import exact_percent, markdown, percent
 from alice_viz.ui import components, url
 from alice_viz.ui.context import current
-from alice_viz.ui.workspace import WORKSPACE
+from alice_viz.ui.hosting import HOSTING
 
 MOST_GROUPS = 40
 
@@ -53,7 +53,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
             on_click=lambda: url.put(epsilon=epsilon),
             disabled=epsilon == settings.epsilon,
         )
-        if not WORKSPACE.read_only:
+        if not HOSTING.read_only:
             st.button(
                 "Saved" if saved else "Save as the operating point",
                 type="primary",

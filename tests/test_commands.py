@@ -145,7 +145,7 @@ def test_new_rows_from_another_model_are_refused(cli, stored, world, tmp_path):
 
 
 def test_a_port_in_use_is_named(cli, stored, monkeypatch):
-    monkeypatch.setattr("alice_viz.ui.workspace.WORKSPACE.runs", [])
+    monkeypatch.setattr("alice_viz.ui.hosting.HOSTING.runs", [])
     with socket.create_server(("127.0.0.1", 0)) as taken:
         code, _, err = cli("serve", stored, "--no-browser", "--port", taken.getsockname()[1])
     assert (code, "Choose another with --port" in err) == (2, True)

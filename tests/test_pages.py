@@ -13,7 +13,7 @@ from alice_viz import analyze
 from alice_viz.resources import PAGES
 from alice_viz.text import chart_text, markdown, percent, spreadsheet_cell
 from alice_viz.ui import components, server, shell
-from alice_viz.ui.workspace import WORKSPACE
+from alice_viz.ui.hosting import HOSTING
 from tests.synthetic import World, as_split
 
 NAMES = [name for pages in shell.SECTIONS.values() for name in pages]
@@ -58,7 +58,7 @@ def show(stored, monkeypatch):
 
     def run(name, page, **query):
         views = {}
-        monkeypatch.setattr(WORKSPACE, "runs", [stored / name])
+        monkeypatch.setattr(HOSTING, "runs", [stored / name])
         monkeypatch.setattr(components, "view", lambda kind, key, data, listener=None: views.update({key: data}))
         monkeypatch.setattr(shell, "HOME", page)
         app = AppTest.from_function(entry, default_timeout=120)
@@ -137,7 +137,7 @@ def test_a_shared_server_offers_no_upload_and_no_change(show, monkeypatch):
 
     changes = {"Threshold": "Save as the operating point", "Monitor": "upload", "Load": "upload"}
     assert all(change in offered(page) for page, change in changes.items())
-    monkeypatch.setattr(WORKSPACE, "read_only", True)
+    monkeypatch.setattr(HOSTING, "read_only", True)
     assert not any(change in offered(page) for page, change in changes.items())
     assert [server.is_loopback(host) for host in ("127.0.0.1", "localhost", "::1", "0.0.0.0", "example.org")] == [
         True

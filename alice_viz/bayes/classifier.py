@@ -163,5 +163,5 @@ def from_bytes(content: bytes) -> BayesianSoftmax:
     import safetensors.numpy
 
     model, stored = BayesianSoftmax(), safetensors.numpy.load(content)
-    vars(model).update({name: stored[name] for name in _LEARNT}, n_features_in_=len(stored["mean_"]))
+    model.__dict__.update({name: stored[name] for name in _LEARNT}, n_features_in_=len(stored["mean_"]))
     return model

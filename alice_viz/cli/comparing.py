@@ -1,6 +1,5 @@
 """`compare`."""
 
-import json
 import logging
 from argparse import Namespace
 from collections.abc import Sequence
@@ -159,4 +158,4 @@ def _write_report(path: Path, html: str) -> None:
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return json.loads(table.to_json(orient="records", double_precision=15))
+    return table.astype(object).where(table.notna(), None).to_dict("records")

@@ -101,7 +101,10 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     models = parser.add_argument_group("models on a table")
     models.add_argument(
         "--model",
-        **_LISTING | {"metavar": "M"},
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="M",
         help="fit:NAME, or FILE.py:FUNCTION or a file with a scikit-learn classifier; a fit: name that is repeated "
         "gets another seed",
     )

@@ -49,9 +49,9 @@ def _check_runs(folder: Path, name: str, *, overwrite: bool) -> None:
 def _in_words(result: Result) -> str:
     origin, table = result.origin, result.table
     if origin.experiment == "iris":
-        title, shown = "Measured", table.drop(columns=["error", "estimator"]).fillna("")
+        title, shown = "Measured", table.drop(columns=["error", "estimator"])
         more = [words for words, _ in sampler_notes(Comparison(result.details))]
     else:
         metric = _HEADLINES.get(origin.experiment, "map")
         title, shown, more = f"{metric}: mean ± deviation (published)", side_by_side(table, metric), []
-    return "\n".join([origin.summary, "", title, shown.to_string(index=False), "", *origin.notes, *more])
+    return "\n".join([origin.summary, "", title, shown.to_string(index=False, na_rep=""), "", *origin.notes, *more])

@@ -4,14 +4,11 @@ import logging
 from argparse import Namespace
 
 from alice_viz.exceptions import InputError
-from alice_viz.runs.storage import read_manifest
 
 logger = logging.getLogger(__name__)
 
 
 def serve(arguments: Namespace) -> None:
-    for path in arguments.runs:
-        read_manifest(path)
     for option, holds in (("folder", "data"), ("results", "results")):
         if (folder := getattr(arguments, option)) and not folder.is_dir():
             raise InputError(f"{folder} is no folder. Give --{option} one that holds your {holds}.")

@@ -78,7 +78,7 @@ class _Bench:
     def split(self, network: nn.Module, images: Images, **more: Any) -> Split:
         options: dict[str, Any] = {"device": None, "batch_size": 256, "progress": False, "thumbnails": False}
         arrays = torch_arrays(network, as_input(images.pixels), layers=_NETWORKS[self.network][1], **options)
-        given = {"labels": images.labels, "classes": images.classes, "images": images.pixels} | more
+        given: dict[str, Any] = {"labels": images.labels, "classes": images.classes, "images": images.pixels} | more
         return Split.from_arrays(**arrays | given)
 
     def analysed(self, trial: Trial, case: str, network: nn.Module, train: Images) -> Record:

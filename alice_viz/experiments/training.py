@@ -53,7 +53,7 @@ def stages(
     device, latest = best_device(), folder / "latest.safetensors"
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = build().to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network = build().to(device).to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05 * recipe.regularised)
     pixels, targets = torch.tensor(images, device=device), torch.tensor(labels, dtype=torch.long, device=device)
     for epoch in range(_restore(latest, network, optimiser), recipe.epochs):

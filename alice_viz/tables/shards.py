@@ -40,7 +40,7 @@ def shard_scores(
     if CLUSTER.get():
         assert record.path is not None
         order = _Order(
-            record.path, record.provenance.fingerprint, settings, model and PortableModel.of(model), bool(named)
+            record.path, record.provenance.fingerprint, settings, PortableModel.of(model) if model else None, bool(named)
         )
         tables = on_workers(_score_shard, order, [path.resolve() for path in shards])
     else:
@@ -68,7 +68,7 @@ def _score_shard(order: _Order, path: Path) -> pd.DataFrame:
     record = _opened(order.run, order.token)
     if record.provenance.fingerprint != order.fingerprint:
         raise InputError(f"A worker has another run at {order.run}. Share the same one.")
-    return _scores(record, path, order.settings, order.model and order.model.loaded(), order.named)
+    return _scores(record, path, order.settings, order.model.loaded() if order.model else None, order.named)
 
 
 @lru_cache(maxsize=1)

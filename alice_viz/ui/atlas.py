@@ -171,7 +171,8 @@ def show_map(
             view, places = view.take(seen), places[seen]
     marked = None if selected is None else selected[view.rows]
     if len(view) > MOST_POINTS:
-        data = raster_data(places, view, colour(view), window, height, marked) | {"inView": in_view}
+        data = raster_data(places, view, colour(view), window, height, marked)
+        data["inView"] = in_view
     else:
         data = map_data(
             places, view, colour, ([view.settings.delta], context.stops[1]) if windowed else context.stops, height

@@ -16,7 +16,7 @@ from alice_viz.sources.holdout import as_times
 from alice_viz.split import Split
 from alice_viz.ui import url
 from alice_viz.ui.context import Context
-from alice_viz.ui.workspace import WORKSPACE
+from alice_viz.ui.hosting import HOSTING
 
 NO_COLUMN = "(none)"
 _TIME_WORDS = ("time", "date", "day", "week", "month", "year", "period", "batch")
@@ -25,7 +25,7 @@ _TIME_WORDS = ("time", "date", "day", "week", "month", "year", "period", "batch"
 def chosen_batches(context: Context) -> list[Batch]:
     """Uploaded files, or else the run's test rows, cut by a time column if one is chosen."""
     record, files = context.record, []
-    if not WORKSPACE.read_only:
+    if not HOSTING.read_only:
         with st.popover("Add batches", icon=":material/upload:", key="batch_popover"):
             label = "Array files or tables from the same model, one for each batch. Labels are not needed."
             files = st.file_uploader(label, accept_multiple_files=True, key=f"batches_{context.token}")

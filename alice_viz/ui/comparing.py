@@ -18,9 +18,9 @@ from alice_viz.sources.files.table_file import Table
 from alice_viz.sources.models.trained import BAYESIAN, FITS
 from alice_viz.text import markdown
 from alice_viz.ui import components, results, tasks, url
+from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.load.data import ENDINGS, Data, read_preview, table_preview
 from alice_viz.ui.load.files import choose_file, safe_name, session_folder
-from alice_viz.ui.workspace import WORKSPACE
 
 TASK = "comparison"
 _EXAMPLES = {"All at 1": 1.0, "β₁ = 2": 2.0, "β₁ = 0.5": 0.5}
@@ -88,7 +88,7 @@ def _playground() -> None:
 
 def new_comparison() -> None:
     """Choose a table and models, and run `alice-viz compare` itself in the background."""
-    from_folder = bool(WORKSPACE.folder) and st.toggle("Pick from the server's folder")
+    from_folder = bool(HOSTING.folder) and st.toggle("Pick from the server's folder")
     file = choose_file("A table", "compared", ENDINGS[:-2], from_folder=from_folder)
     if file is None:
         return
@@ -112,7 +112,7 @@ def new_comparison() -> None:
             out = results.new_file(safe_name(data.name), ".json")
             named = models * (2 if len(models) == 1 else 1)
             arguments = ["compare", file, *data.arguments, "--model", *named, *options, "--out", str(out)]
-            root = WORKSPACE.folder if from_folder else session_folder()
+            root = HOSTING.folder if from_folder else session_folder()
             tasks.start(
                 TASK, f"Comparing on {data.name}", out, "alice_viz", arguments, folder=session_folder(), root=root
             )

@@ -22,6 +22,7 @@ from alice_viz.tables.imbalance import before_and_after, by_count
 from alice_viz.text import exact_percent, listed, markdown, natural_order, percent
 from alice_viz.ui import components, tasks, url, workspace
 from alice_viz.ui.context import Context
+from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.load.analyses import free_name
 
 MOST_CHECKPOINTS, MOST_CLASSES = 5, 30
@@ -95,7 +96,7 @@ def what_if_card(context: Context) -> None:
             "model, or press **Try DIGITS** on the Load page."
         )
         return
-    if not workspace.WORKSPACE.read_only:
+    if not HOSTING.read_only:
         _start_what_if(record)
     made = {
         name: (path, about)

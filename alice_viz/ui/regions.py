@@ -17,7 +17,7 @@ from alice_viz.text import markdown
 from alice_viz.ui import components
 from alice_viz.ui.context import Context
 from alice_viz.ui.detail import open_input
-from alice_viz.ui.workspace import WORKSPACE
+from alice_viz.ui.hosting import HOSTING
 
 OUTLINED = 5
 SELECTED_SAMPLE = 2000
@@ -97,7 +97,7 @@ def show_card(context: Context, card: Card, title: str, *, caption: str | None =
     )
     with box:
         components.panel(f"card_{card.key}", card_html(card, view, note), open_input)
-    if not WORKSPACE.read_only:
+    if not HOSTING.read_only:
         keys = [f"{part}_{context.token}_{card.key}" for part in ("name", "note")]
 
         def save() -> None:

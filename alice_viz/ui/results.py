@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from alice_viz.resources import ASSETS
-from alice_viz.ui.workspace import WORKSPACE, library
+from alice_viz.ui.hosting import HOSTING
+from alice_viz.ui.workspace import library
 
 T = TypeVar("T")
 
@@ -26,7 +27,7 @@ def new_file(stem: str, ending: str) -> Path:
 
 def json_files() -> dict[str, Path]:
     """By the name that the page and the URL use: the user's from the newest on, and then those that ship."""
-    folders = {"Yours": WORKSPACE.results, "Made here": None if WORKSPACE.read_only else own_folder()}
+    folders = {"Yours": HOSTING.results, "Made here": None if HOSTING.read_only else own_folder()}
     found = [
         (f"{word}: {path.stem}", path) for word, folder in folders.items() if folder for path in folder.glob("*.json")
     ]

@@ -1,5 +1,6 @@
 """What the server gives the browser besides Streamlit's pages: two scripts, and a card for each input."""
 
+import zlib
 from functools import cache
 from urllib.parse import urlsplit
 
@@ -10,19 +11,18 @@ from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, R
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from alice_viz.arrays import digest
-from alice_viz.figures.inputs import hover_card
 from alice_viz.resources import plotly_script, views_script
-from alice_viz.ui.workspace import by_token
 
 _FOR_GOOD = {"Cache-Control": "private, max-age=31536000, immutable"}
+_AS_IT_IS = {"Content-Encoding": "identity"}
+"""Compressing Plotly's 5 MB takes longer than sending them to this machine or its neighbours."""
 
 
 @cache
 def script_addresses() -> tuple[str, str]:
     """The views' and Plotly's addresses, which change with their content."""
     return (
-        f"alice/views.js?{digest(views_script())[:12]}",
+        f"alice/views.js?{zlib.crc32(views_script().encode())}",
         f"alice/plotly.js?{plotly_script().stat().st_size}",
     )
 
@@ -32,9 +32,13 @@ def cards_address(token: str) -> str:
 
 
 def _card(request: Request) -> Response:
+    from alice_viz.ui.workspace import by_token  # not at the top, where it would hold up the server's start
+
     record, row = by_token(request.path_params["token"]), request.path_params["row"]
     if record is None or row >= len(record.test):
         return PlainTextResponse("There is no such row.", 404)
+    from alice_viz.figures.inputs import hover_card
+
     return HTMLResponse(hover_card(record.test, row), headers=_FOR_GOOD)
 
 
@@ -63,7 +67,7 @@ ROUTES = [
     ),
     Route(
         "/alice/plotly.js",
-        lambda request: FileResponse(plotly_script(), headers=_FOR_GOOD, media_type="text/javascript"),
+        lambda request: FileResponse(plotly_script(), headers=_FOR_GOOD | _AS_IT_IS, media_type="text/javascript"),
     ),
     Route("/alice/cards/{token}/{row:int}", _card),
 ]

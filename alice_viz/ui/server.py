@@ -2,22 +2,25 @@
 
 import contextlib
 import ipaddress
+import signal
 import socket
+import sys
 import threading
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from alice_viz.demo.stored import ensure_demo
 from alice_viz.exceptions import InputError
 from alice_viz.resources import ASSETS
+from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.routes import MIDDLEWARE, ROUTES
-from alice_viz.ui.shell import main
-from alice_viz.ui.workspace import WORKSPACE, open_run
 
 FIRST_PORT = 8501
+_SHELL = "alice_viz.ui.shell"
+"""Both threads enter the library by this one module, so Python's import lock makes one wait for the other."""
 CONFIG: dict[str, Any] = {
     "server.address": "127.0.0.1",
     "server.allowedHosts": ["localhost", "127.0.0.1", "::1"],
@@ -43,21 +46,24 @@ def serve(
     runs: Sequence[Path], *, host: str, port: int | None, browser: bool, folder: Path | None, results: Path | None
 ) -> None:
     """Serve until interrupted. Beyond loopback the dashboard is read-only."""
-    WORKSPACE.runs = [path.resolve() for path in runs]
-    WORKSPACE.results = results and results.resolve()
-    WORKSPACE.read_only = not is_loopback(host)
-    WORKSPACE.folder = None if WORKSPACE.read_only or folder is None else folder.resolve()
-    for path in runs:
-        open_run(path.resolve())
+    HOSTING.runs = [path.resolve() for path in runs]
+    HOSTING.results = results and results.resolve()
+    HOSTING.read_only = not is_loopback(host)
+    HOSTING.folder = None if HOSTING.read_only or folder is None else folder.resolve()
+    if runs:  # a damaged run is reported here, and not on a page
+        from alice_viz.ui.workspace import open_run
+
+        for path in HOSTING.runs:
+            open_run(path)
     config = CONFIG | {
         "server.address": host,
         "server.port": _free_port(host, port),
         # Colleagues reach a shared server under names that cannot be known here.
-        "server.allowedHosts": [] if WORKSPACE.read_only else [*CONFIG["server.allowedHosts"], host],
+        "server.allowedHosts": [] if HOSTING.read_only else [*CONFIG["server.allowedHosts"], host],
         "server.headless": not browser,
         "theme.base": str(ASSETS / "theme.toml"),
     }
-    if WORKSPACE.read_only:
+    if HOSTING.read_only:
         # With an address of its own, Streamlit does not ask a public service for this machine's.
         shown = socket.gethostname() if host in ("0.0.0.0", "::") else host
         config |= {
@@ -65,14 +71,22 @@ def serve(
             "server.maxUploadSize": 1,
             "client.showErrorDetails": "none",
         }
-    if not runs:
-        threading.Thread(target=_build_demo_early, daemon=True).start()
-    st.App(main, routes=ROUTES, middleware=MIDDLEWARE).run(config=config)
+    if threading.current_thread() is threading.main_thread():
+        # An orderly exit, so that workers are stopped and uploads removed.
+        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(0))
+    threading.Thread(target=_warm_up, daemon=True).start()
+    st.App(_main, routes=ROUTES, middleware=MIDDLEWARE).run(config=config)
 
 
-def _build_demo_early() -> None:
+def _main() -> None:
+    import_module(_SHELL).main()
+
+
+def _warm_up() -> None:
+    """The server listens first, so that the library is imported while the browser loads Streamlit's own scripts."""
+    workspace = import_module(_SHELL).workspace
     with contextlib.suppress(InputError):  # the page tries again, and shows the message
-        ensure_demo()
+        workspace.open_run(next(iter(workspace.available().values())))
 
 
 def _free_port(host: str, wanted: int | None) -> int:

@@ -7,6 +7,7 @@ from alice_viz.resources import ASSETS, PAGES
 from alice_viz.text import counted, markdown
 from alice_viz.ui import url, workspace
 from alice_viz.ui.controls import control_bar
+from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.sharing import report_button
 
 HOME = "Overview"
@@ -48,7 +49,7 @@ def main() -> None:
                 for name, icon in pages.items()
             ]
             for section, pages in SECTIONS.items()
-            if "Load" not in pages or not workspace.WORKSPACE.read_only
+            if "Load" not in pages or not HOSTING.read_only
         },
         expanded=True,
     )

@@ -10,7 +10,7 @@ import streamlit as st
 
 from alice_viz.runs.jobs import Job
 from alice_viz.text import markdown
-from alice_viz.ui.workspace import WORKSPACE
+from alice_viz.ui.hosting import HOSTING
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def busy(kind: str) -> bool:
 def start(kind: str, title: str, out: Path, module: str, arguments: Sequence[str], **options: Path | None) -> None:
     """One task of a kind at a time, and none on a shared server."""
     with _STARTING:
-        if not busy(kind) and not WORKSPACE.read_only:
+        if not busy(kind) and not HOSTING.read_only:
             _LATEST[kind] = Task(Job(module, arguments, **options), title, out)  # type: ignore[arg-type]
 
 

@@ -1,8 +1,7 @@
-"""What this server was started with, and the runs that it offers. All viewers share one copy of a run."""
+"""The runs that this server offers. All viewers share one copy of a run."""
 
 import os
 import secrets
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -14,24 +13,9 @@ from alice_viz.exceptions import InputError
 from alice_viz.runs import storage
 from alice_viz.runs.notes import Notes
 from alice_viz.runs.record import Record
+from alice_viz.ui.hosting import HOSTING
 
 DEMO = "demo"
-
-
-@dataclass
-class Workspace:
-    """``folder`` is where the Load page may pick files, and ``results`` has files of `reproduce` and `compare`.
-
-    ``read_only`` allows no upload, path or change.
-    """
-
-    runs: list[Path] = field(default_factory=list)
-    folder: Path | None = None
-    results: Path | None = None
-    read_only: bool = False
-
-
-WORKSPACE = Workspace()
 _BY_TOKEN: WeakValueDictionary[str, Record] = WeakValueDictionary()
 
 
@@ -43,10 +27,10 @@ def library() -> Path:
 
 def available() -> dict[str, Path]:
     """Each run's name in the URL and its folder. The first is opened by default."""
-    found = {} if WORKSPACE.runs else {DEMO: demo_folder()}
+    found = {} if HOSTING.runs else {DEMO: demo_folder()}
     # Colleagues on the network see the runs that were named, and none of the user's others.
-    kept = [] if WORKSPACE.read_only else sorted(path for path in library().glob("[!.]*") if storage.is_run(path))
-    for path in [*WORKSPACE.runs, *kept]:
+    kept = [] if HOSTING.read_only else sorted(path for path in library().glob("[!.]*") if storage.is_run(path))
+    for path in [*HOSTING.runs, *kept]:
         if path not in found.values():
             names = (path.name, *(f"{path.name}-{number}" for number in range(2, len(found) + 3)))
             found[next(name for name in names if name not in found)] = path
@@ -65,7 +49,7 @@ def title(path: Path) -> str:
 
 def open_run(path: Path) -> tuple[Record, str]:
     """The run, and the token by which the browser asks for its rows. Analysing again gives a new one."""
-    if not WORKSPACE.runs and path == demo_folder():
+    if not HOSTING.runs and path == demo_folder():
         ensure_demo()
     manifest = path / storage.MANIFEST
     return _opened(path, manifest.stat().st_mtime_ns if manifest.exists() else 0)

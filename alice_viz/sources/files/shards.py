@@ -69,7 +69,7 @@ def _splits(first: Split, shards: Iterable[Split], source: str) -> Split:
         )
 
     whole = _piled(map(arrays, shards))
-    columns = whole[""] | {"source_rows": np.arange(len(whole[""]["labels"]))}
+    columns: dict[str, Any] = whole[""] | {"source_rows": np.arange(len(whole[""]["labels"]))}
     return replace(first, **columns, layers=whole["layer_"], meta=whole["meta_"], source=source)
 
 
@@ -85,9 +85,9 @@ def _rows(first: Rows, shards: Iterable[Rows], source: str) -> Rows:
         return shard.source, _named({"": own, "column ": shard.columns, "prob_": shard.outputs})
 
     whole = _piled(map(arrays, shards))
-    own = whole[""] | {"positions": np.arange(len(whole[""]["positions"]))}
+    own: dict[str, Any] = whole[""] | {"positions": np.arange(len(whole[""]["positions"]))}
     pictures = array_pictures(own.pop("images")) if first.pictures else None
-    named = {"columns": whole["column "], "outputs": whole["prob_"]}
+    named: dict[str, Any] = {"columns": whole["column "], "outputs": whole["prob_"]}
     return replace(first, **own, **named, pictures=pictures, source=source, notes=tuple(notes[:10]))
 
 

@@ -10,6 +10,7 @@ from alice_viz.runs import storage
 from alice_viz.runs.jobs import Job
 from alice_viz.text import markdown
 from alice_viz.ui import tasks, url, workspace
+from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.load.files import safe_name, session_folder
 
 _STEPS = ("Reading", "Training", "Running", "Fitting layer", "Fitting all", "Scoring", "Drawing", "Storing")
@@ -33,7 +34,7 @@ def free_name(name: str) -> str:
 def start(arguments: list[str], name: str, *, from_folder: bool = False) -> None:
     """Run `alice-viz analyze` itself, one at a time."""
     out = workspace.library() / free_name(name)
-    root = workspace.WORKSPACE.folder if from_folder else session_folder()
+    root = HOSTING.folder if from_folder else session_folder()
     command = ["analyze", *arguments, "--out", str(out)]
     tasks.start(_TASK, f"Analysing {out.name}", out, "alice_viz", command, folder=session_folder(), root=root)
 

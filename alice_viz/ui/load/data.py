@@ -23,8 +23,8 @@ from alice_viz.sources.files.table_rows import (
 from alice_viz.split import Split
 from alice_viz.text import counted, listed, markdown
 from alice_viz.ui import components
+from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.load.files import choose_file, session_folder
-from alice_viz.ui.workspace import WORKSPACE
 
 ENDINGS = ("csv", "tsv", "txt", "gz", "xlsx", "parquet", "jsonl", "json", "npz", "zip")
 DATASETS = ("mnist", "fashion-mnist", "cifar10", "cifar100", "svhn")
@@ -58,7 +58,7 @@ def option(name: str, values: list[Any]) -> list[str]:
 
 def data_step() -> Data | None:
     """None until training data has been given."""
-    origins = [_UPLOAD, *[_FOLDER] * bool(WORKSPACE.folder), _NAMED]
+    origins = [_UPLOAD, *[_FOLDER] * bool(HOSTING.folder), _NAMED]
     origin = st.segmented_control("Where is it?", origins, default=_UPLOAD, required=True, label_visibility="collapsed")
     if origin == _NAMED:
         name = st.selectbox("Dataset", DATASETS, width=260, help="torchvision downloads it on first use.")

@@ -11,7 +11,7 @@ import streamlit as st
 
 from alice_viz.exceptions import InputError
 from alice_viz.runs.notes import write_file
-from alice_viz.ui.workspace import WORKSPACE
+from alice_viz.ui.hosting import HOSTING
 
 MOST_LISTED = 2000
 
@@ -60,7 +60,7 @@ def choose_file(
 
 
 def _pick(label: str, key: str, endings: Sequence[str], *, folders: bool, help: str | None) -> str | None:
-    root = WORKSPACE.folder
+    root = HOSTING.folder
     assert root is not None
     options = [
         path.relative_to(root).as_posix() for path in islice(_listing(root, root, tuple(endings), folders), MOST_LISTED)

@@ -10,6 +10,7 @@ from alice_viz.runs import storage
 from alice_viz.runs.notes import Notes
 from alice_viz.text import markdown
 from alice_viz.ui import url, workspace
+from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.load.analyses import open_run
 
 
@@ -19,7 +20,7 @@ def run_list() -> None:
             st.markdown(f"**{markdown(workspace.title(path))}**  \n:small[{markdown(_about(path))}]", width="stretch")
             if st.button("Open", key=f"open_{name}"):
                 open_run(path)
-            if name == workspace.DEMO and not workspace.WORKSPACE.runs:
+            if name == workspace.DEMO and not HOSTING.runs:
                 continue
             with st.popover("Rename", key=f"rename_{name}"):
                 st.text_input("New name", max_chars=80, key=f"name_{name}", on_change=_rename, args=(name, path))
