@@ -1,4 +1,4 @@
-"""The time and peak memory of the `analyze` command on made-up arrays, from the file to the stored run."""
+"""The time and peak memory of the `analyze` and `score` commands on made-up arrays, from file to file."""
 
 import statistics
 import subprocess
@@ -75,10 +75,25 @@ def case(made_up: MadeUp, sizes: dict[str, int], runs: int) -> list[str]:
     ]
 
 
+def scoring() -> str:
+    """`score` on a million rows in ten shards."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, out = Path(name), Path(name) / "scores.parquet"
+        measured(written(NARROW, {"train": 100_000}, folder))
+        (folder / "shards").mkdir()
+        for number in range(10):
+            np.savez(folder / "shards" / str(number), allow_pickle=False, **NARROW.arrays(100_000, 10 + number))
+        words = ["-m", "alice_viz", "score", folder / "run", folder / "shards", "--out", out, "--overwrite"]
+        times, peaks = zip(*(measured([sys.executable, *map(str, words)]) for _ in range(3)), strict=True)
+        size = out.stat().st_size / 1e6
+    return f"`score`, 1,000,000 rows: {statistics.median(times):.0f} s, {max(peaks):.2f} GB, {size:.0f} MB of Parquet."
+
+
 def main() -> None:
     data_folder(__doc__)
     header = ["rows × features × classes", "seconds", "peak GB", "AUROC (softmax's)", "ECE"]
     print_table(header, [case(*given) for given in CASES])
+    print(scoring())
 
 
 if __name__ == "__main__":

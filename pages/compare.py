@@ -26,9 +26,8 @@ def on_a_table() -> None:
                 comparing.new_comparison()
             except InputError as error:
                 st.error(markdown(error), icon=":material/error:")
-    if done := tasks.watch(comparing.TASK, cancelled="Starting it again goes on from the last finished split."):
-        tasks.forget(comparing.TASK)
-        url.put(comparison=f"Made here: {done.out.stem}")
+    resumes = "Starting it again goes on from the last finished split."
+    tasks.open_when_done(comparing.TASK, "comparison", results.own_label, cancelled=resumes)
     files = {label: path for label, path in results.json_files().items() if is_comparison(path)}
     with bar:
         label = st.selectbox("Comparison", width=280, **url.choice("comparison", list(files)))

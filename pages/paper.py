@@ -17,7 +17,7 @@ from alice_viz.figures.paper import (
 from alice_viz.figures.style import ESTIMATOR_COLOURS
 from alice_viz.tables.estimators import NAMES
 from alice_viz.tables.metrics import METRICS
-from alice_viz.text import counted, markdown
+from alice_viz.text import markdown
 from alice_viz.ui import components, results, tasks, url
 from alice_viz.ui.hosting import HOSTING
 
@@ -34,9 +34,7 @@ with st.container(key="plain"):
         **url.choice("experiment", names, lambda: url.put(result=None, metric=None, shown_error=None)),
     )
 experiment, headline = EXPERIMENTS[name], st.empty()
-if done := tasks.watch(TASK, cancelled="Running it again goes on from where it stopped."):
-    tasks.forget(TASK)
-    url.put(result=f"Made here: {done.out.stem}")
+tasks.open_when_done(TASK, "result", results.own_label, cancelled="Running it again goes on from where it stopped.")
 
 files = {label: path for label, path in results.json_files().items() if experiment_in(path) == name}
 command = f"alice-viz reproduce {name} --runs runs --out {name}.csv"
@@ -70,11 +68,10 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 judged = claims(result)
 tested = [claim.verdict == HOLDS for claim in judged if claim.verdict != UNTESTED]
 at_size = "" if origin.is_published_size else f" at the {markdown(origin.size)} size"
-answer = (
-    f"{sum(tested)} of {counted(len(tested), 'tested claim')} hold{'s' * (sum(tested) == 1)}"
-    if tested
-    else "no claim is tested"
-)
+if len(tested) > 1:
+    answer = f"{sum(tested)} of {len(tested)} tested claims hold{'s' * (sum(tested) == 1)}"
+else:
+    answer = f"the tested claim {HOLDS if tested[0] else FAILS}" if tested else "no claim is tested"
 headline.header(f"{experiment.subject}: {answer}{at_size}.", anchor=False)
 (st.info if origin.is_published_size else st.warning)(markdown(origin.summary), icon=":material/science:")
 
@@ -109,7 +106,7 @@ with components.card(
     f"{TITLES[metric]}, measured" + " and published" * bool(has_published), name, lambda: result.table, caption, words
 ):
     components.plot("result", beside_published(table, metric, TITLES[metric]))
-    shown = side_by_side(table, metric)
+    shown = side_by_side(table, metric).drop(columns=["error"] * (table["error"].nunique() == 1))
     header = [NAMES.get(column, column.capitalize()) for column in shown]
     cells = [[Cell(*(text.replace(" (", "|(").split("|")[:2])) for text in row] for row in shown.to_numpy()]
     components.panel("figures", table_html(header, cells))

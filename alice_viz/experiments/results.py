@@ -121,4 +121,6 @@ def side_by_side(table: pd.DataFrame, metric: str) -> pd.DataFrame:
             line[row.estimator or metric] = cell(row)
         elif row.metric == "accuracy" or metric == "map":
             line.setdefault(row.metric, cell(row))
-    return pd.DataFrame(list(lines.values())).fillna("")
+    shown = pd.DataFrame(list(lines.values())).fillna("")
+    first = [name for name in ("case", "error", "accuracy", "chance") if name in shown]
+    return shown[[*first, *shown.columns.drop(first)]]

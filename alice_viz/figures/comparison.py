@@ -76,7 +76,8 @@ def distribution_figure(splits: pd.DataFrame) -> Figure:
     titles = [
         f"{MEASURES[n].title}</b>, {'higher' if MEASURES[n].higher_is_better else 'lower'} is better<b>" for n in shown
     ]
-    panels, data = Panels(titles, 2, gaps=(0.04, 0.36 / lines)), []
+    panels = Panels(titles, 2, gaps=(0.04, 0.44 / lines))
+    data: list[dict[str, Any]] = []
     for index, name in enumerate(shown):
         on = panels.axes(index, axis(), category_axis(list(models), downwards=True, showticklabels=not index % 2))
         for place, part in enumerate(models.values()):
@@ -98,7 +99,7 @@ def distribution_figure(splits: pd.DataFrame) -> Figure:
                 {"type": "violin", **dots, **shape, **own, **on},
                 {"type": "scatter", "mode": "lines", **mean, **hover, **on},
             ]
-    return figure(data, lines * (70 + 42 * len(models)), showlegend=False, **panels.layout)
+    return figure(data, lines * (84 + 42 * len(models)), showlegend=False, **panels.layout)
 
 
 def posterior_figure(parameters: Sequence[dict[str, Any]]) -> Figure:

@@ -96,7 +96,9 @@ def projection_figure(points: pd.DataFrame, classes: list[str], estimator: str) 
                 named = {"name": chart_text(classes[int(label)]), "hoverinfo": "name"}
             place = {"x": numbers(part["x"]), "y": numbers(part["y"]), **on}
             data.append(_MARK | named | place | {"marker": look | {"size": 4}})
-    return figure(data, 680, **panels.layout)
+    drawn = figure(data, 680, **panels.layout)
+    drawn["layout"]["legend"]["itemsizing"] = "constant"
+    return drawn
 
 
 def pooled_bins(details: dict[str, Any]) -> pd.DataFrame:

@@ -40,7 +40,11 @@ def shard_scores(
     if CLUSTER.get():
         assert record.path is not None
         order = _Order(
-            record.path, record.provenance.fingerprint, settings, PortableModel.of(model) if model else None, bool(named)
+            record.path,
+            record.provenance.fingerprint,
+            settings,
+            PortableModel.of(model) if model else None,
+            bool(named),
         )
         tables = on_workers(_score_shard, order, [path.resolve() for path in shards])
     else:

@@ -153,6 +153,6 @@ def _start_what_if(record: Record) -> None:
             tasks.start(_TASK, "Retraining", out, what_if.__name__, [work])
 
         st.button("Retrain", type="primary", on_click=start, disabled=not classes or tasks.busy(_TASK))
-    if done := tasks.watch(_TASK, cancelled="Nothing was stored.", tidy=storage.remove_unfinished):
-        tasks.forget(_TASK)
-        url.put(what_if=done.out.name)
+    tasks.open_when_done(
+        _TASK, "what_if", lambda out: out.name, cancelled="Nothing was stored.", tidy=storage.remove_unfinished
+    )

@@ -11,6 +11,7 @@ from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.workspace import library
 
 T = TypeVar("T")
+_OWN = "Made here"
 
 
 def own_folder() -> Path:
@@ -25,9 +26,14 @@ def new_file(stem: str, ending: str) -> Path:
     return own_folder() / f"{next(name for name in names if name not in taken)}{ending}"
 
 
+def own_label(path: Path) -> str:
+    """The name of a file in `own_folder` among `json_files`."""
+    return f"{_OWN}: {path.stem}"
+
+
 def json_files() -> dict[str, Path]:
     """By the name that the page and the URL use: the user's from the newest on, and then those that ship."""
-    folders = {"Yours": HOSTING.results, "Made here": None if HOSTING.read_only else own_folder()}
+    folders = {"Yours": HOSTING.results, _OWN: None if HOSTING.read_only else own_folder()}
     found = [
         (f"{word}: {path.stem}", path) for word, folder in folders.items() if folder for path in folder.glob("*.json")
     ]

@@ -5,11 +5,13 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
 from alice_viz.runs.jobs import Job
 from alice_viz.text import markdown
+from alice_viz.ui import url
 from alice_viz.ui.hosting import HOSTING
 
 
@@ -35,6 +37,7 @@ def start(kind: str, title: str, out: Path, module: str, arguments: Sequence[str
     with _STARTING:
         if not busy(kind) and not HOSTING.read_only:
             _LATEST[kind] = Task(Job(module, arguments, **options), title, out)  # type: ignore[arg-type]
+            st.session_state[f"awaits_{kind}"] = True
 
 
 def forget(kind: str) -> None:
@@ -82,3 +85,13 @@ def watch(
     else:
         st.error(markdown(job.latest.removeprefix("error: ")), icon=":material/error:")
     return None
+
+
+def open_when_done(kind: str, name: str, value: Callable[[Path], str], **options: Any) -> None:
+    """`watch`, and then put the result into the URL under ``name``: once, and only for a viewer who waited for it."""
+    task = watch(kind, **options)
+    if task is None:
+        st.session_state[f"awaits_{kind}"] = st.session_state.get(f"awaits_{kind}") or busy(kind)
+    elif st.session_state.pop(f"awaits_{kind}", False):
+        url.put(**{name: value(task.out)})
+        url.write()

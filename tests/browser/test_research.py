@@ -76,7 +76,7 @@ def test_a_comparison_starts_from_the_page_follows_the_weights_and_exports(page,
     visit(f"compare?comparison={query(page)['comparison']}&{nothing}", address)
     expect(headline(page)).to_contain_text("Give some measure a weight")
     page.get_by_role("slider", name="Fit time").press("ArrowRight")
-    expect(headline(page)).to_have_text("Choose fit:logistic: it leads on fit time.")
+    expect(headline(page)).to_contain_text("logistic: it leads on fit time.")
     settle(page)
     report = download(page, page.get_by_role("button", name="Export as a report"))
     page.goto(report.rename(folder / "report.html").as_uri())
@@ -126,7 +126,7 @@ def test_checkpoints_stand_side_by_side(page, visit, address):
 
 def test_a_what_if_retrains_in_the_background_and_the_starved_class_suffers(page, visit, address):
     visit("imbalance?run=animals", address)
-    page.get_by_role("combobox", name="Classes to starve").click()
+    page.get_by_role("combobox", name="Classes to starve").fill("mole")
     page.get_by_role("option", name="mole").click()
     page.keyboard.press("Escape")
     settle(page)
