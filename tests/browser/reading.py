@@ -7,6 +7,11 @@ from playwright.sync_api import expect
 
 from benchmarks.driving import settle
 
+MARKUP = (
+    '<img src="http://outside.example/a.png" onerror="throw 1"> ![x](http://outside.example/b.png) </script><a '
+    'href="http://outside.example">link</a> **b** $x$'
+)
+
 
 def query(page):
     return {name: values[0] for name, values in parse_qs(urlsplit(page.url).query).items()}

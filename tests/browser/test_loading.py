@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 
 from alice_viz import analyze, extract, load_run
 from benchmarks.driving import serving, settle
-from tests.browser.reading import go_to
+from tests.browser.reading import MARKUP, go_to
 from tests.synthetic import World, as_split
 
 pytestmark = pytest.mark.browser
@@ -140,12 +140,6 @@ def test_an_example_takes_one_click_and_a_bad_file_one_message(page, loading, tm
     page.get_by_role("button", name="Try Iris").click()
     page.get_by_role("button", name="Open its map").click()
     expect(page.locator(".av-tile").first).to_contain_text("sepal length")
-
-
-MARKUP = (
-    '<img src="http://outside.example/a.png" onerror="throw 1"> ![x](http://outside.example/b.png) </script><a '
-    'href="http://outside.example">link</a> **b** $x$'
-)
 
 
 def test_markup_in_users_text_stays_text_on_every_page_and_in_the_report(page, visit, cli, tmp_path):

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from alice_viz import analyze, load_run
 from alice_viz.cli.main import main
 from benchmarks.driving import serving, settle
-from tests.browser.reading import choose, download, query, table_of, traces
+from tests.browser.reading import MARKUP, choose, download, query, table_of, traces
 from tests.sources.examples import animals
 from tests.synthetic import World, as_split
 
@@ -95,6 +95,23 @@ def test_stored_runs_are_compared_and_one_on_other_rows_is_refused(page, visit, 
     assert table_of(page, "pairs")["only_second"][0] == len(table_of(page, "only_second")) > 50
     visit("compare?compare=Stored+runs&runs=epoch-9&runs=elsewhere", address)
     expect(page.get_by_test_id("stAlert")).to_contain_text("do not share their test rows")
+
+
+def test_markup_in_a_compared_table_stays_text_on_the_page_and_in_the_report(page, visit, cli, tmp_path):
+    frame = animals(100, 0).drop(columns="town").rename(columns={"age": MARKUP}).replace({"ant": MARKUP})
+    frame.to_csv(tmp_path / "odd.csv", index=False)
+    words = ["--target", "kind", "--model", "fit:bayes", "fit:logistic", "--splits", 2, "--out", tmp_path / "odd.json"]
+    assert cli("compare", tmp_path / "odd.csv", *words, "--report", tmp_path / "odd.html")[0] == 0
+
+    def check():
+        expect(page.locator(".legendtext", has_text="<img src=")).to_have_count(2)
+        assert page.locator('a[*|href*="outside"], img[src*="outside"], .katex').count() == 0
+
+    with serving("--results", tmp_path) as served:
+        visit("compare?comparison=Yours:+odd", served)
+        check()
+    page.goto((tmp_path / "odd.html").as_uri())
+    check()
 
 
 def test_the_paper_page_sets_results_beside_the_published_ones_and_reruns_a_quick_one(page, visit, address):
