@@ -136,12 +136,14 @@ class Run:
 
             with _MODEL_IN_USE:
                 return read_new_rows(record, Path(data), self._stored_model)
-        if model is None and self._model is None and self._stored_model and _is_table(data):
-            from alice_viz.runs.new_rows import through
-            from alice_viz.sources.rows import table_of
+        if model is None and self._model is None and self._stored_model:
+            from alice_viz.runs.new_rows import text_inputs, through
+            from alice_viz.sources.files.frames import is_table, table_of
 
-            rows = table_of([data] if isinstance(data, dict) else data, None, "the table")
-            return through(record, self._stored_model, rows)
+            if is_table(data):
+                # A Series is one row of a frame, unless the model reads a single column.
+                table = dict(data) if getattr(data, "ndim", 2) == 1 and len(record.test.inputs) > 1 else data
+                return through(record, self._stored_model, table_of(table, None, "the table", text_inputs(record)))
         with _MODEL_IN_USE:
             if model is not None and record.provenance.model.get("digest") not in (None, model_digest(model)):
                 raise InputError("This is not the model that the run was made with. Give that model, or analyse again.")
@@ -154,10 +156,6 @@ class Run:
         from alice_viz.runs.new_rows import model_of
 
         return model_of(self._record) if self._record.test.inputs else None
-
-
-def _is_table(data: Any) -> bool:
-    return isinstance(data, dict) or hasattr(data, "columns")
 
 
 def analyze(

@@ -37,7 +37,7 @@ if fewest < most:
             f"On the {counted(len(low), 'low-count class')}, ALICE has an mAP of "
             f"{ours['value']:.3f} under zero-one error; "
             f"softmax has {found.loc['softmax', 'value']:.3f}, and chance {ours['chance']:.3f}."
-        )
+        ) + " ALICE does no better than chance there." * bool(ours["value"] <= ours["chance"])
     caption = markdown(
         f"Low-count: {listed(low) or 'none'}. Rows are grouped by their true class; bars have 95% intervals."
     )

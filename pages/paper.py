@@ -27,6 +27,8 @@ TITLES = {name: title for name, (title, _) in METRICS.items()} | {"mean_score": 
 
 with st.container(key="plain"):
     names = [name for name in EXPERIMENTS if name != "iris"]
+    if url.get("experiment") is None and HOSTING.results:  # open on the user's newest result
+        url.put(experiment=next((n for n in map(experiment_in, results.json_files().values()) if n in names), None))
     name = st.segmented_control(
         "Experiment",
         required=True,
@@ -99,7 +101,9 @@ if name == "calibration":
 
 has_published = table.loc[table["metric"] == metric, "published"].notna().any()
 caption = "Means, with the deviation over the trials. " + (
-    "Diamonds and brackets have the published figures." if has_published else "The paper gives no numbers for this."
+    "Diamonds and brackets have the published figures; the paper's ALICE stands beside both methods."
+    if has_published
+    else "The paper gives no numbers for this."
 )
 words = METRICS[metric][1] if metric in METRICS else None
 with components.card(

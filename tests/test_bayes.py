@@ -41,6 +41,8 @@ def test_psis_loo_agrees_with_leaving_each_row_out_where_that_is_known_exactly()
     means = rng.normal(values.mean(), 30**-0.5, (4, 2000, 1))
     exact = -2 * stats.norm.logpdf(values, (values.sum() - values) / 29, math.sqrt(1 + 1 / 29)).sum()
     assert psis_loo(stats.norm.logpdf(values, means)) == (pytest.approx(exact, abs=0.1), 0)
+    stuck = np.repeat(stats.norm.logpdf(values, means[:, :1]), 50, axis=1)
+    assert psis_loo(stuck) == (pytest.approx(exact, abs=5), 30)
 
 
 @pytest.mark.parametrize("temperatures", [False, True])

@@ -6,8 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import VotingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from alice_viz import InputError, analyze, compare
@@ -36,6 +40,7 @@ def test_the_corrected_test_is_students_with_a_wider_variance():
     assert paired.corrected_test(gaps, 0)[1] == pytest.approx(plain.pvalue)
     expected = 2 * stats.t.sf(plain.statistic / np.sqrt(1 + 50 * 3 / 7), 49)
     assert plain.pvalue < 0.05 < paired.corrected_test(gaps, 3 / 7)[1] == pytest.approx(expected)
+    assert paired.corrected_test(np.full(2, 0.02), 3 / 7)[1] == 0.5
     np.testing.assert_allclose(paired.holm(np.array([0.04, 0.01, 0.03])), [0.06, 0.03, 0.06])
 
 
@@ -50,7 +55,7 @@ def test_users_estimators_get_the_same_stratified_splits_and_the_better_one_is_c
 
     class Spy(DummyClassifier):
         def fit(self, X, y):
-            seen.append((tuple(X.index), np.bincount(y).tolist()))
+            seen.append((tuple(X.index), np.unique(y, return_counts=True)[1].tolist()))
             return super().fit(X, y)
 
     models = {"a": Spy(), "b": Spy(), "logistic": LogisticRegression(), "svm": LinearSVC()}
@@ -65,6 +70,22 @@ def test_users_estimators_get_the_same_stratified_splits_and_the_better_one_is_c
     assert found.recommendation({"accuracy": 1}).startswith("It is a tie between logistic and svm")
     with pytest.raises(InputError, match="no measure called 'speed'"):
         found.recommendation({"speed": 1})
+
+
+def test_users_estimators_get_their_own_labels_and_columns_where_they_take_them(caplog):
+    from xgboost import XGBClassifier
+
+    frame = animals(90, 0).query("kind != 'wren' or length > 0")
+    by_name = make_pipeline(make_column_transformer((StandardScaler(), NUMBERS)), LogisticRegression())
+    models = {
+        "constant": DummyClassifier(strategy="constant", constant="wren"),
+        "ensemble": VotingClassifier([("only", by_name)], voting="soft"),
+        "codes and numbers only": XGBClassifier(n_estimators=5, enable_categorical=False),
+    }
+    found = compare(models, frame.drop(columns="kind"), frame["kind"], splits=2).summary.query("measure == 'accuracy'")
+    assert found["mean"].iloc[0] == pytest.approx((frame["kind"] == "wren").mean(), abs=0.03)
+    assert (found["mean"].iloc[1:] > 0.75).all()
+    assert [record.args for record in caplog.records if "encoded" in record.msg] == [("codes and numbers only",)]
 
 
 def test_a_model_compared_with_itself_under_another_seed_is_a_tie(cli, table):
@@ -89,7 +110,7 @@ def test_a_comparison_resumes_and_its_file_gives_the_same_answer_and_a_report(cl
     assert cli(*command)[0] == 130
     code, out, err = cli(*command)
     assert (code, seeds, "Split 4 of 4" in err) == (0, [0, 1, 2, 2, 3], True)
-    assert "WAIC and PSIS-LOO are not defined for fit:svm" in out
+    assert "WAIC and PSIS-LOO are not defined for fit:logistic, fit:svm" in out
     assert cli("compare", tmp_path / "c.json", "--report", tmp_path / "c.html")[1] == out
     assert out.splitlines()[0] in (tmp_path / "c.html").read_text(encoding="utf-8")
     assert "already exists" in cli(*command)[2]

@@ -32,15 +32,15 @@ def outcomes(n_rows, seed, digits=2):
     ],
 )
 def test_each_error_function_by_hand(error, table, unknown):
-    found = error_table(error, ROWS, k=2)
+    found = error_table(error, ROWS.probabilities, ROWS.predictions, k=2)
     np.testing.assert_allclose(found, table)
     np.testing.assert_allclose(true_errors(error, found, ROWS.labels), [table[0][1], unknown])
 
 
 def test_a_decision_that_is_not_the_likeliest_class_counts():
     split = Split.from_arrays(probabilities=[[0.5, 0.3, 0.2]], predictions=[2])
-    assert error_table("zero-one", split, 1).tolist() == [[1, 1, 0]]
-    assert error_table("top-k", split, 2).tolist() == [[0, 1, 0]]
+    assert error_table("zero-one", split.probabilities, split.predictions, 1).tolist() == [[1, 1, 0]]
+    assert error_table("top-k", split.probabilities, split.predictions, 2).tolist() == [[0, 1, 0]]
 
 
 @pytest.mark.parametrize(("error", "words"), [("hinge", "Choose one of"), (np.eye(2), "3 × 3"), ([["a"]], "3 × 3")])

@@ -1,5 +1,7 @@
 """What large inputs take another path for gives the same answers. The limits are lowered to reach those paths."""
 
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -111,7 +113,7 @@ def test_viewers_share_one_result_and_old_results_make_room(monkeypatch):
     assert made == list("abcb")
 
 
-def test_threads_score_single_raw_rows_as_the_batch_does(cli, tmp_path, monkeypatch):
+def test_threads_score_single_raw_rows_as_the_batch_does_without_heavy_imports(cli, tmp_path, monkeypatch):
     animals(400, 0).to_csv(tmp_path / "animals.csv", index=False)
     monkeypatch.setattr(passes, "WHOLE_UP_TO", 50)
     monkeypatch.setattr(passes, "BLOCK_ROWS", 30)
@@ -121,6 +123,27 @@ def test_threads_score_single_raw_rows_as_the_batch_does(cli, tmp_path, monkeypa
     with ThreadPoolExecutor(8) as pool:
         singly = pd.concat(pool.map(run.score, new.to_dict("records")))
     np.testing.assert_allclose(singly["competence"], run.score(new)["competence"], atol=1e-6)
+    program = (
+        f"import sys, alice_viz; alice_viz.load_run(sys.argv[1]).score({new.iloc[:1].to_dict('list')})\n"
+        "print([name for name in ('torch', 'streamlit', 'plotly', 'dask') if name in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, tmp_path / "run"], text=True) == "[]\n"
+
+
+def test_a_data_frame_in_any_form_gets_the_scores_of_its_file(cli, tmp_path):
+    frame = animals(300, 0)
+    frame["day"] = pd.to_datetime("2020-01-01") + pd.to_timedelta(frame["kind"].str.len(), "D")
+    frame["region"] = frame["kind"].map({"ant": "NA", "mole": "EU", "wren": "01"})
+    frame["age"] = frame["age"].astype(object).where(frame.index % 7 > 0, pd.NA)
+    frame.to_parquet(tmp_path / "rows.parquet")
+    words = ["--train", tmp_path / "rows.parquet", "--target", "kind", "--model", "fit:logistic"]
+    assert cli("analyze", *words, "--out", tmp_path / "run")[0] == 0
+    run = load_run(tmp_path / "run")
+    expected = run.score(tmp_path / "rows.parquet")["competence"]
+    for form in (frame, frame.to_dict("records"), frame.to_dict("list")):
+        np.testing.assert_allclose(run.score(form)["competence"], expected, atol=1e-9)
+    singly = [run.score(frame.iloc[row])["competence"].item() for row in range(8)]
+    np.testing.assert_allclose(singly, expected[:8], atol=1e-6)
 
 
 def test_a_run_says_which_fits_read_a_sample(world, monkeypatch):

@@ -2,6 +2,9 @@
 
 import os
 import signal
+import subprocess
+import sys
+from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
@@ -17,7 +20,7 @@ ROLES = ("train", "validation", "test")
 
 def write_shards(folder, arrays, count):
     folder.mkdir()
-    for number, rows in enumerate(np.array_split(np.arange(len(arrays["labels"])), count)):
+    for number, rows in enumerate([*np.array_split(np.arange(len(arrays["labels"])), count), slice(0)]):
         np.savez(folder / f"part-{number}.npz", **{k: v if k == "classes" else v[rows] for k, v in arrays.items()})
     return folder
 
@@ -42,17 +45,20 @@ def sharded(world, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    import dask
-    from distributed import Client, LocalCluster
+    """Started by the commands of docs/scale.md."""
+    from distributed import Client
 
-    folders = {"ALICE_VIZ_CACHE": os.environ["ALICE_VIZ_CACHE"]}
-    options = {"host": "127.0.0.1", "dashboard_address": None, "env": folders, "memory_limit": 0}
-    with (
-        dask.config.set({"temporary-directory": str(tmp_path_factory.mktemp("dask"))}),
-        LocalCluster(n_workers=2, threads_per_worker=1, scheduler_kwargs={"dashboard": False}, **options) as local,
-        Client(local, set_as_default=False) as client,
-    ):
-        yield client
+    folder = tmp_path_factory.mktemp("dask")
+    common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    common += ["--scheduler-file", folder / "scheduler.json"]
+    worker = ["worker", "--nthreads", "1", "--no-nanny", "--local-directory", folder]
+    with ExitStack() as stack:
+        for words in (["scheduler", "--port", "0"], worker, worker):
+            process = stack.enter_context(subprocess.Popen([sys.executable, "-m", "dask", *words, *common], cwd=folder))
+            stack.callback(process.kill)
+        with Client(scheduler_file=str(folder / "scheduler.json"), set_as_default=False, timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+            yield client
 
 
 def tasks_done(client):
@@ -86,6 +92,22 @@ def test_an_odd_shard_is_named_and_nothing_is_written(cli, world, tmp_path, chan
         code, _, err = cli(*words, "--out", tmp_path / "out.csv")
         assert (code, cause in err.splitlines()[-1]) == (2, True), err
     assert sorted(path.name for path in tmp_path.iterdir()) == ["run", "shards"]
+
+
+def test_a_column_has_one_type_in_all_shards_and_a_partitions_name_is_a_column(cli, tmp_path):
+    frame = animals(300, 0).sort_values("town", ignore_index=True)
+    first = frame["town"] == "Bern"
+    frame = frame.assign(note=np.where(first, None, "hi"), code=np.where(first, "007", "A1"), share=2 - first / 2)
+    frame.assign(share=3.5 - frame["share"]).to_parquet(tmp_path / "one.parquet")
+    pd.read_parquet(tmp_path / "one.parquet").to_parquet(tmp_path / "many", partition_cols=["town"], index=False)
+    words = ["--target", "kind", "--ignore", "note", "--model", "fit:logistic", "--out", tmp_path / "run"]
+    code, _, err = cli("analyze", "--train", tmp_path / "many", *words)
+    assert code == 0, err
+    assert {"town", "code", "share"} < set(load_run(tmp_path / "run")._record.test.inputs)
+    for name in ("one.parquet", "many"):
+        assert cli("score", tmp_path / "run", tmp_path / name, "--out", tmp_path / f"{name[0]}.parquet")[0] == 0
+    pd.testing.assert_frame_equal(*(pd.read_parquet(tmp_path / f"{name}.parquet") for name in "om"), check_like=True)
+    assert "outside" in cli("score", tmp_path / "run", tmp_path / "many", "--out", tmp_path / "many" / "s.parquet")[2]
 
 
 def test_a_cluster_gives_the_scores_of_one_process(cli, run, sharded, cluster, tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -138,18 +139,19 @@ class BayesianSoftmax(ClassifierMixin, BaseEstimator):
                 f"parameters and {MOST_PRODUCTS:,} rows × parameters. Use fewer rows or columns, or fit:logistic."
             )
         scale = checked_number("The temperatures' prior scale", self.temperature_scale, 0, 10, ends=False)
+        seed = self.random_state
         counts = (("chains", 2), ("warmup", 20), ("draws", 20))
         return {
             "prior_scale": checked_number("The weights' prior scale", self.prior_scale, 0, 1e6, ends=False),
             "temperature_scale": scale if self.temperatures else None,
-            "seed": np.random.SeedSequence(self.random_state).entropy,
+            "seed": seed if isinstance(seed, int) and seed >= 0 else check_random_state(seed).randint(2**31),
             **{name: int(checked_number(name, getattr(self, name), least, 1e6)) for name, least in counts},
         }
 
 
 def require_sampler() -> None:
     if not (find_spec("numpyro") and find_spec("arviz_stats")):
-        raise InputError("The Bayesian models need NumPyro and ArviZ. Install the extra: pip install '.[bayes]'.")
+        raise InputError("The Bayesian models need NumPyro and ArviZ. Install the extra: pip install -e '.[bayes]'.")
 
 
 def as_bytes(model: BayesianSoftmax) -> bytes:

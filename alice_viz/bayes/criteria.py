@@ -1,5 +1,6 @@
 """How well a model with posterior draws should predict new rows, from its training rows alone. Lower is better."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,10 +32,18 @@ def psis_loo(log_likelihood: np.ndarray) -> tuple[float, int]:
     """Leave-one-out by ArviZ's Pareto-smoothed importance sampling, on WAIC's scale, and its unreliable rows."""
     from arviz_stats.base import array_stats
 
-    # A row on which all draws agree to the last digit has no tail to smooth, and leaving it out changes nothing.
-    varies = np.ptp(log_likelihood, axis=(0, 1)) > 1e-6
-    total, unreliable = log_likelihood[..., ~varies].mean(axis=(0, 1)).sum(), 0
-    if varies.any():
-        pointwise, shapes, _ = array_stats.loo(log_likelihood[..., varies], chain_axis=0, draw_axis=1)
-        total, unreliable = total + pointwise.sum(), int((shapes > WORST_PARETO_K).sum())
-    return -2 * float(total), unreliable
+    def smoothed(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        try:
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                return array_stats.loo(log_likelihood[..., rows], chain_axis=0, draw_axis=1)[:2]
+        except ValueError:  # chains that hardly moved
+            return np.full(rows.sum(), np.nan), np.full(rows.sum(), np.inf)
+
+    # Plain importance sampling stands in for a row without a tail to smooth, as when all draws are sure of it.
+    draws = log_likelihood.reshape(-1, log_likelihood.shape[-1])
+    pointwise, varies = -logsumexp(-draws, axis=0, b=1 / len(draws)), np.ptp(draws, axis=0) > 1e-6
+    if not varies.any():
+        return -2 * float(pointwise.sum()), 0
+    found, shapes = smoothed(varies)
+    pointwise[varies] = np.where(np.isfinite(found), found, pointwise[varies])
+    return -2 * float(pointwise.sum()), int((~(shapes <= WORST_PARETO_K) | ~np.isfinite(found)).sum())

@@ -11,6 +11,7 @@ from pathlib import Path
 from alice_viz.evaluation.health import FAILED
 from alice_viz.exceptions import InputError
 from alice_viz.runs import storage
+from alice_viz.runs.certificate import standing
 from alice_viz.runs.cluster import connected
 from alice_viz.runs.jobs import IMAGE_ROOT
 from alice_viz.runs.record import Record
@@ -76,6 +77,8 @@ def _summarise(record: Record, path: Path) -> None:
         )
     print(f"Accuracy on the labelled validation and test rows: {right / total:.2%} ({right:,} of {total:,}).")
     print(verdict(view))
+    if not standing(record, view.settings)[0]:
+        print(f"That is at ε = {view.settings.epsilon:.4g}, which is not certified. `alice-viz threshold` finds one.")
     print(f"Open it with: alice-viz serve {shlex.quote(str(path))}")
 
 

@@ -1,6 +1,7 @@
 """`compare`."""
 
 import logging
+import math
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,7 +25,7 @@ from alice_viz.exceptions import InputError
 from alice_viz.figures.comparing import run_cells, runs_report, summary_cells, table_report
 from alice_viz.runs import storage
 from alice_viz.runs.notes import write_file
-from alice_viz.text import percent
+from alice_viz.text import listed, percent
 
 USUAL_RISK = 0.02
 _PRIORS = ("prior_scale", "temperature_scale")
@@ -44,7 +45,7 @@ def compare(arguments: Namespace) -> None:
         _runs(arguments)
     elif storage.is_run(paths[0]):
         raise InputError(f"{paths[0]} is a single run. Give two runs or more, or a table with --model.")
-    elif is_comparison(paths[0]):
+    elif is_comparison(paths[0]) or (paths[0].suffix.lower() == ".json" and paths[0].is_file() and not arguments.model):
         _warn_of_idle(arguments, (*_OF_A_TABLE, *_OF_RUNS), "on a finished comparison")
         _show(read_comparison(paths[0]), _weights(arguments.weights), arguments)
     else:
@@ -105,7 +106,10 @@ def _show(comparison: Comparison, weights: dict[str, float] | None, arguments: N
         [name.text, *(f"{c.text} {c.mark if c.text != 'not defined' else ''}" for c in rest)] for name, *rest in rows
     ]
     reasons = comparison.summary.query("measure == 'waic' and reason != ''")
-    why = [f"WAIC and PSIS-LOO are not defined for {row.model}: {row.reason}." for row in reasons.itertuples()]
+    why = [
+        f"WAIC and PSIS-LOO are not defined for {listed(part['model'], 12)}: {reason}."
+        for reason, part in reasons.groupby("reason")
+    ]
     print("\n".join([answer, f"{about(comparison)}.", "", in_columns([header, *cells]), "", *why]).rstrip())
 
 
@@ -158,4 +162,4 @@ def _write_report(path: Path, html: str) -> None:
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
+    return table.astype(object).where(table.notna() & ~table.isin([math.inf, -math.inf]), None).to_dict("records")

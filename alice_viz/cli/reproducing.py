@@ -33,7 +33,8 @@ def reproduce(arguments: Namespace) -> None:
     print(_in_words(result))
     print(f"Wrote {out}, and what made it to {origin_path(out)}.")
     kept = f"{shlex.quote(str(runs))}/{name}* " if runs and name != "iris" else ""
-    print(f"Open it with: alice-viz serve {kept}--results {shlex.quote(str(out.parent))}")
+    page = "Compare" if name == "iris" else "Paper"
+    print(f"See it on the {page} page of: alice-viz serve {kept}--results {shlex.quote(str(out.parent))}")
 
 
 def _check_runs(folder: Path, name: str, *, overwrite: bool) -> None:

@@ -11,13 +11,14 @@ import pandas as pd
 
 from alice_viz.cli.shared import check_output, open_run, print_json
 from alice_viz.competence.settings import Settings
+from alice_viz.exceptions import InputError
 from alice_viz.runs.certificate import standing
 from alice_viz.runs.cluster import connected
 from alice_viz.runs.monitoring import BatchSummary, batches
 from alice_viz.runs.new_rows import model_of, read_new_rows
 from alice_viz.runs.notes import replacing
 from alice_viz.runs.record import Record
-from alice_viz.sources.files.shards import shard_files
+from alice_viz.sources.files.shard_folder import shard_files
 from alice_viz.sources.models.base import Model, ModelOptions
 from alice_viz.sources.models.loading import warn_of_idle_options
 from alice_viz.split import Split
@@ -55,13 +56,17 @@ def score(arguments: Namespace) -> None:
             return
         with replacing(arguments.out) as file:
             (write_parquet if arguments.out.suffix.lower() == ".parquet" else write_csv)(tables, file)
-    logger.info("Wrote %s to %s; %s are trusted.", counted(rows, "row"), arguments.out, percent(trusted / rows))
+    at = f"at ε = {settings.epsilon:.4g}, which is {'' if certified else 'not '}certified"
+    logger.info("Wrote %s to %s; %s are trusted %s.", counted(rows, "row"), arguments.out, percent(trusted / rows), at)
 
 
 def _score_tables(record: Record, settings: Settings, arguments: Namespace) -> Iterable[pd.DataFrame]:
     if not arguments.input:
         return [score_table(record.on_test(settings))]
-    if shards := shard_files(Path(arguments.input)):
+    if shards := shard_files(folder := Path(arguments.input)):
+        out = arguments.out
+        if out and out.suffix.lower() == ".parquet" and out.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"{out} would be read as one more shard of {folder}. Write it outside that folder.")
         return shard_scores(record, shards, settings, _named_model(record, arguments))
     return [score_table(record.on(_new_rows(record, [arguments.input], arguments)[0], settings))]
 

@@ -2,7 +2,6 @@
 
 import time
 import warnings
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from alice_viz.arrays import digest
 from alice_viz.bayes.classifier import BayesianSoftmax, require_sampler
+from alice_viz.comparison.paired import TIE
 from alice_viz.exceptions import InputError
 from alice_viz.sources.models.base import first_line
 from alice_viz.sources.models.loading import estimator_named, fit_kind
@@ -37,21 +37,27 @@ class Contender:
         estimator = self.make(seed, len(targets))
         start = time.perf_counter()
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            self._attempt(lambda: estimator.fit(data, targets))
+            self.attempt(lambda: estimator.fit(data, targets))
         return estimator, time.perf_counter() - start - getattr(estimator, "compile_seconds_", 0)
 
-    def outputs(self, estimator: Any, data: Any, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
-        """Probabilities and predictions. Without `predict_proba`, the decision function stands in for logits."""
+    def outputs(self, estimator: Any, data: Any, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Probabilities and predictions by position in ``labels``. A decision function stands in for logits."""
         if hasattr(estimator, "predict_proba"):
-            probabilities = np.asarray(self._attempt(lambda: estimator.predict_proba(data)), dtype=np.float64)
+            probabilities = np.asarray(self.attempt(lambda: estimator.predict_proba(data)), dtype=np.float64)
         else:
-            scores = np.asarray(self._attempt(lambda: estimator.decision_function(data)))
+            scores = np.asarray(self.attempt(lambda: estimator.decision_function(data)))
             probabilities = softmax(np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores, axis=1)
-        if probabilities.shape[1:] != (n_classes,) or not np.isfinite(probabilities).all():
-            raise InputError(f"{self.name} did not give {n_classes} finite probabilities a row. Check its settings.")
-        return probabilities.clip(0, 1), np.asarray(self._attempt(lambda: estimator.predict(data))).ravel().astype(int)
+        if probabilities.shape[1:] != labels.shape or not np.isfinite(probabilities).all():
+            raise InputError(f"{self.name} did not give {len(labels)} finite probabilities a row. Check its settings.")
+        positions = {label: position for position, label in enumerate(labels.tolist())}
 
-    def _attempt(self, work: Callable[[], Any]) -> Any:
+        def placed(answers: Any) -> np.ndarray:
+            return np.array([positions[answer] for answer in np.ravel(answers).tolist()])
+
+        columns = self.attempt(lambda: placed(getattr(estimator, "classes_", np.sort(labels))))
+        return probabilities[:, np.argsort(columns)].clip(0, 1), self.attempt(lambda: placed(estimator.predict(data)))
+
+    def attempt(self, work: Callable[[], Any]) -> Any:
         try:
             return work()
         except InputError as error:
@@ -73,11 +79,10 @@ def contenders(
     names = (
         list(models) if isinstance(models, Mapping) else [m if isinstance(m, str) else type(m).__name__ for m in given]
     )
-    used: Counter[str] = Counter()
-    found = []
+    found: list[Contender] = []
     for position, (name, model) in enumerate(zip(map(str, names), given, strict=True)):
-        used[name] += 1
-        shown = name if used[name] == 1 and name != "tie" else f"{name} ({used[name]})"
+        taken = {TIE, *(other.name for other in found)}
+        shown = next(n for n in (name, *(f"{name} ({n})" for n in range(2, 2 * MOST_MODELS))) if n not in taken)
         if isinstance(model, str) and (kind := fit_kind(model)):
             repeats = sum(isinstance(earlier, str) and earlier == model for earlier in given[:position])
             found.append(_built_in(shown, kind, repeats, priors or {}))

@@ -7,8 +7,8 @@ from alice_viz.comparison.contenders import contenders
 from alice_viz.comparison.outcome import Comparison
 from alice_viz.comparison.study import SPLITS, TEST_SHARE, Study
 from alice_viz.competence.settings import checked_number
+from alice_viz.sources.files.frames import table_of
 from alice_viz.sources.holdout import Rules
-from alice_viz.sources.rows import table_of
 
 
 def compare(
@@ -28,5 +28,5 @@ def compare(
     X, y : a data frame or an n × d array, and n labels.
     """
     count = int(checked_number("The number of splits", splits, 2, 10_000))
-    study = Study(table_of(X, y, "the table"), contenders(models), test_share, given=X)
+    study = Study(table_of(X, y, "the table"), contenders(models), test_share, given=(X, y))
     return study.run(count, Rules(seed).seed, resumable=False)

@@ -49,7 +49,7 @@ DIAGNOSTICS = {
     "ess": Measure("Smallest effective sample", "How many independent draws the chains are worth.", form=",.0f"),
     "divergences": Measure("Divergences", "Steps at which the sampler lost the posterior's shape.", form=".1f"),
 }
-NO_DRAWS = "it has one fitted model and no posterior draws"
+NO_DRAWS = "a single fit has no posterior draws"
 
 
 def class_bins(probabilities: np.ndarray, labels: np.ndarray, bins: int = SCE_BINS) -> np.ndarray:

@@ -26,7 +26,10 @@ def corrected_test(differences: np.ndarray, ratio: float) -> tuple[float, float]
     if count < 2:
         return np.nan, 1.0
     error = float(np.sqrt(differences.var(ddof=1) * (1 / count + ratio)))
-    p_value = 2 * stdtr(count - 1, -abs(mean) / error) if error else float(mean == 0)
+    if error > 1e-9 * abs(mean):
+        p_value = 2 * stdtr(count - 1, -abs(mean) / error)
+    else:  # equal differences say nothing of their spread, so only their signs count
+        p_value = 0.5 ** (count - 1) if mean else 1
     return float(stdtrit(count - 1, 1 - LEVEL / 2)) * error, float(p_value)
 
 
@@ -99,4 +102,6 @@ def recommendation(models: list[str], pairs: pd.DataFrame, weights: Mapping[str,
     ahead = [MEASURES[name].title for name, (wins, _, losses) in tallies.items() if wins > losses]
     behind = [MEASURES[name].title for name, (wins, _, losses) in tallies.items() if wins < losses]
     though = f", though it trails on {listed(behind)}" * bool(behind)
+    if ahead == [MEASURES["seconds"].title] and not behind and len(tallies) > 1:
+        return f"No model clearly predicts better. Choose {leaders[0]}, which trains fastest."
     return f"Choose {leaders[0]}: it leads on {listed(ahead)}{though}.".replace("Fit time (s)", "fit time")

@@ -1,11 +1,13 @@
 """Models trained and measured on the same repeated splits of one table."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from alice_viz.comparison.outcome import Comparison
 from alice_viz.competence.settings import checked_number
 from alice_viz.exceptions import InputError
 from alice_viz.runs.journal import Journal
+from alice_viz.sources.files.frames import as_frame
 from alice_viz.sources.holdout import Rules, copies, divide
 from alice_viz.sources.labels import match
 from alice_viz.sources.models.encoding import encode, feature_names, fit_encoding
@@ -31,18 +34,22 @@ from alice_viz.text import counted
 SPLITS, TEST_SHARE = 50, 0.3
 DRAWN_ROWS, DRAWN_COLUMNS, DRAWN_PARAMETERS = 300, 4, 400
 
+Form = tuple[str, bool]
+"""How a model gets the features ("table", "column" or "encoded"), and whether the labels themselves or their codes."""
+
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """``given`` is the features as a Python caller gave them, which is how their own estimators then get them."""
+    """``given`` is a Python caller's X and y, which is how their own estimators then get them."""
 
     rows: Rows
     models: Sequence[Contender]
     test_share: float = TEST_SHARE
     group: str | None = None
-    given: Any = None
+    given: tuple[Any, Any] | None = None
+    _forms: dict[str, Form] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         checked_number("The test share (such as 0.3)", self.test_share, 0, 1, ends=False)
@@ -98,21 +105,43 @@ class Study:
             raise InputError(f"{self.rows.source}: No column is left to learn from. Give columns besides the label.")
         encoded = [encode(encoding, self.rows.take(rows))[0].astype(np.float64) for rows in (train, test)]
 
-        found = {}
-        for model in self.models:
-            data = [self._as_given(rows) for rows in (train, test)] if self._reads_columns(model) else encoded
-            estimator, seconds = model.fitted(data[0], self.codes[train], seed)
-            probabilities, predictions = model.outputs(estimator, data[1], len(self.classes))
+        def measured(model: Contender, form: Form) -> dict[str, Any]:
+            data = encoded if form[0] == "encoded" else [self._as_given(rows, form[0]) for rows in (train, test)]
+            labels = self._labels if form[1] else np.arange(len(self.classes))
+            estimator, seconds = model.fitted(data[0], labels[self.codes[train]], seed)
+            probabilities, predictions = model.outputs(estimator, data[1], labels)
             measures = on_test_rows(probabilities, predictions, self.codes[test]) | {"seconds": seconds}
-            found[model.name] = {
-                "measures": measures | _from_draws(estimator, data[0], self.codes[train]),
+            measures |= model.attempt(lambda: _from_draws(estimator, data[0], labels[self.codes[train]]))
+            found: dict[str, Any] = {
+                "measures": measures,
                 "bins": class_bins(probabilities, self.codes[test]).sum(axis=1).tolist(),
                 "compile_seconds": getattr(estimator, "compile_seconds_", 0.0),
             }
             if posteriors and isinstance(estimator, BayesianSoftmax):
                 names = feature_names(encoding) if data is encoded else self.rows.inputs
-                found[model.name]["posterior"] = _posterior(estimator, names, self.classes)
+                found["posterior"] = _posterior(estimator, names, [self.classes[code] for code in np.argsort(labels)])
+            return found
+
+        found = {model.name: self._in_a_form_that_suits(model, partial(measured, model)) for model in self.models}
         return {"train_rows": len(train), "test_rows": len(test), "models": found}
+
+    def _in_a_form_that_suits(self, model: Contender, measure: Callable[[Form], dict[str, Any]]) -> dict[str, Any]:
+        """A user's estimator gets the columns and labels as they are, if it takes them. The first split decides."""
+        if not model.own or model.name in self._forms:
+            return measure(self._forms.get(model.name, ("encoded", False)))
+        refusals = []
+        for form in product(["table", *["column"] * (len(self.rows.inputs) == 1), "encoded"], (True, False)):
+            try:
+                found = measure(form)
+            except InputError as error:
+                refusals.append(error)
+                continue
+            if form[0] == "encoded":
+                logger.warning("%s gets the columns encoded as numbers, as it fails on them as they are.", model.name)
+            self._forms[model.name] = form
+            return found
+        # A bare estimator's complaint about text is expected; what it has against the encoded columns is the news.
+        raise refusals[-2 if "could not convert" in str(refusals[0]) else 0]
 
     def gathered(self, done: list[dict[str, Any]], seed: int) -> Comparison:
         names = [model.name for model in self.models]
@@ -138,21 +167,23 @@ class Study:
             }
         )
 
-    def _reads_columns(self, model: Contender) -> bool:
-        """A user's estimator gets the columns as they are, unless it is a bare one and they are not all numbers."""
-        if not model.own:
-            return False
-        columns = [self.rows.columns[name] for name in self.rows.inputs]
-        estimator = model.make(0, 1)
-        is_pipeline = hasattr(getattr(estimator, "estimator", estimator), "steps")
-        return is_pipeline or all(values.dtype.kind in "biuf" and not np.isnan(values).any() for values in columns)
-
-    def _as_given(self, rows: np.ndarray) -> Any:
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        """Each class as the user spells it."""
         if self.given is not None:
-            return self.given.iloc[rows] if hasattr(self.given, "iloc") else np.asarray(self.given)[rows]
-        frame = self.rows.take(rows).frame(self.rows.inputs)
-        is_text = frame.shape[1] == 1 and self.rows.columns[self.rows.inputs[0]].dtype == object
-        return frame.iloc[:, 0].fillna("") if is_text else frame
+            codes, firsts = np.unique(self.codes, return_index=True)
+            return np.array(np.ravel(self.given[1])[firsts[codes >= 0]].tolist())
+        whole = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", name) for name in self.classes)
+        return np.array(self.classes).astype(int if whole else str)
+
+    def _as_given(self, rows: np.ndarray, form: str) -> Any:
+        if self.given is None or form == "column":
+            frame = self.rows.take(rows).frame(self.rows.inputs)
+            return frame.iloc[:, 0].astype(object).fillna("") if form == "column" else frame
+        X = self.given[0]
+        if hasattr(X, "tocsr") or isinstance(X, np.ndarray):
+            return (X.tocsr() if hasattr(X, "tocsr") else X)[rows]
+        return (X if hasattr(X, "iloc") else as_frame(X)).iloc[rows]
 
     def _features(self) -> dict[str, Any]:
         """Some rows of the numeric columns that tell the classes apart best, for the pair plot."""

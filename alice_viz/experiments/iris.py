@@ -8,7 +8,7 @@ from alice_viz.comparison.contenders import contenders
 from alice_viz.comparison.outcome import content_of
 from alice_viz.comparison.study import SPLITS, Study
 from alice_viz.experiments.trial import Plan, Trial
-from alice_viz.sources.rows import table_of
+from alice_viz.sources.files.frames import table_of
 
 _METRICS = ("accuracy", "sce", "seconds", "waic", "r_hat")
 

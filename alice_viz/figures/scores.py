@@ -1,5 +1,7 @@
 """The score's distribution, its reliability diagram and the risk-coverage curve."""
 
+import math
+
 import pandas as pd
 
 from alice_viz.figures.style import (
@@ -68,7 +70,7 @@ def reliability_figure(table: pd.DataFrame, epsilon: float) -> Figure:
         below = panels.axes(
             index + len(parts),
             axis("Score", range=[0, 1], dtick=0.2),
-            axis("Rows" * first, type="log", dtick=1, rangemode="tozero"),
+            axis("Rows" * first, type="log", dtick=1, range=[-0.2, math.log10(max(10, part["rows"].sum())) + 0.2]),
         )
         panels.layout[f"yaxis{top['yaxis'][1:]}"]["domain"] = [0.27, 1]
         panels.layout[f"yaxis{below['yaxis'][1:]}"]["domain"] = [0, 0.21]

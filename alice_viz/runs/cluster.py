@@ -83,7 +83,7 @@ def connected(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask. Install the extra: pip install '.[cluster]'.") from None
+        raise InputError("--scheduler needs Dask. Install the extra: pip install -e '.[cluster]'.") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):

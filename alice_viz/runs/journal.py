@@ -1,5 +1,6 @@
 """The finished steps of a long piece of work, kept so that it resumes after an interruption."""
 
+import contextlib
 import json
 import logging
 import shutil
@@ -39,6 +40,8 @@ class Journal:
             done = json.loads(path.read_bytes())
         except (OSError, ValueError):
             content = json.dumps(work())
+            with contextlib.suppress(OSError):  # the same work in another process may have finished meanwhile
+                self.folder.mkdir(parents=True, exist_ok=True)
             write_file(path, content.encode())
             return json.loads(content)
         if not self._announced:

@@ -49,6 +49,11 @@ def model_of(record: Record, spec: str | None = None, options: ModelOptions | No
     return model
 
 
+def text_inputs(record: Record) -> tuple[str, ...]:
+    """The model's columns that are text, and so stay text in new rows that have only digits or gaps in them."""
+    return tuple(column for column in record.test.inputs if record.test.meta[column].dtype.kind == "U")
+
+
 def read_new_rows(
     record: Record,
     name: str | Path,
@@ -56,13 +61,15 @@ def read_new_rows(
     *,
     prefer_model: bool = False,
     root: Path | None = None,
+    texts: tuple[str, ...] = (),
+    partition: tuple[tuple[str, str], ...] = (),
 ) -> Split:
-    """An array file as it is, or raw input through the model. ``root`` confines a table's image paths."""
+    """An array file as it is, or raw input through the model. The last three arguments are as in `Roles`."""
     columns = record.provenance.model.get("columns", {})
-    named = {key: tuple(columns.get(key, ())) for key in ("inputs", "ignored")}
+    named: dict[str, Any] = {key: tuple(columns.get(key, ())) for key in ("inputs", "ignored")}
     own_outputs = record.provenance.model.get("name") == OWN_OUTPUTS or not (model or record.files)
-    texts = tuple(column for column in record.test.inputs if record.test.meta[column].dtype.kind == "U")
-    roles = Roles(columns.get("target"), columns.get("id"), **named, root=root, own_outputs=own_outputs, texts=texts)
+    roles = Roles(columns.get("target"), columns.get("id"), **named, root=root, own_outputs=own_outputs)
+    roles = replace(roles, texts=(*text_inputs(record), *texts), partition=partition)
     data = read_data(name, roles, with_model=prefer_model)
     if isinstance(data, Split):
         if prefer_model:

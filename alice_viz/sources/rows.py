@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from alice_viz.exceptions import InputError
-from alice_viz.sources.checking import checked_split, one_for_each_row
+from alice_viz.sources.checking import checked_split
 from alice_viz.sources.holdout import row_keys
-from alice_viz.sources.labels import names_of
 from alice_viz.split import Split
 
 LONGEST_STORED_TEXT = 1000
@@ -92,20 +90,3 @@ class Rows:
         images = self.pictures and self.pictures.thumbnails
         checked = checked_split(**arrays, labels=self.labels, ids=self.ids, meta=meta, images=images)
         return replace(checked, source=self.source, source_rows=self.positions, inputs=tuple(inputs))
-
-
-def table_of(X: Any, y: Any, source: str) -> Rows:
-    """A Python caller's data frame or array, with its labels if there are any."""
-    try:
-        frame = pd.DataFrame(X).infer_objects()
-    except ValueError:
-        raise InputError("X is no table. Give a data frame, or an array of rows × features.") from None
-
-    def column(values: pd.Series) -> np.ndarray:
-        if pd.api.types.is_numeric_dtype(values):
-            return values.to_numpy(dtype=float, na_value=np.nan)
-        return names_of(values.to_numpy(dtype=object, na_value=None)).astype(object)
-
-    columns = {str(name): column(values) for name, values in frame.items()}
-    labels = None if y is None else names_of(one_for_each_row("y", y, len(frame), "X")).astype(object)
-    return Rows(source, np.arange(len(frame)), labels, columns=columns, inputs=tuple(columns))

@@ -121,13 +121,16 @@ def what_if_card(context: Context) -> None:
     table = context.per_delta(lambda: before_and_after(before, after), "what if", token)
     own = table[table["class"].isin(np.array(record.classes)[starved]) & (table["rows"] > 0)]
     if len(own):
-        old, new = (
-            {key: percent(np.average(part[key], weights=part["rows"])) for key in ("competent", "score")}
+        (was, scored), (now, scores_now) = (
+            np.average(part[["competent", "score"]], axis=0, weights=part["rows"])
             for _, part in own.groupby("model", sort=False)
         )
+        missed = was - now > 0.05 and scored - scores_now < (was - now) / 2
         st.markdown(
-            f"**On those classes the competent share goes from {old['competent']} to {new['competent']}, and the mean "
-            f"score from {old['score']} to {new['score']}.**"
+            f"**On those classes the competent share goes from {percent(was)} to {percent(now)}, and the mean score "
+            f"from {percent(scored)} to {percent(scores_now)}.**"
+            + " The score misses most of that drop, so do not rely on it for these classes."
+            * bool(missed)
         )
     drawn = np.array(record.classes)[np.sort(np.argsort(~starved, kind="stable")[:MOST_CLASSES])]
     caption = (
@@ -135,6 +138,7 @@ def what_if_card(context: Context) -> None:
     )
     if len(record.train) < record.results.training_counts.sum():
         caption += f" It starts from the {len(record.train):,} training rows that the run keeps, and lacks the rest."
+    caption += " It is trained on the thumbnails, so larger images lose detail too." * (not record.train.inputs)
     components.chart("Before and after", "what_if", what_if_figure(table[table["class"].isin(drawn)]), table, caption)
     scores = context.per_error(lambda: by_count(after, starved), "what if scores", token)
     caption = "After the change. The low-count classes are those that you chose."

@@ -1,8 +1,11 @@
 """Columns of text, as the numbers, truth values or text that they stand for."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
 
 import numpy as np
 
@@ -84,6 +87,15 @@ def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
         if all(map(is_number, cells)):
             marks |= _marks(cells)
     return marks.pop() if len(marks) == 1 else None
+
+
+def as_cell(value: Any) -> str:
+    """A value of a file with types, as the text that a CSV file would have."""
+    if isinstance(value, datetime):
+        return value.isoformat().removesuffix("T00:00:00")
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value).strip()
 
 
 def as_text(cells: Sequence[str]) -> np.ndarray:

@@ -142,7 +142,8 @@ def _rows(source: str, names: list[str], read: Callable[[str], bytes]) -> Rows:
     images, stray = [name for name in names if is_image(name)], [name for name in names if not is_image(name)]
     if not images:
         raise InputError(
-            f"It holds no images ({listed(stray) or 'it is empty'}). Give {listed(IMAGE_ENDINGS[:7])} files."
+            f"It holds no images ({listed(stray) or 'it is empty'}). Give {listed(IMAGE_ENDINGS[:7])} files, "
+            "or a folder of Parquet or array shards."
         )
     pictures, readable, notes = _pictures(images, read)
     if stray:

@@ -13,7 +13,8 @@ from alice_viz.sources.array_file import array_arguments, split_of
 from alice_viz.sources.checking import one_for_each_row
 from alice_viz.sources.files.datasets import dataset_named, dataset_rows
 from alice_viz.sources.files.images import IMAGE_ENDINGS, array_pictures, folder_rows
-from alice_viz.sources.files.shards import joined, shard_files
+from alice_viz.sources.files.shard_folder import Shard, shard_files, text_columns
+from alice_viz.sources.files.shards import joined
 from alice_viz.sources.files.table_rows import Roles, table_rows
 from alice_viz.sources.labels import class_names, match, names_of
 from alice_viz.sources.rows import Rows
@@ -66,10 +67,12 @@ def read_data(name: str | Path, roles: Roles, *, training: bool = False, with_mo
     return replace(rows, notes=notes)
 
 
-def _shards(paths: list[Path], roles: Roles, training: bool, with_model: bool) -> Iterator[Rows | Split]:
-    for path in paths:
-        yield (shard := read_data(path, roles, training=training, with_model=with_model))
-        roles = roles_like(shard, roles) if isinstance(shard, Rows) else roles
+def _shards(shards: list[Shard], roles: Roles, training: bool, with_model: bool) -> Iterator[Rows | Split]:
+    texts = (*roles.texts, *text_columns(shards))
+    for shard in shards:
+        own = replace(roles, texts=texts, partition=shard.partition)
+        yield (rows := read_data(shard.path, own, training=training, with_model=with_model))
+        roles = roles_like(rows, roles) if isinstance(rows, Rows) else roles
 
 
 def roles_like(rows: Rows, roles: Roles) -> Roles:

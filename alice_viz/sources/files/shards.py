@@ -1,10 +1,9 @@
-"""A folder of Parquet or array files that are read as one, in the order of their names."""
+"""Shards joined into one set of rows."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,37 +11,13 @@ import numpy as np
 from alice_viz.exceptions import InputError
 from alice_viz.scratch import Pile
 from alice_viz.sources.checking import aligned
-from alice_viz.sources.files.images import IMAGE_ENDINGS, array_pictures
+from alice_viz.sources.files.images import array_pictures
 from alice_viz.sources.labels import names_of
 from alice_viz.sources.rows import Rows
 from alice_viz.split import COLUMNS, Split
-from alice_viz.text import listed, natural_order
+from alice_viz.text import listed
 
-ENDINGS = (".parquet", ".pq", ".npz")
 _REMEDY = "Write every shard in the same way."
-
-
-def shard_files(folder: Path) -> list[Path]:
-    """None for a file or a folder of images. Names that start with a dot or an underscore are a writer's own."""
-    found = []
-    for path in folder.rglob("*") if folder.is_dir() else ():
-        if path.suffix.lower() in IMAGE_ENDINGS:
-            return []
-        hidden = any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
-        found += [path] * (path.suffix.lower() in ENDINGS and not hidden and path.is_file())
-    if len({path.suffix.lower() == ".npz" for path in found}) > 1:
-        raise InputError(f"{folder} holds both Parquet and array files. Keep only one kind of shard in it.")
-    return sorted((path for path in found if not _is_empty(path)), key=lambda path: natural_order(path.as_posix()))
-
-
-def _is_empty(path: Path) -> bool:
-    """Spark and Dask write a file for a partition without rows."""
-    from pyarrow import ArrowException, parquet
-
-    try:
-        return path.suffix.lower() != ".npz" and not parquet.read_metadata(path).num_rows
-    except (ArrowException, OSError):
-        return False  # the reader says what is wrong with it
 
 
 def joined(shards: Iterable[Any], source: str) -> Rows | Split:

@@ -8,7 +8,6 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ import numpy as np
 
 from alice_viz.exceptions import InputError
 from alice_viz.sources import limits
-from alice_viz.sources.files.cells import MISSING_NUMBER, decimal_mark, is_number, typed, whole_if_possible
+from alice_viz.sources.files.cells import MISSING_NUMBER, as_cell, decimal_mark, is_number, typed, whole_if_possible
 from alice_viz.sources.files.delimited import Line, decode, read_lines
 from alice_viz.sources.labels import column_key, names_of
 from alice_viz.text import counted, listed
@@ -99,7 +98,7 @@ def _table(
         cells += [""] * (width - len(cells))
     columns = list(zip(*(cells[:width] for _, cells in body), strict=True))
     kept = [(name, cells) for name, cells in zip(header, columns, strict=False) if name or any(cells)]
-    names = _distinct([name for name, _ in kept])
+    names = distinct_columns([name for name, _ in kept])
     mark = decimal_mark(cells for _, cells in kept) or mark
     return Table(
         dict(zip(names, (cells for _, cells in kept), strict=True)),
@@ -170,21 +169,13 @@ def _header_position(lines: list[Line], expected: set[str]) -> int:
     return full[0] if names_a_column(full[0]) else next(later, next(wider, full[0]))
 
 
-def _distinct(header: Sequence[str]) -> list[str]:
+def distinct_columns(header: Sequence[str]) -> list[str]:
     names = [" ".join(name.split()) or f"Unnamed: {index}" for index, name in enumerate(header)]
     if repeated := [name for name, count in Counter(map(column_key, names)).items() if count > 1]:
         raise InputError(
             f"More than one column is called {listed(map(repr, repeated))}. Give each its own name in the first line."
         )
     return names
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, datetime):
-        return value.isoformat().removesuffix("T00:00:00")
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return "" if value is None else str(value).strip()
 
 
 def _excel(path: Path, expected: Collection[str], notes: list[str]) -> list[Line]:
@@ -201,7 +192,7 @@ def _excel(path: Path, expected: Collection[str], notes: list[str]) -> list[Line
                 lines, cells_read = [], 0
                 for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
                     limits.at_most(cells_read := cells_read + len(values), limits.TEXT_CELLS, "cells", "Give a sample.")
-                    if any(cells := [_cell(value) for value in values]):
+                    if any(cells := [as_cell(value) for value in values]):
                         lines.append((number, cells))
                 if lines and sheet.sheet_state == "visible":
                     sheets[sheet.title] = lines
@@ -247,8 +238,8 @@ def _json(text: str, notes: list[str]) -> Table:
         raise InputError("It is empty. Give at least one row.")
     limits.at_most(len(keys), limits.COLUMNS, "columns", "Give fewer, or an array file.")
     limits.at_most(len(keys) * len(records), limits.TEXT_CELLS, "cells", "Save it as Parquet, or give a sample.")
-    columns = [[_cell(record.get(key)) for record in records] for key in keys]
-    return Table(dict(zip(_distinct(keys), columns, strict=True)), lines, decimal_mark(columns) or ".", notes)
+    columns = [[as_cell(record.get(key)) for record in records] for key in keys]
+    return Table(dict(zip(distinct_columns(keys), columns, strict=True)), lines, decimal_mark(columns) or ".", notes)
 
 
 def _parquet(path: Path) -> Table:
@@ -260,7 +251,7 @@ def _parquet(path: Path) -> Table:
             return np.asarray(values.to_numpy())
         if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
             return whole_if_possible(values.to_numpy().astype(np.float64))
-        return [_cell(value) for value in values.to_pylist()]
+        return [as_cell(value) for value in values.to_pylist()]
 
     try:
         with parquet.ParquetFile(path) as file:
@@ -276,5 +267,5 @@ def _parquet(path: Path) -> Table:
         raise InputError("It is a damaged Parquet file. Write it again.") from None
     if not table.num_rows:
         raise InputError("It has no rows. Give at least one.")
-    names = _distinct(["" if name.startswith("__index_level_") else name for name in table.column_names])
+    names = distinct_columns(["" if name.startswith("__index_level_") else name for name in table.column_names])
     return Table(dict(zip(names, map(column, table.columns), strict=True)), range(1, table.num_rows + 1), ".", [])

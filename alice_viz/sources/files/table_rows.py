@@ -28,6 +28,7 @@ class Roles:
     ``root`` is the folder that image paths must stay inside, for a table that came from the browser.
     With ``own_outputs`` off a model will be run, so ``prob_<class>`` columns are not its output.
     ``texts`` were text in the training rows, and stay so where these rows have only digits or gaps in them.
+    ``partition`` has the columns that a shard's path adds, with their values.
     """
 
     target: str | None = None
@@ -38,6 +39,7 @@ class Roles:
     root: Path | None = None
     own_outputs: bool = True
     texts: tuple[str, ...] = ()
+    partition: tuple[tuple[str, str], ...] = ()
 
 
 def find_column(names: Iterable[str], wanted: Iterable[str | None]) -> str | None:
@@ -77,6 +79,8 @@ def likely_target(table: Table) -> str | None:
 def table_rows(path: Path, roles: Roles, *, training: bool) -> Rows:
     """Only a training table must have the columns that the user has named."""
     table = read_table(path, [name for name in (roles.target, *roles.inputs) if name] or USUAL_TARGETS)
+    added = {name: [value] * len(table.lines) for name, value in roles.partition if name not in table.columns}
+    table = replace(table, columns=table.columns | added)
     names, notes = list(table.columns), table.notes
 
     def column(given: str | None, usual: tuple[str, ...], purpose: str) -> str | None:

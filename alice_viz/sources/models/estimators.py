@@ -1,8 +1,11 @@
 """scikit-learn classifiers and their kin, from a file or a function."""
 
 import io
+import sys
+import threading
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,6 +61,8 @@ TRUSTED_TYPES = (
     "xgboost.sklearn.XGBRFClassifier",
 )
 """What a skops file may hold beyond skops's own list. Whole packages are not trusted: they import `subprocess`."""
+
+_IMPORTING = threading.Lock()
 
 
 @dataclass(eq=False)
@@ -166,9 +171,24 @@ def text_column(rows: Rows) -> str:
     )
 
 
+@contextmanager
+def _without_torch() -> Iterator[None]:
+    """On import, skops walks all of scikit-learn's packages, and two of those import torch and Dask if they can."""
+    with _IMPORTING:
+        names = [f"sklearn.externals.array_api_compat.{name}" for name in ("torch", "dask")]
+        barred: dict[str, Any] = {name: None for name in names if not {name, "skops.io"} & sys.modules.keys()}
+        sys.modules.update(barred)
+        try:
+            yield
+        finally:
+            for name in barred:
+                del sys.modules[name]
+
+
 def read_skops(content: bytes) -> Any:
     """An estimator from skops's format, which runs no code of the file's."""
-    import skops.io
+    with _without_torch():
+        import skops.io
 
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:

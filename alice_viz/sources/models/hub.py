@@ -39,7 +39,7 @@ def load_hub(name: str) -> Network:
     try:
         import transformers
     except ImportError:
-        raise InputError('It needs transformers. In the folder of alice-viz, run: pip install ".[hf]"') from None
+        raise InputError('It needs transformers. In the folder of alice-viz, run: pip install -e ".[hf]"') from None
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     safely: dict[str, Any] = {"trust_remote_code": False}
