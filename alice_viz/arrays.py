@@ -75,9 +75,12 @@ def smallest(values: np.ndarray, count: int) -> np.ndarray:
     """The start of ``argsort(values, kind="stable")``, without sorting the rest."""
     if count >= len(values):
         return np.argsort(values, kind="stable")
-    edge = np.partition(values, count)[count]
+    # Partitioning is slow among many equal values, so every hundredth value gives a bound first.
+    some = values[:: 100 if len(values) > 100 * (count + 1) else 1]
+    edge = np.partition(some, count)[count]
     below = np.flatnonzero(values < edge)
-    return np.r_[below[np.argsort(values[below], kind="stable")], np.flatnonzero(values == edge)[: count - len(below)]]
+    below = below[np.argsort(values[below], kind="stable")[:count]]
+    return np.r_[below, np.flatnonzero(values == edge)[: count - len(below)]]
 
 
 def digest(*parts: Any) -> str:

@@ -35,7 +35,10 @@ def open_page(page: Page, name: str) -> float:
 
 
 def pages(page: Page, address: str) -> None:
-    """A first opening is timed three times, each under an error function that the server has not seen."""
+    """A first opening is timed three times, each under an error function that the server has not seen.
+
+    The pages follow each other in the sidebar's order, so one may use what an earlier one worked out.
+    """
     rows, times = [], {name: list[float]() for name in PAGES}
     for error in ("zero-one", "cross-entropy", "mse"):
         page.goto(f"{address}/load?error={error}")

@@ -65,8 +65,9 @@ def test_threads_keep_the_order_and_pass_an_error_on():
 
 @pytest.mark.parametrize("count", [0, 1, 7, 200, 300])
 def test_the_smallest_are_the_start_of_a_stable_sort(count):
-    values = np.random.default_rng(count).integers(0, 20, 200).astype(float)
-    np.testing.assert_array_equal(arrays.smallest(values, count), np.argsort(values, kind="stable")[:count])
+    values = np.random.default_rng(count).integers(0, 200, 3000).astype(float)
+    for part in (values[:200], values, np.maximum(values, 150)):
+        np.testing.assert_array_equal(arrays.smallest(part, count), np.argsort(part, kind="stable")[:count])
 
 
 def test_the_quick_neighbour_search_finds_what_sorting_every_distance_does():

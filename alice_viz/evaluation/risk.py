@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import bdtr, ndtri
 
 from alice_viz.evaluation.estimate import share_bounds
+from alice_viz.lazy import lazy
 
 CANDIDATES = 100
 POWER = 0.8
@@ -26,11 +27,21 @@ class Outcomes:
 
     def counts(self, epsilons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each ε, how many rows score above it, and how many of those failed."""
+        trusted, failed = (len(scores) - np.searchsorted(scores, epsilons, side="right") for scores in self._ordered)
+        return trusted, failed
 
-        def above(scores: np.ndarray) -> np.ndarray:
-            return len(scores) - np.searchsorted(np.sort(scores), epsilons, side="right")
+    def thresholds(self, steps: int = CANDIDATES) -> np.ndarray:
+        """Values of ε from strict to loose, at even steps of coverage, each midway between two scores."""
+        ordered = self._ordered[0]
+        if not len(ordered):
+            return np.zeros(1)
+        picked = ordered[(np.arange(steps) / steps * len(ordered)).astype(int)]
+        below = np.searchsorted(ordered, picked)
+        return np.unique(np.where(below > 0, (ordered[below - 1] + picked) / 2, 0))[::-1]
 
-        return above(self.scores), above(self.scores[~self.competent])
+    @lazy
+    def _ordered(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.sort(self.scores), np.sort(self.scores[~self.competent])
 
 
 @dataclass(frozen=True)
@@ -45,17 +56,9 @@ class RiskCurve:
     high: np.ndarray
 
 
-def thresholds(scores: np.ndarray, steps: int = CANDIDATES) -> np.ndarray:
-    """Values of ε from strict to loose, at even steps of coverage, each midway between two scores."""
-    distinct, counts = np.unique(scores, return_counts=True)
-    midpoints = np.concatenate([[0], (distinct[:-1] + distinct[1:]) / 2])
-    picked = np.searchsorted(np.cumsum(counts), np.arange(steps) / steps * len(scores), side="right")
-    return np.unique(midpoints[np.minimum(picked, len(midpoints) - 1)])[::-1]
-
-
 def risk_curve(outcomes: Outcomes, steps: int = 200) -> RiskCurve:
     """The risk-coverage curve."""
-    epsilons = thresholds(outcomes.scores, steps)
+    epsilons = outcomes.thresholds(steps)
     trusted, failed = outcomes.counts(epsilons)
     epsilons, trusted, failed = epsilons[trusted > 0], trusted[trusted > 0], failed[trusted > 0]
     coverage = trusted / max(1, len(outcomes.scores))
@@ -74,7 +77,7 @@ def certify(tuning: Outcomes, certifying: Outcomes, risk: float, confidence: flo
     """
     if not len(tuning.scores) or not len(certifying.scores):
         return None
-    epsilons = thresholds(tuning.scores)
+    epsilons = tuning.thresholds()
     epsilons = epsilons[_first_candidate(tuning, epsilons, len(certifying.scores), risk, confidence) :]
     trusted, failed = certifying.counts(epsilons)
     passed = (trusted > 0) & (bdtr(failed, trusted, risk) <= 1 - confidence)
@@ -97,7 +100,7 @@ def _first_candidate(tuning: Outcomes, epsilons: np.ndarray, n_rows: int, risk: 
 
 def rows_needed(outcomes: Outcomes, risk: float, confidence: float) -> int | None:
     """Roughly how many certifying rows like these would pass. None if no ε brings them under the risk."""
-    trusted, failed = outcomes.counts(thresholds(outcomes.scores))
+    trusted, failed = outcomes.counts(outcomes.thresholds())
     rate = failed / np.maximum(trusted, 1)
     hopeful = (rate < risk) & (trusted >= max(1, len(outcomes.scores) / 20))
     if not hopeful.any():

@@ -60,34 +60,33 @@ def find_regions(terrain: Terrain) -> list[Found]:
     for candidates in (_unfamiliar, _far_out, _missed, _overlapping, _clusters):
         remaining = list(candidates(terrain, free))
         while remaining and len(found) < 3 * MOST_REGIONS:
-            evidence = [_evidence(terrain, candidate.members & free, free) for candidate in remaining]
+            evidence = _evidence(terrain, remaining, free)
             best = remaining.pop(int(np.argmax(evidence)))
             # Among many clusters some look bad by luck, so those need more evidence.
-            if max(evidence) < _EVIDENCE * (3 if candidates is _clusters else 1):
+            if evidence.max() < _EVIDENCE * (3 if candidates is _clusters else 1):
                 break
             found.append(Found(best.key, best.members & free))
             free = free & ~best.members
             # What is left of a candidate that was mostly this region is only its fringe.
-            remaining = [other for other in remaining if (other.members & free).sum() > other.members.sum() / 2]
+            remaining = [c for c in remaining if 2 * np.count_nonzero(c.members & free) > np.count_nonzero(c.members)]
     found.sort(key=lambda region: -terrain.trouble[region.members & terrain.finding].sum())
     return found[:MOST_REGIONS]
 
 
-def _evidence(terrain: Terrain, members: np.ndarray, free: np.ndarray) -> float:
+def _evidence(terrain: Terrain, candidates: list[Found], free: np.ndarray) -> np.ndarray:
     """Kulldorff's scan statistic: the log-likelihood ratio of a higher failure rate inside than outside."""
-    inside, outside = (terrain.trouble[terrain.finding & rows] for rows in (members, free & ~members))
-    if (
-        len(inside) < FEWEST_ROWS
-        or len(outside) < len(inside)
-        or inside.mean() <= terrain.trouble[terrain.finding].mean()
-    ):
-        return 0.0
+    rows = np.flatnonzero(terrain.finding & free)
+    trouble, members = terrain.trouble[rows], np.array([candidate.members[rows] for candidate in candidates])
+    inside, within = members.sum(axis=1), members @ trouble
 
-    def likelihood(values: np.ndarray) -> float:
-        rate = float(np.clip(values.mean(), 0, 1))
-        return len(values) * float(xlogy(rate, rate) + xlogy(1 - rate, 1 - rate))
+    def likelihood(total: np.ndarray | float, count: np.ndarray | int) -> np.ndarray:
+        rate = np.clip(total / np.maximum(count, 1), 0, 1)
+        return count * (xlogy(rate, rate) + xlogy(1 - rate, 1 - rate))
 
-    return likelihood(inside) + likelihood(outside) - likelihood(np.r_[inside, outside])
+    ratio = likelihood(within, inside) + likelihood(trouble.sum() - within, len(rows) - inside)
+    usual = terrain.trouble[terrain.finding].mean() if len(rows) else 0
+    eligible = (inside >= FEWEST_ROWS) & (2 * inside <= len(rows)) & (within > usual * inside)
+    return np.where(eligible, ratio - likelihood(trouble.sum(), len(rows)), 0)
 
 
 def _unfamiliar(terrain: Terrain, free: np.ndarray) -> Iterator[Found]:

@@ -22,20 +22,28 @@ from alice_viz.tables.single import space_points
 FALSE_ALARMS = 0.05
 """The chance that any region is confirmed where failures fall at random."""
 
+Geometry = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""What no error function changes: the rows' points, their residuals, and which of them find regions."""
+
 
 def calibrated_factors(record: Record, view: Assessment) -> Factors:
     """Regions are told by the calibrated factors under either method, as only those are probabilities."""
     return Evidence(record, view, "test").under(replace(view.settings, method="calibrated")).view.factors
 
 
-def survey(record: Record, view: Assessment) -> Survey:
+def geometry(record: Record, view: Assessment) -> Geometry:
     """``view`` is test rows. The halves are drawn among all of them, with copies together, so no filter moves a row."""
     assert record.results.scorer.calibrated is not None
-    factors, layer = calibrated_factors(record, view), view.settings.layer
+    layer = view.settings.layer
     space = record.results.scorer.calibrated.witnesses.spaces[view_names(record.layers, "calibrated").index(layer)]
     points = space_points(record, view.split, layer)
     residuals = points - space.gaussians.means[space.squared_distances(points).argmin(axis=1)].astype(np.float32)
-    finding = _finding_half(record, view)
+    return points, residuals, _finding_half(record, view)
+
+
+def survey(record: Record, view: Assessment, known: Geometry | None = None) -> Survey:
+    """``known`` is the rows' `geometry`, where the caller has kept it."""
+    factors, (points, residuals, finding) = calibrated_factors(record, view), known or geometry(record, view)
     trouble = np.where(finding, np.where(view.labelled, view.failed, 1 - view.scores), np.nan)
     terrain = Terrain(
         points,

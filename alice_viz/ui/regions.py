@@ -11,7 +11,7 @@ from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
 from alice_viz.figures.regions import card_html, outline_regions
 from alice_viz.regions.cards import Card, Survey
-from alice_viz.tables.regions import annotation, region_cards, survey
+from alice_viz.tables.regions import annotation, geometry, region_cards, survey
 from alice_viz.tables.rows import score_table
 from alice_viz.text import markdown
 from alice_viz.ui import components
@@ -31,7 +31,8 @@ def _epsilon(context: Context) -> float | None:
 def surveyed(context: Context) -> Survey:
     """Regions are found in a large run's sample, so a card's rows are positions in ``context.sample.view``."""
     context = context.sample
-    return context.per_delta(lambda: survey(context.record, context.view), "survey", _epsilon(context))
+    known = context.per_error(lambda: geometry(context.record, context.view), "geometry")
+    return context.per_delta(lambda: survey(context.record, context.view, known), "survey", _epsilon(context))
 
 
 def cards(context: Context) -> list[Card]:

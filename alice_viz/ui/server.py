@@ -1,6 +1,7 @@
 """Starting the dashboard from the command line."""
 
 import contextlib
+import gc
 import ipaddress
 import signal
 import socket
@@ -33,6 +34,8 @@ CONFIG: dict[str, Any] = {
     "runner.magicEnabled": False,
 }
 """.streamlit/config.toml says the same for `streamlit run app.py`, and a test keeps the two equal."""
+
+_modules = 0
 
 
 def is_loopback(host: str) -> bool:
@@ -79,7 +82,14 @@ def serve(
 
 
 def _main() -> None:
-    import_module(_SHELL).main()
+    global _modules
+    try:
+        import_module(_SHELL).main()
+    finally:
+        # Streamlit collects all garbage after each run. Passing over what imports made saves a tenth of a second.
+        if len(sys.modules) > _modules:
+            _modules = len(sys.modules)
+            gc.freeze()
 
 
 def _warm_up() -> None:
