@@ -92,7 +92,7 @@ def crowd(browser: Browser, address: str, record: Record) -> None:
                 expected = record.on_test(record.settings(**own, delta=live["delta"])).trusted.sum()
                 problems += [f"{page.url}: {trusted.inner_text()}"] * (f"{expected:,} of" not in trusted.inner_text())
             checks += 1
-        memory.append((elapsed, server.memory_info().rss / 1e9))
+        memory.append((elapsed, (used := server.memory_info()).rss / 1e9, getattr(used, "shared", 0) / 1e9))
         for page, _ in viewers:  # all ten are under way before any is waited for
             if rng.random() < 0.5:
                 page.get_by_role("slider", name=DELTA).press(str(rng.choice(["ArrowLeft", "ArrowRight", "PageDown"])))
@@ -100,9 +100,11 @@ def crowd(browser: Browser, address: str, record: Record) -> None:
                 name = str(rng.choice(PAGES)).title() or "Overview"
                 page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
         time.sleep(1)
-    minutes = [[size for moment, size in memory if moment // 60 == minute] for minute in range(SECONDS // 60)]
-    sizes = ", ".join(f"{max(found):.2f}" for found in minutes if found)
-    print(f"{VIEWERS} browsers, {checks} checked views, problems: {problems or 'none'}. GB in each minute: {sizes}.")
+    print(f"{VIEWERS} browsers, {checks} checked views, problems: {problems or 'none'}.")
+    moments, resident, mapped = np.array(memory).T
+    minutes = [moments // 60 == minute for minute in np.unique(moments // 60)]
+    sizes = ", ".join(f"{resident[minute].mean():.2f}" for minute in minutes)
+    print(f"The server's mean GB in each minute: {sizes}. At most {resident.max():.2f}, {mapped.max():.2f} mapped.")
 
 
 def measure(run: Path) -> None:

@@ -200,5 +200,6 @@ def _commonest(values: np.ndarray) -> Iterable[int]:
 def _centres(points: np.ndarray, count: int) -> np.ndarray:
     from sklearn.cluster import KMeans
 
-    distinct = len(np.unique(points[:, :8].round(5), axis=0))
-    return KMeans(min(count, distinct), n_init=1, max_iter=30, random_state=0).fit(points).cluster_centers_
+    distinct = (len(np.unique(some[:, :8].round(5), axis=0)) for some in (points[: 2 * count], points))
+    count = count if next(distinct) >= count else min(count, next(distinct))
+    return KMeans(count, n_init=1, max_iter=30, random_state=0).fit(points).cluster_centers_

@@ -63,8 +63,8 @@ def control_bar(record: Record, token: str, *, plain: bool = False) -> Context:
     present = present_groups(record.test, by)
     shown = [name for name in present if name in url.get_all("show")]
     chosen = (by, *shown) if shown else ()
-    view = remembered(repr((token, chosen, replace(settings, epsilon=0))), lambda: _scored(record, settings, chosen))
-    context = Context(record, token, view.at(epsilon=settings.epsilon), chosen)
+    view = _scored(record, token, settings, chosen)
+    context = Context(record, token, view, chosen)
 
     with st.container(key="controls", horizontal=True, gap="small"):
         if not plain:
@@ -93,13 +93,21 @@ def control_bar(record: Record, token: str, *, plain: bool = False) -> Context:
     return context
 
 
-def _scored(record: Record, settings: Settings, chosen: tuple[str, ...]) -> Assessment:
-    """The test rows that pass the filter, with their scores and errors worked out."""
-    view = record.on_test(settings)
-    if chosen:
-        names, codes = group_codes(record.test, chosen[0])
-        view = view.take(np.isin(codes, [code for code, name in enumerate(names) if name in chosen[1:]]))
-    return view.at(epsilon=settings.epsilon)
+def _scored(record: Record, token: str, settings: Settings, chosen: tuple[str, ...]) -> Assessment:
+    """The test rows that pass the filter. All values of δ share their errors, and all values of ε their scores."""
+
+    def with_errors() -> Assessment:
+        view = record.on_test(settings)
+        if chosen:
+            names, codes = group_codes(record.test, chosen[0])
+            view = view.take(np.isin(codes, [code for code, name in enumerate(names) if name in chosen[1:]]))
+        return view.at()
+
+    def with_scores() -> Assessment:
+        rows = remembered(repr((token, chosen, replace(settings, delta=0, epsilon=0), "errors")), with_errors)
+        return rows.at(delta=settings.delta).at()
+
+    return remembered(repr((token, chosen, replace(settings, epsilon=0))), with_scores).at(epsilon=settings.epsilon)
 
 
 def _selectors(record: Record, settings: Settings) -> None:

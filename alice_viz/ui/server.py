@@ -1,11 +1,12 @@
 """Starting the dashboard from the command line."""
 
+import atexit
 import contextlib
 import gc
 import ipaddress
+import os
 import signal
 import socket
-import sys
 import threading
 from collections.abc import Sequence
 from importlib import import_module
@@ -16,6 +17,7 @@ import streamlit as st
 
 from alice_viz.exceptions import InputError
 from alice_viz.resources import ASSETS
+from alice_viz.ui import housekeeping
 from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.routes import MIDDLEWARE, ROUTES
 
@@ -34,8 +36,6 @@ CONFIG: dict[str, Any] = {
     "runner.magicEnabled": False,
 }
 """.streamlit/config.toml says the same for `streamlit run app.py`, and a test keeps the two equal."""
-
-_modules = 0
 
 
 def is_loopback(host: str) -> bool:
@@ -75,26 +75,26 @@ def serve(
             "client.showErrorDetails": "none",
         }
     if threading.current_thread() is threading.main_thread():
-        # An orderly exit, so that workers are stopped and uploads removed.
-        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(0))
+        signal.signal(signal.SIGTERM, _stop)
+    housekeeping.keep_memory_level()
     threading.Thread(target=_warm_up, daemon=True).start()
     st.App(_main, routes=ROUTES, middleware=MIDDLEWARE).run(config=config)
 
 
+def _stop(number: int, frame: object) -> None:
+    """Stop the workers and remove the uploads. Python's own exit would free libraries under reruns still using them."""
+    atexit._run_exitfuncs()
+    os._exit(0)
+
+
 def _main() -> None:
-    global _modules
-    try:
-        import_module(_SHELL).main()
-    finally:
-        # Streamlit collects all garbage after each run. Passing over what imports made saves a tenth of a second.
-        if len(sys.modules) > _modules:
-            _modules = len(sys.modules)
-            gc.freeze()
+    import_module(_SHELL).main()
 
 
 def _warm_up() -> None:
     """The server listens first, so that the library is imported while the browser loads Streamlit's own scripts."""
     workspace = import_module(_SHELL).workspace
+    gc.freeze()  # Streamlit collects all garbage after each rerun, and need not search the modules for it
     with contextlib.suppress(InputError):  # the page tries again, and shows the message
         workspace.open_run(next(iter(workspace.available().values())))
 
