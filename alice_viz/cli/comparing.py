@@ -22,7 +22,7 @@ from alice_viz.comparison.outcome import (
 from alice_viz.comparison.stored_runs import side_by_side
 from alice_viz.competence.settings import DEFAULT_CONFIDENCE, warn_of_idle_options
 from alice_viz.exceptions import InputError
-from alice_viz.figures.comparing import run_cells, runs_report, summary_cells, table_report
+from alice_viz.figures.comparing import MOST_REGIONS, run_cells, runs_report, summary_cells, table_report
 from alice_viz.runs import storage
 from alice_viz.runs.notes import write_file
 from alice_viz.text import listed, percent
@@ -151,7 +151,7 @@ def _runs(arguments: Namespace) -> None:
     lines += [
         f'In "{r.region}" ({r.rows:,} rows), {r.first} fails on {percent(r.first_fails)} and {r.second} on '
         f"{percent(r.second_fails)}. Better: {r.better}."
-        for r in compared.regions.itertuples()
+        for r in compared.regions.head(MOST_REGIONS).itertuples()
     ]
     print("\n".join([*lines, compared.conditions]))
 

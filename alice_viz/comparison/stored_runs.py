@@ -72,7 +72,10 @@ class SideBySide:
 
     @cached_property
     def regions(self) -> pd.DataFrame:
-        """Each run's confirmed failure regions, and how every other run does on their measuring rows."""
+        """Each run's confirmed failure regions, and how every other run does on their measuring rows.
+
+        The clearest differences come first.
+        """
         rows = []
         for name, record in self.records.items():
             chosen = sampled(len(self))
@@ -89,7 +92,7 @@ class SideBySide:
                     if other != name
                 ]
         columns = ["region", "rows", "first_fails", "second_fails", "first", "second", "only_first", "only_second"]
-        return _decided(pd.DataFrame(rows, columns=[*columns, "p_value"]))
+        return _decided(pd.DataFrame(sorted(rows, key=lambda row: row[-1]), columns=[*columns, "p_value"]))
 
     def only(self, first: str, second: str) -> np.ndarray:
         """Positions of the rows that the first handles and the second fails, from the second's highest score down."""

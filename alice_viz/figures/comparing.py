@@ -18,7 +18,7 @@ from alice_viz.figures.style import Figure
 from alice_viz.resources import ASSETS
 from alice_viz.text import exact_percent, percent
 
-MOST_PANELS = 18
+MOST_PANELS, MOST_REGIONS = 18, 8
 _MARKS = {BEST: ("▲ best", "good"), TIED: ("= tie", ""), WORSE: ("▼ worse", "bad"), "": ("", "")}
 
 
@@ -156,11 +156,12 @@ def run_sections(compared: SideBySide) -> list[Section]:
             Cell(percent(r.second_fails), r.second),
             better(r),
         )
-        for r in compared.regions.itertuples()
+        for r in compared.regions.head(MOST_REGIONS).itertuples()
     ]
     drawn_from = f" They are found on a random {compared.surveyed_rows:,} rows." * (
         compared.surveyed_rows < len(compared)
     )
+    cut = f" These {MOST_REGIONS} differ most clearly." * (len(compared.regions) > MOST_REGIONS)
     return [
         Section(
             "runs",
@@ -186,7 +187,7 @@ def run_sections(compared: SideBySide) -> list[Section]:
         Section(
             "shared_regions",
             "One model's failure regions, as the other sees them",
-            f"Each run's confirmed regions, measured on the rows that did not find them.{drawn_from}",
+            f"Each run's confirmed regions, measured on the rows that did not find them.{drawn_from}{cut}",
             table_html(("Region", "Rows", "Its own model fails on", "The other fails on", "Better"), regions)
             if regions
             else "<p>No run has a confirmed region.</p>",
