@@ -76,7 +76,7 @@ class SideBySide:
 
         The clearest differences come first.
         """
-        rows = []
+        rows: list[tuple[Any, ...]] = []
         for name, record in self.records.items():
             chosen = sampled(len(self))
             views = {key: view.take(chosen) for key, view in self.views.items()}

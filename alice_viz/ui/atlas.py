@@ -91,7 +91,7 @@ def filtered(context: Context) -> Assessment:
     low, high = ends
     st.caption("Filter by your own columns with **Rows**, in the bar above.")
     keep = (view.scores >= low) & (view.scores <= high)
-    keep &= dict(zip(DECISIONS, (True, view.trusted, ~view.trusted, view.trusted & view.failed), strict=True))[decision]
+    keep &= (keep, view.trusted, ~view.trusted, view.trusted & view.failed)[DECISIONS.index(decision)]
     if classes:
         keep &= np.isin(codes, [code for code, name in enumerate(names) if name in classes])
     return view.take(keep)
