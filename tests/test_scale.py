@@ -77,6 +77,7 @@ def test_the_quick_neighbour_search_finds_what_sorting_every_distance_does():
     np.testing.assert_allclose(neighbours.to_kth(queries, 10), np.sort(distances)[:, 9])
     nearest = [distances[:, labels == label].min(axis=1) for label in range(4)]
     np.testing.assert_allclose(neighbours.to_classes(queries).T, nearest)
+    np.testing.assert_allclose(neighbours.to_classes(queries[:1])[0], np.transpose(nearest)[0])
 
 
 def test_the_sliders_summary_has_each_settings_own_counts(run, cramped):

@@ -31,8 +31,11 @@ class Neighbours:
                 least = np.minimum.reduceat(self._partial(doubled, slice(None)), self.starts, axis=1)
                 return (least + own[:, None]).astype(np.float64)
             # A class at a time, which stays in the cache. The product's rounding is of the size of the norms, and
-            # would swamp a distance near 0, so the nearest point's is worked out again.
-            found = [span.start + self._partial(doubled, span).argmin(axis=1) for span in spans]
+            # would swamp a distance near 0, so the nearest point's is worked out again. A single row takes one
+            # product for all classes, which is long enough to use every core.
+            whole = self._partial(doubled, slice(None)) if len(doubled) == 1 else None
+            parts = (self._partial(doubled, span) if whole is None else whole[:, span] for span in spans)
+            found = [span.start + part.argmin(axis=1) for span, part in zip(spans, parts, strict=True)]
             gaps = queries[rows] - self.points[np.array(found)]
             return np.einsum("kij,kij->ik", gaps, gaps).astype(np.float64)
 

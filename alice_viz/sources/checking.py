@@ -80,6 +80,8 @@ def aligned(split: Split, classes: tuple[str, ...], widths: Mapping[str, int]) -
 def _with_classes(split: Split, classes: tuple[str, ...], remedy: str) -> Split:
     if split.classes == class_names(None, len(classes)) and set(split.classes) != set(classes):
         # This file names no classes, so its columns are taken to be the training file's.
+        if (split.labels == UNLABELLED).all():
+            return replace(split, classes=classes)
         labels, label_names = match(split.label_names, classes)
         return replace(split, classes=classes, labels=labels, label_names=label_names)
     if set(split.classes) != set(classes):
