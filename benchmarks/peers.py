@@ -47,6 +47,22 @@ def mahalanobis(ours: bool, data: Path) -> Job:
     return lambda: -detector.predict_features(torch.from_numpy(test)), _ranking(truth >= 0)
 
 
+def distances(ours: bool, data: Path) -> Job:
+    from sklearn.covariance import LedoitWolf
+
+    train, labels, test, *_ = _sample(MadeUp(512, 100), 20_000, 10_000)
+    gaussians = fit_gaussians(train, np.arange(len(train)), labels)
+    means = np.stack([train[labels == label].mean(axis=0) for label in range(100)])
+    theirs = LedoitWolf(assume_centered=True).fit(train - means[labels])
+
+    def to_class(mean: np.ndarray) -> np.ndarray:
+        theirs.location_ = mean
+        return theirs.mahalanobis(test)
+
+    work = (lambda: gaussians.squared_distances(test)) if ours else (lambda: [to_class(mean) for mean in means])
+    return work, lambda found: f"mean {np.mean(found):.2f}"
+
+
 def _resnet(data: Path) -> tuple[np.ndarray, ...]:
     from benchmarks.cifar import Cifar
 
@@ -138,6 +154,7 @@ def risk_control(ours: bool, data: Path) -> Job:
 
 CONTESTS: dict[str, tuple[str, Callable[[bool, Path], Job]]] = {
     "Mahalanobis scoring, 10,000 × 512, 100 classes": ("pytorch-ood", mahalanobis),
+    "All distances, the same rows": ("scikit-learn, class by class", distances),
     "10th neighbour, 10,000 among 20,000 × 64": ("pytorch-ood", neighbours),
     "Trust Score, the same rows": ("KD-trees", trust_score),
     "NCA, 5,000 × 64": ("scikit-learn", nca),
