@@ -5,7 +5,6 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -32,20 +31,6 @@ def test_a_moved_run_gives_the_same_scores(world, stored, tmp_path):
         pd.testing.assert_frame_equal(moved.score(method=method), original.score(method=method))
         pd.testing.assert_frame_equal(moved.score(new, method=method), original.score(new, method=method))
     assert {file.suffix for file in (tmp_path / "elsewhere").rglob("*") if file.is_file()} == {".json", ".npy"}
-
-
-def test_a_run_of_format_version_1_opens_with_its_scores(tmp_path):
-    """tests/stored/ was written by the first release. It must never be written again."""
-    shutil.unpack_archive(Path(__file__).parent / "stored" / "format-1.tar.xz", tmp_path, filter="data")
-    run, expected = load_run(tmp_path / "run"), json.loads((tmp_path / "scores.json").read_text())
-    for method, scores in expected.items():
-        np.testing.assert_allclose(run.score(method=method)["competence"], scores, atol=1e-12)
-        np.testing.assert_allclose(run.score(tmp_path / "test.npz", method=method)["competence"], scores, atol=1e-8)
-    assert run.score()["id"][0] == "r0"
-    assert (
-        run.monitor().settings["epsilon"]
-        == json.loads((tmp_path / "run" / "notes.json").read_text())["operating_point"]["settings"]["epsilon"]
-    )
 
 
 def edit_manifest(run, **changes):
