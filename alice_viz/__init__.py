@@ -6,29 +6,30 @@ The names in ``__all__`` are the public API (docs/python.md). Every other module
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from alice_viz.version import __version__ as __version__
+
 __all__ = ["ALICE", "BayesianSoftmax", "InputError", "Run", "Split", "analyze", "compare", "extract", "load_run"]
 
 if TYPE_CHECKING:
+    from alice_viz.api.comparison import compare
+    from alice_viz.api.estimator import ALICE
+    from alice_viz.api.run import Run, analyze, load_run
     from alice_viz.bayes.classifier import BayesianSoftmax
-    from alice_viz.comparison.entrance import compare
-    from alice_viz.estimator import ALICE
+    from alice_viz.data.split import Split
     from alice_viz.exceptions import InputError
-    from alice_viz.run import Run, analyze, load_run
-    from alice_viz.sources.extraction import extract
-    from alice_viz.split import Split
+    from alice_viz.pipeline.extraction import extract
 
 # Loaded on first use, so that `import alice_viz` and `alice-viz --help` stay instant.
 _HOMES = {
-    "ALICE": "estimator",
+    "ALICE": "api.estimator",
     "BayesianSoftmax": "bayes.classifier",
     "InputError": "exceptions",
-    "Run": "run",
-    "Split": "split",
-    "analyze": "run",
-    "compare": "comparison.entrance",
-    "extract": "sources.extraction",
-    "load_run": "run",
+    "Run": "api.run",
+    "Split": "data.split",
+    "analyze": "api.run",
+    "compare": "api.comparison",
+    "extract": "pipeline.extraction",
+    "load_run": "api.run",
 }
 
 

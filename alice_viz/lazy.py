@@ -17,7 +17,7 @@ else:
             self._name = name
 
         def __get__(self, instance: Any, owner: type | None = None) -> Any:
-            return self if instance is None else vars(instance).setdefault(self._name, self._compute(instance))
+            return self if instance is None else instance.__dict__.setdefault(self._name, self._compute(instance))
 
 
 __all__ = ["lazy"]

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from alice_viz.competence.probe import fit_probe
+from alice_viz.data.split import take
 from alice_viz.experiments.deep import ERRORS
 from alice_viz.experiments.running import reproduce
 from alice_viz.experiments.trial import on_test
-from alice_viz.runs import storage
-from alice_viz.runs.record import Record
-from alice_viz.split import take
+from alice_viz.store import storage
+from alice_viz.store.record import Record
 from alice_viz.tables.metrics import sweeps
 from benchmarks.harness import data_folder, print_means
 
@@ -22,10 +22,10 @@ def low_count_precisions(record: Record, error: str) -> dict[str, float]:
     train, tuning, name = record.train, take(record.validation, ~record.results.certifying), record.layers[-1]
     n_classes, plain = len(record.classes), on_test(record, error)
     probe = fit_probe(train.layers[name], train.labels, tuning.layers[name], tuning.labels, n_classes, balanced=True)
-    factors = replace(plain.view.factors, classes=np.exp(probe.log_probabilities(record.test.layers[name])))
+    factors = replace(plain.assessment.factors, classes=np.exp(probe.log_probabilities(record.test.layers[name])))
     starved = record.test.labels >= n_classes // 2
     found = sweeps(plain.take(starved), ("no-indicator", "alice-paper"))
-    balanced = replace(plain, view=replace(plain.view, factors=factors)).take(starved)
+    balanced = replace(plain, assessment=replace(plain.assessment, factors=factors)).take(starved)
     found["with a balanced probe"] = sweeps(balanced, ("alice-paper",))["alice-paper"]
     return {estimator: sweep.mean.value for estimator, sweep in found.items()}
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from alice_viz import Split, extract
+from alice_viz.data.split import take
 from alice_viz.experiments.training import as_input
+from alice_viz.io.array_file import read_array_file
 from alice_viz.resources import cache_folder
-from alice_viz.sources.array_file import read_array_file
-from alice_viz.split import take
 from benchmarks.corruptions import corrupt
 from benchmarks.resnet import load_resnet
 

@@ -12,12 +12,13 @@ import psutil
 from playwright.sync_api import Browser, Page
 
 from alice_viz.figures.map import framed
-from alice_viz.runs import storage
-from alice_viz.runs.record import Record
+from alice_viz.store import storage
+from alice_viz.store.record import Record
 from benchmarks.dashboard import PAGES, WINDOW, redraw
 from benchmarks.driving import DELTA, SETTLING_SECONDS, chromium, draw_lasso, serving, settle
 from benchmarks.harness import data_folder, print_table, seconds
 from benchmarks.scale import MILLION_TO_TEST, NARROW, written
+from benchmarks.winding import wound
 
 VIEWERS, SECONDS = 10, 300
 
@@ -62,11 +63,10 @@ def lasso(page: Page, address: str, record: Record) -> None:
     page.goto(f"{address}/map")
     settle(page)
     draw_lasso(page, [(-0.5, -0.4), (0.4, -0.5), (0.1, 0.0), (0.5, 0.5), (-0.4, 0.3), (-0.5, -0.35)])
-    outline = np.array(parse_qs(urlsplit(page.url).query)["lasso"][0].split("_"), dtype=float).view(complex)
-    points = framed(record.results.maps["nca"][-1]).astype(float).view(complex).ravel()
-    turns = sum(np.angle((b - points) / (a - points)) for a, b in zip(outline, np.roll(outline, -1), strict=True))
+    outline = np.array(parse_qs(urlsplit(page.url).query)["lasso"][0].split("_"), dtype=float)
+    held = wound(framed(record.results.maps["nca"][-1]), outline)
     shown = page.get_by_text(" selected").first.inner_text()
-    print(f"Lasso: the page says {shown!r}; by winding numbers it holds {int((np.abs(turns) > np.pi).sum()):,}.\n")
+    print(f"Lasso: the page says {shown!r}; by winding numbers it holds {held.sum():,}.\n")
 
 
 def crowd(browser: Browser, address: str, record: Record) -> None:
@@ -90,7 +90,8 @@ def crowd(browser: Browser, address: str, record: Record) -> None:
                 problems.append(f"{own} became {page.url}")
             if (trusted := page.locator('[data-stat="trusted"] small')).count():
                 expected = record.on_test(record.settings(**own, delta=live["delta"])).trusted.sum()
-                problems += [f"{page.url}: {trusted.inner_text()}"] * (f"{expected:,} of" not in trusted.inner_text())
+                if f"{expected:,} of" not in trusted.inner_text():
+                    problems.append(f"{page.url}: {trusted.inner_text()}")
             checks += 1
         memory.append((elapsed, (used := server.memory_info()).rss / 1e9, getattr(used, "shared", 0) / 1e9))
         for page, _ in viewers:  # all ten are under way before any is waited for

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page
 
-from alice_viz.runs import storage
-from alice_viz.runs.analysis import analyse
-from alice_viz.split import take
+from alice_viz.data.split import take
+from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.store import storage
 from benchmarks.cifar import Cifar
 from benchmarks.driving import DELTA, EPSILON, chromium, drag, serving, settle, slider
 from benchmarks.harness import data_folder, empty_cache, print_table
@@ -87,7 +87,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             # Only the time is measured here, so the test rows may include the validation rows.
             storage.save(
-                analyse(cifar.train, take(cifar.held_out, cifar.held_out.source_rows < 3000), cifar.held_out),
+                analyze_splits(cifar.train, take(cifar.held_out, cifar.held_out.source_rows < 3000), cifar.held_out),
                 Path(folder),
             )
             with serving(folder) as address:

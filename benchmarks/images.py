@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from alice_viz.competence import baselines
+from alice_viz.competence.paper import Paper
+from alice_viz.data.holdout import HoldoutRules
+from alice_viz.data.split import Split, take
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.ranking import augrc, auroc
-from alice_viz.runs.analysis import analyse
-from alice_viz.runs.cache import remembered
-from alice_viz.runs.certificate import certify_run
-from alice_viz.runs.monitoring import batches
-from alice_viz.runs.record import Record
-from alice_viz.sources.holdout import Rules
-from alice_viz.split import Split, take
-from alice_viz.tables.estimators import NAMES, PROBABILITIES
+from alice_viz.execution.cache import cached
+from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.pipeline.certificate import certify_run
+from alice_viz.pipeline.monitoring import batches
+from alice_viz.store.record import Record
+from alice_viz.tables.estimators import estimator_title, is_probability
 from benchmarks.cifar import Cifar
 from benchmarks.corruptions import DEVELOPMENT, SET_ASIDE
 from benchmarks.harness import data_folder, print_means, print_table
@@ -50,23 +51,25 @@ class Measured:
 
 def all_scores(record: Record, train: Split, split: Split) -> dict[str, np.ndarray]:
     old, new = train.layers[record.layers[-1]], split.layers[record.layers[-1]]
+    published = record.results.scorer.methods["paper"]
+    assert isinstance(published, Paper)
     return {
         **{f"alice-{m}": record.on(split, record.settings(method=m)).scores for m in ("calibrated", "paper")},
         "softmax": baselines.max_softmax(split),
         "temperature": baselines.temperature_scaled(take(record.validation, ~record.results.certifying), split),
         "energy": np.asarray(baselines.energy(split)),
-        "trust-score": remembered(baselines.trust_score, old, train.labels, new, split.predictions),
-        "mahalanobis": baselines.mahalanobis(record.results.scorer.paper[-1].density.gaussians, new),
-        "neighbours": remembered(baselines.nearest_neighbours, old, train.labels, new),
+        "trust-score": cached(baselines.trust_score, old, train.labels, new, split.predictions),
+        "mahalanobis": baselines.mahalanobis(published.densities[-1].gaussians, new),
+        "neighbours": cached(baselines.nearest_neighbours, old, train.labels, new),
     }
 
 
 def measure_ranking(record: Record, cifar: Cifar, into: Measured) -> None:
     clean, right = all_scores(record, cifar.train, record.test), record.test.predictions == record.test.labels
     for name, scores in clean.items():
-        into.ranking[NAMES[name]]["clean AUROC"].append(auroc(scores, right).value)
-        if name in PROBABILITIES:
-            into.ranking[NAMES[name]]["clean ECE"].append(ece(scores, right).value)
+        into.ranking[estimator_title(name)]["clean AUROC"].append(auroc(scores, right).value)
+        if is_probability(name):
+            into.ranking[estimator_title(name)]["clean ECE"].append(ece(scores, right).value)
     for part in PARTS:
         added = cifar.part(part)
         competent = np.r_[right, added.predictions == added.labels]
@@ -78,18 +81,18 @@ def measure_ranking(record: Record, cifar: Cifar, into: Measured) -> None:
         for name, value in found.items():
             into.gains[name][part].append((found["softmax"] - value) / (found["softmax"] - perfect))
             if part in FOUR:
-                into.ranking[NAMES[name]][f"AUGRC + {FOUR[part]}"].append(1000 * value)
+                into.ranking[estimator_title(name)][f"AUGRC + {FOUR[part]}"].append(1000 * value)
 
 
 def measure_other_errors(record: Record, cifar: Cifar, into: Measured) -> None:
     for error, delta in OTHER_ERRORS:
-        view = record.on_test(record.settings(error=error, delta=delta, k=2))
+        assessment = record.on_test(record.settings(error=error, delta=delta, k=2))
         name = "top-2 error" if error == "top-k" else f"cross-entropy at δ = {delta}"
-        into.other[f"ECE under {name}"].append(ece(view.scores, view.competent).value)
+        into.other[f"ECE under {name}"].append(ece(assessment.scores, assessment.competent).value)
     settings = record.settings(error="distributional")
     for part in PARTS[:2]:
         views = record.on_test(settings), record.on(cifar.part(part), settings)
-        familiar = np.concatenate([view.competent for view in views])
+        familiar = np.concatenate([assessment.competent for assessment in views])
         for name, scores in (
             ("ALICE", [v.scores for v in views]),
             ("softmax", [baselines.max_softmax(v.split) for v in views]),
@@ -135,10 +138,10 @@ def report(measured: Measured) -> None:
     summary = results()
     for name, parts in measured.gains.items():
         if name != "softmax":
-            summary[NAMES[name]] = {
+            summary[estimator_title(name)] = {
                 group: [float(np.mean(parts[p])) for p in members] for group, members in groups.items()
             }
-            summary[NAMES[name]]["worst mix"] = [min(float(np.mean(values)) for values in parts.values())]
+            summary[estimator_title(name)]["worst mix"] = [min(float(np.mean(values)) for values in parts.values())]
     print_means("score", measured.ranking, lambda column: ".1f" if "AUGRC" in column else ".3f")
     print_means("gain over softmax", summary, lambda column: ".1%")
     ours = {part: f"{np.mean(values):.0%}" for part, values in measured.gains["alice-calibrated"].items()}
@@ -160,7 +163,7 @@ def main() -> None:
         cifar, measured = Cifar(data, network), Measured(results(), results(), results(), defaultdict(list))
         print(f"## {network}: accuracy {np.mean(cifar.held_out.predictions == cifar.held_out.labels):.2%}\n")
         for seed in SEEDS:
-            record = analyse(cifar.train, *cifar.draw(seed), rules=Rules(seed))
+            record = analyze_splits(cifar.train, *cifar.draw(seed), rules=HoldoutRules(seed))
             measure_ranking(record, cifar, measured)
             measure_other_errors(record, cifar, measured)
             measure_monitor(record, cifar, seed, measured)

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
 
-from alice_viz.sources.labels import match
-from alice_viz.sources.models.trained import train_model
-from alice_viz.sources.rows import Rows
-from alice_viz.tables.regions import labelling_list, survey
+from alice_viz.data.dataset import Dataset
+from alice_viz.data.labels import match
+from alice_viz.models.trained import train_model
+from alice_viz.tables.regions import labelling_list, summariser_of
 from benchmarks import planted
 from benchmarks.harness import data_folder, print_table
 
 SEEDS, PICKS = range(5), 100
 
 
-def datasets(data: Path) -> Iterator[tuple[str, Rows, str, int]]:
+def datasets(data: Path) -> Iterator[tuple[str, Dataset, str, int]]:
     """Each one's name, rows, model, and number of training rows to start from."""
     digits = load_digits()
     yield "DIGITS, logistic", planted.as_rows(digits.data, digits.target.astype(str), {}), "logistic", 100
@@ -37,7 +37,7 @@ def datasets(data: Path) -> Iterator[tuple[str, Rows, str, int]]:
     yield "bank, forest", planted.as_rows(inputs, bank["y"].to_numpy(str), {}), "forest", 200
 
 
-def accuracy(kind: str, train: Rows, test: Rows, seed: int) -> float:
+def accuracy(kind: str, train: Dataset, test: Dataset, seed: int) -> float:
     labels = np.asarray(train.labels)
     classes = tuple(np.unique(labels).tolist())
     predictions = train_model(kind, train, match(labels, classes)[0], classes, seed).run(test, None)["predictions"]
@@ -56,7 +56,7 @@ def main() -> None:
             record = planted.trained_run(kind, rows.take(train), rows.take(validation), rows.take(pool), seed=seed)
             picks = {
                 "before": np.arange(0),
-                "the list": labelling_list(survey(record, record.on_test(record.settings())), PICKS),
+                "the list": labelling_list(summariser_of(record, record.on_test(record.settings())), PICKS),
                 "random": rng.permutation(len(pool))[:PICKS],
                 "least confidence": np.argsort(record.test.probabilities.max(axis=1), kind="stable")[:PICKS],
             }

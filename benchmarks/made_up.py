@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from alice_viz.arrays import chunks
+from alice_viz.execution.blocks import chunks
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from alice_viz.regions.cards import MISSED, OVERLAP, UNFAMILIAR
-from alice_viz.runs.analysis import analyse
-from alice_viz.runs.new_rows import to_split
-from alice_viz.runs.record import Record
-from alice_viz.sources.files.images import array_pictures
-from alice_viz.sources.holdout import Rules
-from alice_viz.sources.labels import match
-from alice_viz.sources.models.trained import train_model
-from alice_viz.sources.rows import Rows
+from alice_viz.data.dataset import Dataset
+from alice_viz.data.holdout import HoldoutRules
+from alice_viz.data.labels import match
+from alice_viz.io.images import array_images
+from alice_viz.models.trained import train_model
+from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.pipeline.new_rows import to_split
+from alice_viz.regions.summaries import MISSED, OVERLAP, UNFAMILIAR
+from alice_viz.store.record import Record
 from scripts.build_demo import read_idx
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
@@ -77,11 +77,11 @@ def planted_run(source: Source, seed: int) -> Record:
     plain = [name for name in names if name not in (source.starved, source.unknown, *source.overlapping)]
     queues = {name: iter(rng.permutation(np.flatnonzero(source.labels == name))) for name in names}
 
-    def draw(total: int, *, starved: int | None = None, test: bool = False) -> Rows:
+    def draw(total: int, *, starved: int | None = None, test: bool = False) -> Dataset:
         few = int(PLANTED_SHARE * total)
         # In training, the overlapping classes are as large as the others, so that they are not starved too.
         groups = {
-            "starved class": [source.starved] * (starved or few),
+            "starved class": [source.starved] if starved or few else [],
             "overlapping classes": list(source.overlapping) * (2 * few if starved else few // 2),
         }
         if test:
@@ -112,18 +112,18 @@ def random_errors_run(seed: int) -> Record:
     )
 
 
-def as_rows(inputs: np.ndarray, labels: np.ndarray, columns: dict[str, np.ndarray]) -> Rows:
+def as_rows(inputs: np.ndarray, labels: np.ndarray, columns: dict[str, np.ndarray]) -> Dataset:
     positions, named = np.arange(len(labels)), labels.astype(object)
     if inputs.ndim > 2:
-        return Rows("benchmark", positions, named, columns=columns, pictures=array_pictures(inputs))
+        return Dataset("benchmark", positions, named, columns=columns, pictures=array_images(inputs))
     features = {f"x{index}": column for index, column in enumerate(inputs.T)}
-    return Rows("benchmark", positions, named, columns=features | columns, inputs=tuple(features))
+    return Dataset("benchmark", positions, named, columns=features | columns, inputs=tuple(features))
 
 
-def trained_run(kind: str, *parts: Rows, seed: int) -> Record:
+def trained_run(kind: str, *parts: Dataset, seed: int) -> Record:
     """``parts`` are the training, validation and test rows."""
     labels = np.asarray(parts[0].labels)
     classes = tuple(np.unique(labels).tolist())
     model = train_model(kind, parts[0], match(labels, classes)[0], classes, seed)
     train, validation, test = (to_split(rows, model.run(rows, None), classes) for rows in parts)
-    return analyse(train, validation, test, rules=Rules(seed))
+    return analyze_splits(train, validation, test, rules=HoldoutRules(seed))

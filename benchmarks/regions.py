@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 from sklearn.cluster import KMeans
 
-from alice_viz.runs.record import Record
-from alice_viz.tables.regions import region_cards, survey
+from alice_viz.store.record import Record
+from alice_viz.tables.regions import region_summaries, summariser_of
 from benchmarks import planted
 from benchmarks.harness import data_folder, print_table
 
@@ -26,11 +26,11 @@ def best_match(candidates: list[np.ndarray], truth: np.ndarray) -> tuple[int, fl
 def measure(records: Iterable[Record]) -> dict[str, list[list[float]]]:
     found = defaultdict(list)
     for record in records:
-        view = record.on_test(record.settings())
-        surveyed = survey(record, view)
-        cards = region_cards(surveyed)[:TOP]
-        cells = KMeans(CLUSTERS, n_init=3, random_state=0).fit_predict(surveyed.terrain.points)
-        worst = np.argsort(-np.bincount(cells, view.failed))[:TOP]
+        assessment = record.on_test(record.settings())
+        summariser = summariser_of(record, assessment)
+        cards = region_summaries(summariser)[:TOP]
+        cells = KMeans(CLUSTERS, n_init=3, random_state=0).fit_predict(summariser.features.points)
+        worst = np.argsort(-np.bincount(cells, assessment.failed))[:TOP]
         for name, cause in planted.CAUSE_OF.items():
             truth = record.test.meta["planted"] == name
             best, precision, recall = best_match([card.rows for card in cards], truth)
@@ -61,7 +61,9 @@ def main() -> None:
         rows,
     )
     records = [planted.random_errors_run(seed) for seed in range(10)]
-    alarms = sum(any(card.confirmed for card in region_cards(survey(r, r.on_test(r.settings())))) for r in records)
+    alarms = sum(
+        any(card.confirmed for card in region_summaries(summariser_of(r, r.on_test(r.settings())))) for r in records
+    )
     print(f"With purely random errors, a region is confirmed in {alarms} of {len(records)} seeds.")
 
 

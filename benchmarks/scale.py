@@ -12,7 +12,7 @@ import psutil
 
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.ranking import auroc
-from alice_viz.runs import storage
+from alice_viz.store import storage
 from benchmarks.harness import data_folder, empty_cache, print_table
 from benchmarks.made_up import MadeUp
 
@@ -32,9 +32,9 @@ def written(made_up: MadeUp, sizes: dict[str, int], folder: Path) -> list[str]:
     """The command that analyses these rows into ``folder / "run"``."""
     command = [sys.executable, "-m", "alice_viz", "analyze", "--out", str(folder / "run"), "--overwrite"]
     for seed, (role, n_rows) in enumerate(sizes.items()):
-        np.savez(folder / role, allow_pickle=False, **made_up.arrays(n_rows, seed, 0.02 * (role == "test")))
+        np.savez(folder / role, allow_pickle=False, **made_up.arrays(n_rows, seed, 0.02 if role == "test" else 0))
         command += [f"--{role}", str(folder / f"{role}.npz")]
-    return command + ["--unseen"] * (len(sizes) == 1)
+    return command + (["--unseen"] if len(sizes) == 1 else [])
 
 
 def measured(command: list[str]) -> tuple[float, float]:

@@ -11,9 +11,9 @@ import torch
 
 from alice_viz import Split, extract, load_run
 from alice_viz.experiments.training import as_input
-from alice_viz.runs import storage
-from alice_viz.runs.analysis import analyse
-from alice_viz.runs.record import Record
+from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.store import storage
+from alice_viz.store.record import Record
 from benchmarks.cifar import Cifar
 from benchmarks.harness import data_folder, empty_cache, median_seconds, print_table, seconds
 
@@ -32,10 +32,10 @@ def network(cifar: Cifar) -> list[list[str]]:
 
     def analysis() -> None:
         with empty_cache():
-            analyse(*splits)
+            analyze_splits(*splits)
 
     fitting, whole = median_seconds(analysis, 3), bare * sum(map(len, splits)) / len(inputs)
-    record = analyse(*splits)
+    record = analyze_splits(*splits)
     rescoring = median_seconds(lambda: record.on_test(record.settings(error="cross-entropy", delta=0.3)).scores)
     return [
         [

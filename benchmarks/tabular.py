@@ -17,11 +17,11 @@ from sklearn.preprocessing import StandardScaler
 
 from alice_viz import Split, extract
 from alice_viz.competence.baselines import max_softmax
+from alice_viz.data.holdout import HoldoutRules, copies, divide, row_keys
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.ranking import auroc
-from alice_viz.runs.analysis import analyse
-from alice_viz.runs.record import Record
-from alice_viz.sources.holdout import Rules, copies, divide, row_keys
+from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.store.record import Record
 from benchmarks.harness import data_folder, print_table
 
 SPLITS = 10
@@ -38,10 +38,10 @@ def models(seed: int) -> dict[str, Any]:
 def fitted_runs(inputs: np.ndarray, labels: np.ndarray, name: str) -> Iterator[Record]:
     for seed in range(SPLITS):
         codes = np.unique(labels, return_inverse=True)[1]
-        parts = divide(codes, copies(row_keys(inputs)), {}, (0.6, 0.2, 0.2), Rules(seed))
+        parts = divide(codes, copies(row_keys(inputs)), {}, (0.6, 0.2, 0.2), HoldoutRules(seed))
         model = models(seed)[name].fit(inputs[parts == 0], labels[parts == 0])
         train, validation, test = (extract(model, inputs[parts == part], labels[parts == part]) for part in range(3))
-        yield analyse(train, validation, test, rules=Rules(seed))
+        yield analyze_splits(train, validation, test, rules=HoldoutRules(seed))
 
 
 def cases(data: Path) -> Iterator[tuple[str, Iterator[Record]]]:
@@ -61,7 +61,7 @@ def cases(data: Path) -> Iterator[tuple[str, Iterator[Record]]]:
         split = Split.from_arrays(probabilities=arrays[0], labels=arrays[1])
         yield (
             f"{name}, outputs only",
-            (analyse(split, rules=Rules(seed), unseen=True) for seed in range(SPLITS)),
+            (analyze_splits(split, rules=HoldoutRules(seed), unseen=True) for seed in range(SPLITS)),
         )
 
 
@@ -71,10 +71,15 @@ def main() -> None:
     rows = []
     for name, records in cases(data_folder(__doc__)):
         views = [record.on_test(record.settings()) for record in records]
-        competent = np.concatenate([view.competent for view in views])
+        competent = np.concatenate([assessment.competent for assessment in views])
         cells, areas = [name, f"{competent.mean():.3f}"], []
-        for scores in ([view.scores for view in views], [max_softmax(view.split) for view in views]):
-            areas.append([auroc(part, view.competent).value for part, view in zip(scores, views, strict=True)])
+        for scores in (
+            [assessment.scores for assessment in views],
+            [max_softmax(assessment.split) for assessment in views],
+        ):
+            areas.append(
+                [auroc(part, assessment.competent).value for part, assessment in zip(scores, views, strict=True)]
+            )
             cells += [f"{np.nanmean(areas[-1]):.3f}", f"{ece(np.concatenate(scores), competent).value:.3f}"]
         rows.append([*cells, f"{np.nanmin(np.subtract(areas[0], areas[1])):+.3f}"])
     print_table(

@@ -5,16 +5,16 @@ import logging
 import numpy as np
 
 from alice_viz.competence.baselines import max_softmax
+from alice_viz.data.dataset import Dataset
+from alice_viz.data.holdout import HoldoutRules
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.ranking import auroc
-from alice_viz.runs.analysis import analyse
-from alice_viz.runs.new_rows import to_split
-from alice_viz.sources.files.reading import read_data
-from alice_viz.sources.files.table_rows import Roles
-from alice_viz.sources.holdout import Rules
-from alice_viz.sources.models.base import ModelOptions
-from alice_viz.sources.models.loading import load_model
-from alice_viz.sources.rows import Rows
+from alice_viz.io.reading import read_data
+from alice_viz.io.roles import ColumnRoles
+from alice_viz.models.base import ModelOptions
+from alice_viz.models.loading import load_model
+from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.pipeline.new_rows import to_split
 from benchmarks.harness import data_folder, print_table
 
 MODEL = "hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -22,17 +22,17 @@ MODEL = "hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 def main() -> None:
     logging.disable(logging.WARNING)
-    rows = read_data(data_folder(__doc__) / "tables" / "review-sentences.csv", Roles("label"), training=True)
+    rows = read_data(data_folder(__doc__) / "tables" / "review-sentences.csv", ColumnRoles("label"), training=True)
     model = load_model(MODEL, ModelOptions())
-    assert isinstance(rows, Rows) and model.classes
+    assert isinstance(rows, Dataset) and model.classes
     split = to_split(rows, model.run(rows, None), model.classes)
     print(f"{(split.predictions == split.labels).sum():,} of {len(split):,} right. Layers: {', '.join(split.layers)}\n")
-    records = [analyse(split, rules=Rules(seed), unseen=True) for seed in range(5)]
+    records = [analyze_splits(split, rules=HoldoutRules(seed), unseen=True) for seed in range(5)]
     views = [record.on_test(record.settings()) for record in records]
-    competent = np.concatenate([view.competent for view in views])
+    competent = np.concatenate([assessment.competent for assessment in views])
     scores = {
-        "ALICE, calibrated": [view.scores for view in views],
-        "Max softmax": [max_softmax(view.split) for view in views],
+        "ALICE, calibrated": [assessment.scores for assessment in views],
+        "Max softmax": [max_softmax(assessment.split) for assessment in views],
     }
     pooled = {name: np.concatenate(parts) for name, parts in scores.items()}
     print_table(

@@ -25,12 +25,14 @@ def bars(title: str, key: str, metrics: tuple[str, ...], caption: str) -> None:
 
 
 layer = markdown(record.layers[record.layer_position(settings)])
-energy = " Energy needs logits, and this run has only probabilities." * ("energy" not in record.results.baselines)
+energy = (
+    " Energy needs logits, and this run has only probabilities." if "energy" not in record.results.baselines else ""
+)
 bars(
     "Telling competent from failed",
     "ranking",
     ("map", "auroc", "augrc"),
-    f"On {len(known.view):,} labelled rows, with 95% intervals. "
+    f"On {len(known.assessment):,} labelled rows, with 95% intervals. "
     "The ablations leave one factor out of the method in use. "
     f"The distance baselines read {layer}.{energy}",
 )

@@ -5,16 +5,17 @@ import streamlit as st
 from alice_viz.comparison.outcome import about, is_comparison, read_comparison, sampler_notes
 from alice_viz.comparison.stored_runs import SideBySide, side_by_side
 from alice_viz.competence.errors import BINARY_ERRORS, ERRORS
-from alice_viz.competence.factors import METHODS
+from alice_viz.competence.methods import METHODS, default_first
 from alice_viz.competence.settings import DEFAULT_CONFIDENCE
 from alice_viz.exceptions import InputError
-from alice_viz.figures.comparing import run_sections, runs_report, table_report, table_sections
 from alice_viz.figures.inputs import gallery
+from alice_viz.report.comparison_report import runs_report, table_report
+from alice_viz.report.sections import run_sections, table_sections
 from alice_viz.tables.rows import score_table
 from alice_viz.text import counted, markdown
-from alice_viz.ui import comparing, components, results, tasks, url, workspace
+from alice_viz.ui import compare_page, components, results, tasks, url, workspace
 from alice_viz.ui.hosting import HOSTING
-from alice_viz.ui.memory import remembered
+from alice_viz.ui.memory import shared_result
 
 MODES = ("Models on a table", "Stored runs")
 
@@ -23,11 +24,11 @@ def on_a_table() -> None:
     if not HOSTING.read_only:
         with st.expander("Start a new comparison", icon=":material/add:", key="new_comparison"):
             try:
-                comparing.new_comparison()
+                compare_page.new_comparison()
             except InputError as error:
                 st.error(markdown(error), icon=":material/error:")
     resumes = "Starting it again goes on from the last finished split."
-    tasks.open_when_done(comparing.TASK, "comparison", results.own_label, cancelled=resumes)
+    tasks.open_when_done(compare_page.TASK, "comparison", results.own_label, cancelled=resumes)
     files = {label: path for label, path in results.json_files().items() if is_comparison(path)}
     with bar:
         label = st.selectbox("Comparison", width=280, **url.choice("comparison", list(files)))
@@ -36,26 +37,28 @@ def on_a_table() -> None:
     st.caption(markdown(f"{about(comparison)}."))
     words = "A model earns a measure's weight for each other model that it beats by more than the noise."
     with st.card("How much does each measure matter?", caption=words, border=True, height="content"):
-        weights = comparing.chosen_weights()
+        weights = compare_page.chosen_weights()
     headline.header(markdown(comparison.recommendation(weights)), anchor=False)
     with bar:
-        comparing.export_button(lambda: table_report(comparison, weights))
+        compare_page.export_button(lambda: table_report(comparison, weights))
     notes = sampler_notes(comparison)
     for words in (words for words, bad in notes if bad):
         st.warning(markdown(words), icon=":material/warning:")
-    comparing.show_sections(table_sections(comparison))
-    comparing.bayesian_cards()
+    compare_page.show_sections(table_sections(comparison))
+    compare_page.bayesian_cards()
     for words in (words for words, bad in notes if not bad):
         st.caption(markdown(words))
 
 
 def only_one(compared: SideBySide, first: str, second: str, key: str) -> None:
-    rows, view = compared.only(first, second), compared.views[second]
+    rows, assessment = compared.only(first, second), compared.assessments[second]
     title = markdown(f"Only {first} handles {counted(len(rows), 'row')}")
     caption = markdown(f"With the answer and the score of {second}, from its highest score down.")
-    with components.card(title, key, lambda: score_table(view.take(rows), labels=True), caption, label="Export rows"):
+    with components.card(
+        title, key, lambda: score_table(assessment.take(rows), labels=True), caption, label="Export rows"
+    ):
         if len(rows):
-            components.panel(key, gallery(view, rows[: 12 if view.split.images is not None else 4]))
+            components.panel(key, gallery(assessment, rows[: 12 if assessment.split.images is not None else 4]))
 
 
 def on_stored_runs() -> None:
@@ -71,7 +74,9 @@ def on_stored_runs() -> None:
     names = [name for name in url.get_all("runs") if name in runs] or list(runs)[:2]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.multiselect("Runs", list(runs), max_selections=6, **url.bound("runs", list(dict.fromkeys(names))[:6]))
-        method = st.selectbox("Method", width=130, **url.choice("method", METHODS, lambda: url.put(layer=None)))
+        method = st.selectbox(
+            "Method", width=130, **url.choice("method", default_first(METHODS), lambda: url.put(layer=None))
+        )
         error = st.selectbox("Error function", width=150, **url.choice("error", ERRORS, lambda: url.put(delta=None)))
         delta = next((number for number in url.get_numbers("delta") if number >= 0), None)
         if error not in BINARY_ERRORS:
@@ -85,14 +90,14 @@ def on_stored_runs() -> None:
     settings = {"method": method, "error": error, "delta": None if error in BINARY_ERRORS else delta}
     records = {name: record for name, (record, _) in opened.items()}
     key = repr(([(name, token) for name, (_, token) in opened.items()], settings, risk))
-    compared = remembered(key, lambda: side_by_side(records, round(risk / 100, 10), DEFAULT_CONFIDENCE, **settings))
+    compared = shared_result(key, lambda: side_by_side(records, round(risk / 100, 10), DEFAULT_CONFIDENCE, **settings))
     st.header(markdown(compared.sentence), anchor=False)
     with bar:
-        comparing.export_button(lambda: runs_report(compared))
+        compare_page.export_button(lambda: runs_report(compared))
     for name, certificate in compared.certificates.items():
         for warning in certificate.warnings:
             st.warning(markdown(f"{name}: {warning}"), icon=":material/warning:")
-    comparing.show_sections(run_sections(compared))
+    compare_page.show_sections(run_sections(compared))
     pair = list(opened)[:2]
     for column, key, (first, second) in zip(
         st.columns(2), ("only_first", "only_second"), (pair, pair[::-1]), strict=True

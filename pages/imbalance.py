@@ -37,7 +37,7 @@ if fewest < most:
             f"On the {counted(len(low), 'low-count class')}, ALICE has an mAP of "
             f"{ours['value']:.3f} under zero-one error; "
             f"softmax has {found.loc['softmax', 'value']:.3f}, and chance {ours['chance']:.3f}."
-        ) + " ALICE does no better than chance there." * bool(ours["value"] <= ours["chance"])
+        ) + (" ALICE does no better than chance there." if ours["value"] <= ours["chance"] else "")
     caption = markdown(
         f"Low-count: {listed(low) or 'none'}. Rows are grouped by their true class; bars have 95% intervals."
     )
@@ -47,7 +47,7 @@ headline.header(answer, anchor=False)
 classes = context.per_error(lambda: by_class(known), "by class")
 names = list(dict.fromkeys(classes["class"]))
 ends = names[: MOST_CLASSES // 2] + names[-MOST_CLASSES // 2 :]
-cut = f" The {MOST_CLASSES} largest and smallest classes are drawn." * (len(names) > MOST_CLASSES)
+cut = f" The {MOST_CLASSES} largest and smallest classes are drawn." if len(names) > MOST_CLASSES else ""
 with components.card(
     "Each class", "classes", lambda: classes, f"Under {settings.error} error, with 95% intervals.{cut}"
 ):

@@ -3,11 +3,11 @@
 import pandas as pd
 import streamlit as st
 
+from alice_viz.data.layers import ALL_LAYERS
 from alice_viz.figures.layers import class_layers_figure, layers_figure
-from alice_viz.split import ALL_LAYERS
-from alice_viz.tables.estimators import Evidence
+from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.groups import groupings
-from alice_viz.tables.layers import FACTORS, MEASURES, through_layers, through_layers_by_class
+from alice_viz.tables.layers import FACTORS, MEASURES, by_layer, by_layer_and_class
 from alice_viz.tables.metrics import METRICS
 from alice_viz.text import markdown
 from alice_viz.ui import components, url
@@ -17,9 +17,9 @@ MOST_CLASSES = 40
 
 context = current().sample
 record, settings = context.record, context.settings
-everything, known = Evidence(record, context.view, "test"), context.known
-factors = context.per_delta(lambda: through_layers(everything, tuple(FACTORS)), "factors")
-metrics = context.per_delta(lambda: through_layers(known, ("auroc", "augrc", "ece", "brier")), "layer metrics")
+everything, known = RunRows(record, context.assessment, "test"), context.known
+factors = context.per_delta(lambda: by_layer(everything, tuple(FACTORS)), "factors")
+metrics = context.per_delta(lambda: by_layer(known, ("auroc", "augrc", "ece", "brier")), "layer metrics")
 
 ranked = metrics[(metrics["measure"] == "auroc") & (metrics["method"] == settings.method)].dropna(subset="value")
 single = ranked[ranked["layer"] != ALL_LAYERS]
@@ -50,32 +50,32 @@ components.chart(
     "layer_factors",
     layers_figure(factors),
     factors,
-    f"Means over {len(context.view):,} test rows, with 95% intervals. At a single layer the calibrated score "
+    f"Means over {len(context.assessment):,} test rows, with 95% intervals. At a single layer the calibrated score "
     "also reads the model's output, so the published one shows best what that layer knows by itself.",
     explained(FACTORS),
 )
 
 context.require_labels()
-precision = context.per_error(lambda: through_layers(known, ("map",)), "layer map")
+precision = context.per_error(lambda: by_layer(known, ("map",)), "layer map")
 metrics = pd.concat([precision, metrics], ignore_index=True)
 components.chart(
     "How good the score is at each layer",
     "layer_metrics",
     layers_figure(metrics),
     metrics,
-    f"On {len(known.view):,} labelled rows, with 95% intervals.",
+    f"On {len(known.assessment):,} labelled rows, with 95% intervals.",
     explained(METRICS),
 )
 
 name = st.selectbox(
     "By class", format_func=lambda key: MEASURES[key][0], width=240, **url.choice("measure", list(MEASURES))
 )
-evidence = everything if name in FACTORS else known
-by = groupings(evidence.view.split)[0]
+run_rows = everything if name in FACTORS else known
+by = groupings(run_rows.assessment.split)[0]
 remember = context.per_error if name == "map" else context.per_delta
-classes = remember(lambda: through_layers_by_class(evidence, name, by), "by class", name)
+classes = remember(lambda: by_layer_and_class(run_rows, name, by), "by class", name)
 worst = classes.groupby("class")["value"].mean().sort_values(ascending=name not in ("augrc", "ece", "brier")).index
-cut = f" The {MOST_CLASSES} worst classes are drawn; the table has all." * (len(worst) > MOST_CLASSES)
+cut = f" The {MOST_CLASSES} worst classes are drawn; the table has all." if len(worst) > MOST_CLASSES else ""
 figure = class_layers_figure(classes[classes["class"].isin(worst[:MOST_CLASSES])])
 components.chart(
     f"{MEASURES[name][0]} by {by.lower()}",

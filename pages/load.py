@@ -28,7 +28,8 @@ def last_step(data: Data, arguments: list[str]) -> None:
             ):
                 arguments += option(flag, [st.selectbox(label, data.columns, index=None, placeholder="No column")])
         seed = st.number_input("Seed", 0, 2**31, width=120, help="Decides which rows are held out.")
-    arguments += ["--seed", str(seed)] * bool(seed)
+    if seed:
+        arguments += ["--seed", str(seed)]
     if data.only_train and not any(argument.startswith("fit:") for argument in arguments):
         words = "Validation and test rows are held out from this data. Without this, no threshold is certified."
         arguments += ["--unseen"] * st.checkbox("The model has never seen these rows", help=words)

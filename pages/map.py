@@ -3,14 +3,14 @@
 import pandas as pd
 import streamlit as st
 
-from alice_viz.arrays import smallest
+from alice_viz.execution.blocks import smallest
 from alice_viz.figures.inputs import gallery
 from alice_viz.figures.map import colour_choices, colouring, paper_panels
 from alice_viz.projection.linear import SAMPLE
 from alice_viz.tables.regions import annotation
 from alice_viz.tables.rows import score_table
 from alice_viz.text import counted, markdown
-from alice_viz.ui import atlas, components, regions, url
+from alice_viz.ui import components, map_panel, regions, url
 from alice_viz.ui.context import current
 from alice_viz.ui.detail import input_dialog, open_input
 
@@ -20,37 +20,37 @@ position = record.layer_position(context.settings)
 context.verdict(compact=True)
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    wanted = st.segmented_control("Projection", required=True, **url.choice("projection", atlas.PROJECTIONS))
+    wanted = st.segmented_control("Projection", required=True, **url.choice("projection", map_panel.PROJECTIONS))
     panels = st.segmented_control("Panels", required=True, **url.choice("panels", ("One", "Four")))
     colour = st.selectbox(
         "Colour by",
         width=180,
         disabled=panels == "Four",
-        **url.choice("colour", colour_choices(context.view)),
+        **url.choice("colour", colour_choices(context.assessment)),
     )
-    atlas.search_box(context)
+    map_panel.search_box(context)
     with st.popover("Filter", icon=":material/filter_list:", key="map_filter"):
-        view = atlas.filtered(context)
+        assessment = map_panel.filtered(context)
     outlined = st.toggle("Regions", **url.bound("outlines", url.get("outlines") != "False"))
 
-drawn = atlas.layout(context, str(wanted), position)
+drawn = map_panel.layout(context, str(wanted), position)
 with st.container():
     if drawn[1] != wanted:
-        atlas.umap_progress(context, position)
+        map_panel.umap_progress(context, position)
 
 region = (
     next((card for card in regions.cards(context) if card.key == url.get("region")), None)
     if url.get("region")
     else None
 )
-selected = regions.among_test_rows(context, region) if region else atlas.lassoed(context)
+selected = regions.among_test_rows(context, region) if region else map_panel.lassoed(context)
 shown = [region] if region else regions.findings(context)[: regions.OUTLINED] if outlined and panels == "One" else []
-chosen = view if selected is None else view.take(selected[view.rows])
+chosen = assessment if selected is None else assessment.take(selected[assessment.rows])
 
 
 def table() -> pd.DataFrame:
-    places = pd.DataFrame(drawn[0][view.rows], columns=["map_x", "map_y"])
-    return pd.concat([score_table(view, labels=True), places], axis=1)
+    places = pd.DataFrame(drawn[0][assessment.rows], columns=["map_x", "map_y"])
+    return pd.concat([score_table(assessment, labels=True), places], axis=1)
 
 
 left, right = st.columns([5, 2])
@@ -64,9 +64,9 @@ with (
     components.card(f"{drawn[1]} of {markdown(record.layers[position])}", "map_rows", table, help=words),
 ):
     colours = paper_panels if panels == "Four" else lambda at: [colouring(at, colour)]
-    atlas.show_map(
+    map_panel.show_map(
         context,
-        view,
+        assessment,
         drawn,
         colours,
         height=520,

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from alice_viz.arrays import smallest
+from alice_viz.execution.blocks import smallest
 from alice_viz.figures.inputs import gallery
 from alice_viz.figures.live import as_frames
 from alice_viz.figures.scores import distribution_figure
@@ -18,49 +18,49 @@ from alice_viz.ui.detail import input_dialog, open_input
 from alice_viz.ui.health import health_card
 
 context = current()
-view = context.view
-tiles = 12 if view.split.images is not None else 6
+assessment = context.assessment
+tiles = 12 if assessment.split.images is not None else 6
 
 
 def draw(stop: int) -> Figure:
-    return distribution_figure(distribution(context.tally, stop), view.settings.epsilon)
+    return distribution_figure(distribution(context.stop_counts, stop), assessment.settings.epsilon)
 
 
 def inputs_card(title: str, key: str, caption: str, rows: np.ndarray, ranks: np.ndarray, empty: str = "") -> None:
     """Some rows from the least rank up. Only a download sorts them all."""
 
     def table() -> pd.DataFrame:
-        return score_table(view.take(rows[np.argsort(ranks, kind="stable")]), labels=True)
+        return score_table(assessment.take(rows[np.argsort(ranks, kind="stable")]), labels=True)
 
     with components.card(title, key, table, caption):
         if len(rows):
-            components.panel(key, gallery(view, rows[smallest(ranks, tiles)]), open_input)
+            components.panel(key, gallery(assessment, rows[smallest(ranks, tiles)]), open_input)
         else:
             st.markdown(empty)
 
 
 context.verdict()
 deltas = context.stops[0]
-stop, others = deltas.index(view.settings.delta), range(len(deltas) * (len(deltas) > 1))
+stop, others = deltas.index(assessment.settings.delta), range(len(deltas) if len(deltas) > 1 else 0)
 components.chart(
-    "Scores of competent and failed inputs" if view.labelled.any() else "The scores",
+    "Scores of competent and failed inputs" if assessment.labelled.any() else "The scores",
     "distribution",
     draw(stop),
-    distribution(context.tally, stop),
+    distribution(context.stop_counts, stop),
     "Inputs to the right of ε are trusted. The model is competent on an input when its error is below δ.",
     **context.per_error(lambda: as_frames(deltas, [draw(other) for other in others]), "distribution", *deltas),
     **context.position,
 )
 
-missed = np.flatnonzero(view.trusted & view.failed)
+missed = np.flatnonzero(assessment.trusted & assessment.failed)
 left, right = st.columns(2)
 with left:
     inputs_card(
         "The least trusted inputs",
         "least_trusted",
         "The model's answer, the label and the score. Click one to see why.",
-        np.arange(len(view)),
-        view.scores,
+        np.arange(len(assessment)),
+        assessment.scores,
     )
 with right:
     inputs_card(
@@ -68,9 +68,9 @@ with right:
         "trusted_failures",
         f"{counted(len(missed), 'input')} that the score missed, from the highest score down.",
         missed,
-        -view.scores[missed],
+        -assessment.scores[missed],
         "The model failed on no trusted input."
-        if view.labelled.any()
+        if assessment.labelled.any()
         else "This needs labels. Analyse again with labelled test rows.",
     )
 

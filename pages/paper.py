@@ -1,12 +1,14 @@
 """Each published result beside what this project measures."""
 
+from dataclasses import asdict
+
 import pandas as pd
 import streamlit as st
 
 from alice_viz.experiments.catalogue import EXPERIMENTS
 from alice_viz.experiments.claims import FAILS, HOLDS, UNTESTED, claims
 from alice_viz.experiments.results import experiment_in, read_result, side_by_side
-from alice_viz.figures.markup import Cell, table_html
+from alice_viz.figures.html import Cell, table_html
 from alice_viz.figures.paper import (
     against_delta_figure,
     beside_published,
@@ -14,8 +16,8 @@ from alice_viz.figures.paper import (
     projection_figure,
     stages_figure,
 )
-from alice_viz.figures.style import ESTIMATOR_COLOURS
-from alice_viz.tables.estimators import NAMES
+from alice_viz.figures.style import estimator_colour
+from alice_viz.tables.estimators import estimator_title, estimator_titles
 from alice_viz.tables.metrics import METRICS
 from alice_viz.text import markdown
 from alice_viz.ui import components, results, tasks, url
@@ -55,15 +57,14 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     path = files[st.selectbox("Result", width=260, **url.choice("result", list(files)))]
     result = results.opened(read_result, path.with_suffix(".csv"))
     origin, table = result.origin, result.table
-    usual = {"calibration": "ece", "projection": "mean_score"}.get(name, "map")
-    offered = list(dict.fromkeys([usual, *(key for key in TITLES if (table["metric"] == key).any())]))
+    offered = list(dict.fromkeys([experiment.headline, *(key for key in TITLES if (table["metric"] == key).any())]))
     metric = st.selectbox("Metric", format_func=TITLES.__getitem__, width=160, **url.choice("metric", offered))
     if name == "digits":
         error = st.selectbox("Error", width=170, **url.choice("shown_error", list(dict.fromkeys(table["error"]))))
         table = table[table["error"] == error]
     if name in ("projection", "calibration"):
         methods = ["alice-paper", "alice-calibrated"]
-        estimator = st.selectbox("Picture of", format_func=NAMES.__getitem__, width=200, **url.choice("of", methods))
+        estimator = st.selectbox("Picture of", format_func=estimator_title, width=200, **url.choice("of", methods))
     if not experiment.network and not HOSTING.read_only:
         st.button("Run it again", icon=":material/replay:", on_click=rerun, disabled=tasks.busy(TASK))
 
@@ -71,20 +72,22 @@ judged = claims(result)
 tested = [claim.verdict == HOLDS for claim in judged if claim.verdict != UNTESTED]
 at_size = "" if origin.is_published_size else f" at the {markdown(origin.size)} size"
 if len(tested) > 1:
-    answer = f"{sum(tested)} of {len(tested)} tested claims hold{'s' * (sum(tested) == 1)}"
+    answer = f"{sum(tested)} of {len(tested)} tested claims hold{'s' if sum(tested) == 1 else ''}"
 else:
     answer = f"the tested claim {HOLDS if tested[0] else FAILS}" if tested else "no claim is tested"
 headline.header(f"{experiment.subject}: {answer}{at_size}.", anchor=False)
 (st.info if origin.is_published_size else st.warning)(markdown(origin.summary), icon=":material/science:")
 
-with components.card("The paper's claims", "claims", lambda: pd.DataFrame([vars(claim) for claim in judged])):
+with components.card("The paper's claims", "claims", lambda: pd.DataFrame([asdict(claim) for claim in judged])):
     rows = []
     for claim in judged:
         sign, mood = MOODS[claim.verdict]
         verdict, _, detail = claim.calibrated.partition(": ")
         ours = Cell(f"{MOODS[verdict][0]} {verdict}", detail, MOODS[verdict][1]) if verdict else Cell("")
         rows.append((claim.claim, Cell(f"{sign} {claim.verdict}", claim.measured, mood), ours))
-    components.panel("claims", table_html(("Claim", NAMES["alice-paper"], NAMES["alice-calibrated"]), rows))
+    components.panel(
+        "claims", table_html(("Claim", estimator_title("alice-paper"), estimator_title("alice-calibrated")), rows)
+    )
 
 if name == "projection":
     points = pd.DataFrame(result.details["points"])
@@ -95,7 +98,7 @@ if name == "calibration":
     bins = pooled_bins(result.details)
     own = bins[bins["estimator"] == estimator].sort_values("error", ascending=False, kind="stable")
     drawn = stages_figure(
-        own.assign(panel=own["case"] + ", " + own["error"]), ESTIMATOR_COLOURS[estimator], own["case"].nunique()
+        own.assign(panel=own["case"] + ", " + own["error"]), estimator_colour(estimator), own["case"].nunique()
     )
     components.chart("Figure 3", "figure_3", drawn, bins, "The rows of all trials together.")
 
@@ -107,11 +110,15 @@ caption = "Means, with the deviation over the trials. " + (
 )
 words = METRICS[metric][1] if metric in METRICS else None
 with components.card(
-    f"{TITLES[metric]}, measured" + " and published" * bool(has_published), name, lambda: result.table, caption, words
+    f"{TITLES[metric]}, measured" + (" and published" if has_published else ""),
+    name,
+    lambda: result.table,
+    caption,
+    words,
 ):
     components.plot("result", beside_published(table, metric, TITLES[metric]))
-    shown = side_by_side(table, metric).drop(columns=["error"] * (table["error"].nunique() == 1))
-    header = [NAMES.get(column, column.capitalize()) for column in shown]
+    shown = side_by_side(table, metric).drop(columns=["error"] if table["error"].nunique() == 1 else [])
+    header = [estimator_titles().get(column, column.capitalize()) for column in shown]
     cells = [[Cell(*(text.replace(" (", "|(").split("|")[:2])) for text in row] for row in shown.to_numpy()]
     components.panel("figures", table_html(header, cells))
 

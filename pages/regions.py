@@ -16,18 +16,18 @@ from alice_viz.ui.presenting import present
 TO_LABEL = 100
 
 context = current()
-record, view = context.record, context.sample.view
+record, assessment = context.record, context.sample.assessment
 if url.get("present") is not None:
     present(context)
     st.stop()
 
 cards = regions.cards(context)
 with st.container(horizontal=True, vertical_alignment="center"):
-    st.header(regions_sentence(cards, view), anchor=False)
+    st.header(regions_sentence(cards, assessment), anchor=False)
     st.button("Present", icon=":material/slideshow:", on_click=lambda: url.put(present=0))
 
 context.say_sampled("Regions and lists", labelled=False)
-labelled = view.labelled.any()
+labelled = assessment.labelled.any()
 if cards:
     table = region_table(record, cards)
     caption = (
@@ -60,24 +60,23 @@ for place, card in enumerate(cards, 1):
 
 st.subheader("What to do next", anchor=False)
 left, right = st.columns(2)
-tiles = 12 if view.split.images is not None else 4
-picks = context.sample.per_delta(lambda: labelling_list(regions.surveyed(context), TO_LABEL), "labelling")
-caption = (
-    f"{counted(len(picks), 'doubtful input')} that are unlike each other."
-    + " All have labels: collect more like them." * bool(view.labelled.all())
+tiles = 12 if assessment.split.images is not None else 4
+picks = context.sample.per_delta(lambda: labelling_list(regions.summariser(context), TO_LABEL), "labelling")
+caption = f"{counted(len(picks), 'doubtful input')} that are unlike each other." + (
+    " All have labels: collect more like them." if assessment.labelled.all() else ""
 )
 with (
     left,
     components.card(
         "Most worth labelling",
         "to_label",
-        lambda: score_table(view.take(picks)),
+        lambda: score_table(assessment.take(picks)),
         caption,
         label="Export list",
     ),
 ):
-    components.panel("to_label", gallery(view, picks[:tiles]), open_input)
-rows, wrong = suspects(record, view)
+    components.panel("to_label", gallery(assessment, picks[:tiles]), open_input)
+rows, wrong = suspects(record, assessment)
 caption = f"{counted(len(rows), 'familiar input')} that the probe surely gives to another class. Check them by eye."
 with (
     right,
@@ -90,7 +89,7 @@ with (
     ),
 ):
     if len(rows):
-        components.panel("suspect_labels", gallery(view, rows[:tiles]), open_input)
+        components.panel("suspect_labels", gallery(assessment, rows[:tiles]), open_input)
     else:
         st.markdown(
             "No label looks wrong." if labelled else "This needs labels. Analyse again with labelled test rows."

@@ -15,14 +15,14 @@ from alice_viz.ui.other_runs import checkpoints_card
 
 context = current()
 headline = st.empty()
-view = context.require_labels().view
+assessment = context.require_labels().assessment
 
 
 def draw(at: Assessment) -> Figure:
     return reliability_figure(reliability_table(at), at.settings.epsilon)
 
 
-table = context.per_delta(lambda: reliability_table(view), "reliability table")
+table = context.per_delta(lambda: reliability_table(assessment), "reliability table")
 ours, softmax = (part.iloc[0] for _, part in table.groupby("estimator", sort=False))
 headline.header(
     f"The score is {100 * ours['ece']:.1f} points from the observed share on average; "
@@ -32,13 +32,13 @@ headline.header(
 components.chart(
     "Reliability",
     "reliability",
-    reliability_figure(table, view.settings.epsilon),
+    reliability_figure(table, assessment.settings.epsilon),
     table,
-    f"ECE on {len(view):,} labelled rows is {ours['ece']:.3f} (95% interval {ours['ece_low']:.3f} "
+    f"ECE on {len(assessment):,} labelled rows is {ours['ece']:.3f} (95% interval {ours['ece_low']:.3f} "
     f"to {ours['ece_high']:.3f}). "
-    f"With this many rows, a perfectly calibrated score would stay under {ece_by_chance(view.scores):.3f}.",
+    f"With this many rows, a perfectly calibrated score would stay under {ece_by_chance(assessment.scores):.3f}.",
     f"**ECE**: {METRICS['ece'][1]} A bar that stops short of its mean score is overconfident.",
-    **context.per_error(lambda: delta_frames(view, context.stops[0], draw), "reliability", *context.stops[0]),
+    **context.per_error(lambda: delta_frames(assessment, context.stops[0], draw), "reliability", *context.stops[0]),
     **context.position,
 )
 checkpoints_card(context)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import streamlit as st
 
 from alice_viz.figures.scores import group_figure, risk_figure
-from alice_viz.runs.certificate import CONDITIONS, certify_run, promise, save_certificate, standing
-from alice_viz.runs.monitoring import monitor_test_rows, shift_cause
+from alice_viz.pipeline.certificate import CONDITIONS, certificate_status, certify_run, promise, save_certificate
+from alice_viz.pipeline.monitoring import monitor_test_rows, shift_cause
 from alice_viz.tables.groups import by_group, groupings
 from alice_viz.tables.scores import risk_table
 from alice_viz.text import exact_percent, markdown, percent
@@ -46,7 +46,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         saved = (
             point
             and (point.risk, point.confidence) == (risk, confidence)
-            and standing(record, replace(settings, epsilon=epsilon))[0]
+            and certificate_status(record, replace(settings, epsilon=epsilon))[0]
         )
         st.button(
             "Use this threshold",
@@ -87,15 +87,15 @@ for warning in certificate.warnings:
 
 if point:
     with st.container(horizontal=True, vertical_alignment="center"):
-        certified, why = standing(record, settings)
+        certified, why = certificate_status(record, settings)
         st.markdown(
             f"**Saved operating point.** {promise(point.risk, point.confidence)} "
             f"{'It is in use.' if certified else why}"
         )
         if not certified and point.analysis == record.provenance.fingerprint:
-            st.button("Return to it", on_click=url.put, kwargs=vars(point.settings))
+            st.button("Return to it", on_click=url.put, kwargs=point.settings.keywords())
 
-known = context.require_labels().view
+known = context.require_labels().assessment
 marks = {"The threshold in use": known} | (
     {} if epsilon is None else {"The certified threshold": known.at(epsilon=epsilon)}
 )
@@ -104,13 +104,13 @@ curve = context.per_delta(lambda: risk_table(known), "risk")
 caption = f"On {len(known):,} labelled rows, with a 95% interval. Lower is better."
 components.chart("Risk against coverage", "risk_curve", risk_figure(curve, risk, places), curve, caption)
 
-rows = context.view if context.known.part == "test" else known
+rows = context.assessment if context.known.part == "test" else known
 by = st.selectbox("Break down by", width=260, **url.choice("breakdown", groupings(rows.split)))
 groups = by_group(rows if epsilon is None else rows.at(epsilon=epsilon), by)
 drawn = groups.loc[groups["risk"].nlargest(MOST_GROUPS).index] if len(groups) > MOST_GROUPS else groups
 caption = (
     f"At the {'threshold in use' if epsilon is None else 'certified threshold'}, with 95% intervals. "
     "The guarantee is an average: "
-    "a group may do worse." + f" The {MOST_GROUPS} riskiest are drawn." * (len(drawn) < len(groups))
+    "a group may do worse." + (f" The {MOST_GROUPS} riskiest are drawn." if len(drawn) < len(groups) else "")
 )
 components.chart("Each group", "groups", group_figure(drawn, risk), groups, caption)

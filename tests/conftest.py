@@ -1,9 +1,11 @@
 import os
+import sys
 
 import pytest
 
 from alice_viz import analyze
 from alice_viz.cli.main import main
+from tests.examples import User
 from tests.synthetic import World
 
 
@@ -49,3 +51,9 @@ def cli(capsys):
         return code, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def user(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))  # FILE.py:FUNCTION adds its folder
+    return User(cli, tmp_path)

@@ -12,11 +12,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from alice_viz.arrays import chunks
-from alice_viz.bayes.diagnosis import sampling_trouble
+from alice_viz.bayes.diagnosis import convergence_problem
 from alice_viz.bayes.priors import PRIOR_SCALE, TEMPERATURE_SCALE
-from alice_viz.competence.settings import checked_number
+from alice_viz.bounds import checked_number
 from alice_viz.exceptions import InputError
+from alice_viz.execution.blocks import chunks
 
 MOST_PARAMETERS, MOST_PRODUCTS = 2_000, 20_000_000
 """Past these, or past this many rows × parameters, a fit would take hours."""
@@ -78,19 +78,22 @@ class BayesianSoftmax(ClassifierMixin, BaseEstimator):
 
         importing = time.perf_counter() - start
         varies = (np.ptp(X, axis=0) > 0) & self.standardize
-        self.mean_, self.scale_ = X.mean(axis=0) * self.standardize, np.where(varies, X.std(axis=0), 1)
+        self.mean_ = X.mean(axis=0) if self.standardize else np.zeros(X.shape[1])
+        self.scale_ = np.where(varies, X.std(axis=0), 1)
         found = sample((X - self.mean_) / self.scale_, targets, len(self.classes_), **options)
         self.coef_draws_, self.intercept_draws_ = found.weights[..., :-1], found.weights[..., -1]
         self.temperature_draws_, self.divergences_ = found.temperatures, found.divergences
         self.compile_seconds_ = importing + found.compile_seconds
 
-        sampled = [found.weights.reshape(self.chains, self.draws, -1), *[found.temperatures] * bool(self.temperatures)]
+        sampled = [found.weights.reshape(self.chains, self.draws, -1)]
+        if self.temperatures:
+            sampled.append(found.temperatures)
         parameters = np.concatenate(sampled, axis=2).astype(np.float64)
         with np.errstate(invalid="ignore", divide="ignore"):  # chains that never moved
             self.r_hat_ = float(np.nan_to_num(array_stats.rhat(parameters, 0, 1), nan=99, posinf=99).max())
             self.ess_ = float(np.nan_to_num(array_stats.ess(parameters, 0, 1)).min())
-        if trouble := sampling_trouble(self.r_hat_, self.ess_, self.divergences_, self.chains):
-            logger.warning("The sampler may not have converged: %s. Use more draws or a narrower prior.", trouble)
+        if problem := convergence_problem(self.r_hat_, self.ess_, self.divergences_, self.chains):
+            logger.warning("The sampler may not have converged: %s. Use more draws or a narrower prior.", problem)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

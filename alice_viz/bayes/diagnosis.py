@@ -7,7 +7,7 @@ FEWEST_EFFECTIVE = 100
 """For each chain (Vehtari et al. 2021)."""
 
 
-def sampling_trouble(r_hat: float, ess: float, divergences: float, chains: int) -> str:
+def convergence_problem(r_hat: float, ess: float, divergences: float, chains: int) -> str:
     """What is wrong with a fit, in words, or nothing."""
     found = {
         f"R-hat is {r_hat:.3f}": r_hat > WORST_R_HAT,

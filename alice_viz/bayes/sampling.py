@@ -51,7 +51,7 @@ def sample(
         start, compiled_before = time.perf_counter(), _chain.cache_info().misses
         chain = _chain(len(design), n_classes, n_rows, temperature_scale is not None, warmup, draws)
         keys = [np.asarray(np.random.SeedSequence([seed, number]).generate_state(2)) for number in range(chains)]
-        compiling = (time.perf_counter() - start) * (_chain.cache_info().misses > compiled_before)
+        compiling = time.perf_counter() - start if _chain.cache_info().misses > compiled_before else 0.0
         scales = np.array([prior_scale, temperature_scale or 1], dtype=np.float32)
         found = [chain(key, design, observed, scales) for key in keys]
     scaled, logs, diverged = (np.stack(part) for part in zip(*found, strict=True))

@@ -8,21 +8,21 @@ import threading
 from argparse import Namespace
 from pathlib import Path
 
+from alice_viz.data.holdout import HoldoutRules
 from alice_viz.evaluation.health import FAILED
 from alice_viz.exceptions import InputError
-from alice_viz.runs import storage
-from alice_viz.runs.certificate import standing
-from alice_viz.runs.cluster import connected
-from alice_viz.runs.jobs import IMAGE_ROOT
-from alice_viz.runs.record import Record
-from alice_viz.runs.request import Request, fulfil
-from alice_viz.sources.files.delimited import decode
-from alice_viz.sources.files.table_rows import Roles
-from alice_viz.sources.holdout import Rules
-from alice_viz.sources.models.base import ModelOptions
-from alice_viz.sources.models.loading import fit_kind, load_model
-from alice_viz.sources.models.trained import untrained_layers
-from alice_viz.tables.estimators import Evidence
+from alice_viz.execution.cluster import connected
+from alice_viz.execution.jobs import IMAGE_ROOT
+from alice_viz.io.delimited import decode
+from alice_viz.io.roles import ColumnRoles
+from alice_viz.models.base import ModelOptions
+from alice_viz.models.loading import fit_kind, load_model
+from alice_viz.models.trained import untrained_layers
+from alice_viz.pipeline.certificate import certificate_status
+from alice_viz.pipeline.request import Request, fulfil
+from alice_viz.store import storage
+from alice_viz.store.record import Record
+from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.health import all_checks
 from alice_viz.tables.scores import verdict
 from alice_viz.text import listed
@@ -41,14 +41,14 @@ def analyze(arguments: Namespace) -> None:
         arguments.test,
         arguments.model,
         _model_options(arguments),
-        Roles(
+        ColumnRoles(
             arguments.target,
             arguments.id,
             tuple(arguments.input),
             tuple(arguments.ignore),
             root=Path(root) if root else None,
         ),
-        Rules(arguments.seed, arguments.group, arguments.time),
+        HoldoutRules(arguments.seed, arguments.group, arguments.time),
         _class_list(arguments.classes),
         arguments.layers
         and tuple(name.strip() for text in arguments.layers for name in text.split(",") if name.strip()),
@@ -63,8 +63,8 @@ def analyze(arguments: Namespace) -> None:
 
 
 def _summarise(record: Record, path: Path) -> None:
-    view = record.on_test(record.settings())
-    for check in all_checks(Evidence.labelled(record, view).sample()):
+    assessment = record.on_test(record.settings())
+    for check in all_checks(RunRows.labelled(record, assessment).sample()):
         if check.status == FAILED:
             logger.warning('Health check "%s" failed. %s', check.name, check.detail)
     rows = ", ".join(f"{count:,} {role}" for role, count in record.provenance.rows.items())
@@ -76,9 +76,10 @@ def _summarise(record: Record, path: Path) -> None:
             total + int((split.label_names != "").sum()),
         )
     print(f"Accuracy on the labelled validation and test rows: {right / total:.2%} ({right:,} of {total:,}).")
-    print(verdict(view))
-    if not standing(record, view.settings)[0]:
-        print(f"That is at ε = {view.settings.epsilon:.4g}, which is not certified. `alice-viz threshold` finds one.")
+    print(verdict(assessment))
+    if not certificate_status(record, assessment.settings)[0]:
+        epsilon = assessment.settings.epsilon
+        print(f"That is at ε = {epsilon:.4g}, which is not certified. `alice-viz threshold` finds one.")
     print(f"Open it with: alice-viz serve {shlex.quote(str(path))}")
 
 
@@ -86,7 +87,7 @@ def layers(arguments: Namespace) -> None:
     kind = fit_kind(arguments.model)
     found = untrained_layers(kind) if kind else load_model(arguments.model, _model_options(arguments)).layers()
     table = [("layer", "kind", "features", "")]
-    table += [(layer.name, layer.kind, str(layer.width or ""), "default" * layer.default) for layer in found]
+    table += [(layer.name, layer.kind, str(layer.width or ""), "default" if layer.default else "") for layer in found]
     widths = [max(len(line[column]) for line in table) for column in range(3)]
     for name, what, width, default in table:
         print(f"{name:<{widths[0]}}  {what:<{widths[1]}}  {width:>{widths[2]}}  {default}".rstrip())

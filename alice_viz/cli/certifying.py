@@ -4,9 +4,9 @@ import logging
 from argparse import Namespace
 from dataclasses import asdict
 
+from alice_viz.bounds import checked_number
 from alice_viz.cli.shared import open_run, print_json
-from alice_viz.competence.settings import checked_number
-from alice_viz.runs.certificate import Certificate, certify_run, promise, save_certificate
+from alice_viz.pipeline.certificate import Certificate, certify_run, promise, save_certificate
 from alice_viz.text import exact_percent, percent
 
 logger = logging.getLogger(__name__)

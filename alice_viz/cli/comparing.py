@@ -22,9 +22,10 @@ from alice_viz.comparison.outcome import (
 from alice_viz.comparison.stored_runs import side_by_side
 from alice_viz.competence.settings import DEFAULT_CONFIDENCE, warn_of_idle_options
 from alice_viz.exceptions import InputError
-from alice_viz.figures.comparing import MOST_REGIONS, run_cells, runs_report, summary_cells, table_report
-from alice_viz.runs import storage
-from alice_viz.runs.notes import write_file
+from alice_viz.execution.files import write_file
+from alice_viz.report.comparison_report import runs_report, table_report
+from alice_viz.report.sections import MOST_REGIONS, run_cells, summary_cells
+from alice_viz.store import storage
 from alice_viz.text import listed, percent
 
 USUAL_RISK = 0.02
@@ -65,22 +66,23 @@ def _weights(given: list[str] | None) -> dict[str, float] | None:
 
 
 def _table(arguments: Namespace) -> Comparison:
-    from alice_viz.comparison.contenders import contenders
+    from alice_viz.comparison.candidates import candidates
     from alice_viz.comparison.study import SPLITS, TEST_SHARE, Study
-    from alice_viz.sources.files.reading import read_data
-    from alice_viz.sources.files.table_rows import Roles, find_column
-    from alice_viz.sources.rows import Rows
+    from alice_viz.data.columns import find_column
+    from alice_viz.data.dataset import Dataset
+    from alice_viz.io.reading import read_data
+    from alice_viz.io.roles import ColumnRoles
 
     if arguments.out:
         check_output(arguments.out, (".json",), overwrite=arguments.overwrite)
     priors = {name: getattr(arguments, name) for name in _PRIORS if getattr(arguments, name) is not None}
-    models = contenders(arguments.model, priors=priors, allow_pickle=arguments.allow_pickle)
+    models = candidates(arguments.model, priors=priors, allow_pickle=arguments.allow_pickle)
     if not any(spec.startswith("fit:bayes") for spec in arguments.model):
         _warn_of_idle(arguments, _PRIORS, "without fit:bayes or fit:bayes-temperatures")
     group, path = arguments.group, arguments.inputs[0]
     columns = (tuple(arguments.input), tuple(arguments.ignore), (group,) if group else ())
-    rows = read_data(path, Roles(arguments.target, arguments.id, *columns, own_outputs=False), training=True)
-    if not isinstance(rows, Rows):
+    rows = read_data(path, ColumnRoles(arguments.target, arguments.id, *columns, own_outputs=False), training=True)
+    if not isinstance(rows, Dataset):
         raise InputError(f"{path} holds a model's outputs, and no columns to learn from. Analyse it, and compare runs.")
     share = TEST_SHARE if arguments.test_share is None else arguments.test_share
     study = Study(rows, models, share, group and (find_column(rows.columns, [group]) or group))
@@ -123,7 +125,7 @@ def _runs(arguments: Namespace) -> None:
     risk = USUAL_RISK if arguments.risk is None else arguments.risk
     confidence = DEFAULT_CONFIDENCE if arguments.confidence is None else arguments.confidence
     compared = side_by_side(records, risk, confidence, **{name: getattr(arguments, name) for name in _SETTINGS})
-    settings = compared.views[names[0]].settings
+    settings = compared.assessments[names[0]].settings
     warn_of_idle_options(settings, delta=arguments.delta, k=arguments.k)
     for name, certificate in compared.certificates.items():
         for warning in certificate.warnings:

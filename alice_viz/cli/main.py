@@ -9,6 +9,7 @@ from importlib import import_module
 
 from alice_viz.cli.parser import build_parser
 from alice_viz.exceptions import InputError
+from alice_viz.execution.progress import reporting
 
 
 class _Plain(logging.Formatter):
@@ -29,7 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         # Imported only now, so that --help is instant.
         module, function = arguments.handler.split(".")
-        return getattr(import_module(f"alice_viz.cli.{module}"), function)(arguments) or 0
+        with reporting(lambda step, share: logger.info("%s", step)):
+            return getattr(import_module(f"alice_viz.cli.{module}"), function)(arguments) or 0
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from alice_viz import __version__
 from alice_viz.experiments.catalogue import EXPERIMENTS, SIZES
+from alice_viz.version import __version__
 
 ERRORS = ("zero-one", "cross-entropy", "mse", "top-k", "distributional")
 _FORMS = (

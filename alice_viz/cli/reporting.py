@@ -4,8 +4,8 @@ import logging
 from argparse import Namespace
 
 from alice_viz.cli.shared import check_output, open_run
-from alice_viz.figures.report import report_html
-from alice_viz.runs.notes import write_file
+from alice_viz.execution.files import write_file
+from alice_viz.report.run_report import report_html
 
 logger = logging.getLogger(__name__)
 

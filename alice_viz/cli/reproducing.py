@@ -11,9 +11,7 @@ from alice_viz.exceptions import InputError
 from alice_viz.experiments import running
 from alice_viz.experiments.catalogue import EXPERIMENTS
 from alice_viz.experiments.results import Result, origin_path, side_by_side
-from alice_viz.runs import storage
-
-_HEADLINES = {"calibration": "ece", "projection": "mean_score"}
+from alice_viz.store import storage
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +21,7 @@ def reproduce(arguments: Namespace) -> None:
     check_output(out, (".csv",), overwrite=arguments.overwrite)
     check_output(origin_path(out), (".json",), overwrite=arguments.overwrite)
     idle = [] if EXPERIMENTS[name].network else ["size", "data"]
-    for option in [*idle, *["runs"] * (name == "iris")]:
+    for option in [*idle, *(["runs"] if name == "iris" else [])]:
         if getattr(arguments, option):
             logger.warning("--%s has no effect on %s.", option, name)
     if runs and name != "iris":
@@ -53,6 +51,6 @@ def _in_words(result: Result) -> str:
         title, shown = "Measured", table.drop(columns=["error", "estimator"])
         more = [words for words, _ in sampler_notes(Comparison(result.details))]
     else:
-        metric = _HEADLINES.get(origin.experiment, "map")
+        metric = EXPERIMENTS[origin.experiment].headline
         title, shown, more = f"{metric}: mean ± deviation (published)", side_by_side(table, metric), []
     return "\n".join([origin.summary, "", title, shown.to_string(index=False, na_rep=""), "", *origin.notes, *more])

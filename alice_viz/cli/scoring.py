@@ -11,19 +11,19 @@ import pandas as pd
 
 from alice_viz.cli.shared import check_output, open_run, print_json
 from alice_viz.competence.settings import Settings
+from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
-from alice_viz.runs.certificate import standing
-from alice_viz.runs.cluster import connected
-from alice_viz.runs.monitoring import BatchSummary, batches
-from alice_viz.runs.new_rows import model_of, read_new_rows
-from alice_viz.runs.notes import replacing
-from alice_viz.runs.record import Record
-from alice_viz.sources.files.shard_folder import shard_files
-from alice_viz.sources.models.base import Model, ModelOptions
-from alice_viz.sources.models.loading import warn_of_idle_options
-from alice_viz.split import Split
+from alice_viz.execution.cluster import connected
+from alice_viz.execution.files import replacing
+from alice_viz.io.shard_folder import shard_files
+from alice_viz.models.base import Model, ModelOptions
+from alice_viz.models.loading import warn_of_idle_options
+from alice_viz.pipeline.certificate import certificate_status
+from alice_viz.pipeline.monitoring import BatchSummary, batches
+from alice_viz.pipeline.new_rows import model_of, read_new_rows
+from alice_viz.store.record import Record
 from alice_viz.tables.rows import score_table, write_csv, write_parquet
-from alice_viz.tables.shards import shard_scores
+from alice_viz.tables.shard_scores import shard_scores
 from alice_viz.text import counted, listed, percent
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def score(arguments: Namespace) -> None:
     if arguments.out:
         check_output(arguments.out, (".csv", ".parquet"), overwrite=arguments.overwrite)
     record, settings, _ = open_run(arguments, idle=("confidence",))
-    certified, why = standing(record, settings)
+    certified, why = certificate_status(record, settings)
     if record.notes.operating_point and not certified:
         logger.warning("These trust decisions are not certified. %s", why)
     for name in () if arguments.input else ("model", "scheduler"):

@@ -18,7 +18,7 @@ def serve(arguments: Namespace) -> None:
         logger.warning(
             "Anyone who can reach %s can see these runs and their inputs. The dashboard is read-only%s.",
             arguments.host,
-            ", so --folder has no effect" * bool(arguments.folder),
+            ", so --folder has no effect" if arguments.folder else "",
         )
     server.serve(
         arguments.runs,

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from alice_viz.competence.settings import DEFAULT_CONFIDENCE, Settings, checked_number, warn_of_idle_options
+from alice_viz.bounds import checked_number
+from alice_viz.competence.settings import DEFAULT_CONFIDENCE, Settings, warn_of_idle_options
 from alice_viz.exceptions import InputError
-from alice_viz.runs import storage
-from alice_viz.runs.record import Record
+from alice_viz.store import storage
+from alice_viz.store.record import Record
 from alice_viz.text import listed
 
 logger = logging.getLogger(__name__)

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alice_viz.bayes.diagnosis import sampling_trouble
+from alice_viz.bayes.diagnosis import convergence_problem
+from alice_viz.bounds import checked_number
 from alice_viz.comparison import paired
 from alice_viz.comparison.measures import DIAGNOSTICS, MEASURES
-from alice_viz.competence.settings import checked_number
 from alice_viz.evaluation.estimate import share_bounds
 from alice_viz.exceptions import InputError
-from alice_viz.runs.notes import first_bytes, write_file
+from alice_viz.execution.files import first_bytes, write_file
 from alice_viz.text import counted, listed
 
 KIND, FORMAT_VERSION = "alice-viz comparison", 1
@@ -92,14 +92,18 @@ def sampler_notes(comparison: Comparison) -> list[tuple[str, bool]]:
             continue
         scale = posterior["temperature_scale"]
         priors = f"θ ~ N(0, {posterior['prior_scale']:g}²)" + (f", log β ~ N(0, {scale:g}²)" if scale else "")
-        bad = sum(bool(sampling_trouble(f.r_hat, f.ess, f.divergences, posterior["chains"])) for f in fits.itertuples())
+        bad = sum(
+            bool(convergence_problem(f.r_hat, f.ess, f.divergences, posterior["chains"])) for f in fits.itertuples()
+        )
         words = (
             f"{name}: {priors}; {posterior['chains']} chains of {posterior['draws']:,} draws. Over all fits the "
             f"largest R-hat is {fits['r_hat'].max():.3f}, the smallest effective sample {fits['ess'].min():,.0f}, and "
             f"{counted(int(fits['divergences'].sum()), 'step')} diverged. "
             f"Compiling took {model['compile_seconds']:.1f} s, which the fit time leaves out."
         )
-        notes.append((words + f" {bad} of {len(fits)} fits may not have converged." * bool(bad), bool(bad)))
+        if bad:
+            words += f" {bad} of {len(fits)} fits may not have converged."
+        notes.append((words, bool(bad)))
     return notes
 
 

@@ -58,7 +58,7 @@ def differences(splits: pd.DataFrame, ratio: float) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def _tally(pairs: pd.DataFrame, model: str) -> tuple[int, int, int]:
+def _wins_ties_losses(pairs: pd.DataFrame, model: str) -> tuple[int, int, int]:
     """How often the model wins, ties and loses."""
     own = pairs.loc[(pairs["first"] == model) | (pairs["second"] == model), "better"]
     wins, ties = int((own == model).sum()), int((own == TIE).sum())
@@ -70,11 +70,12 @@ def summary(splits: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for name in [*MEASURES, *(name for name in DIAGNOSTICS if splits[name].notna().any())]:
         for model, part in splits.groupby("model", sort=False):
-            wins, ties, losses = _tally(pairs[pairs["measure"] == name], model)
+            wins, ties, losses = _wins_ties_losses(pairs[pairs["measure"] == name], model)
             standing = WORSE if losses else TIED if ties else BEST if wins else ""
             missing = NO_DRAWS if part["waic"].isna().all() else "it does not report this"
             found = {"mean": part[name].mean(), "sd": part[name].std(), "standing": standing}
-            rows.append({"measure": name, "model": model, **found, "reason": missing * bool(part[name].isna().all())})
+            reason = missing if part[name].isna().all() else ""
+            rows.append({"measure": name, "model": model, **found, "reason": reason})
     return pd.DataFrame(rows)
 
 
@@ -83,7 +84,7 @@ def merits(models: list[str], pairs: pd.DataFrame, weights: Mapping[str, float])
     points, total = pd.Series(0.0, models), sum(weights.values())
     for name, weight in weights.items():
         for model in models:
-            wins, _, losses = _tally(pairs[pairs["measure"] == name], model)
+            wins, _, losses = _wins_ties_losses(pairs[pairs["measure"] == name], model)
             points[model] += weight * (wins - losses) / (len(models) - 1)
     return 0.5 + points / (2 * total or 1)
 
@@ -98,10 +99,10 @@ def recommendation(models: list[str], pairs: pd.DataFrame, weights: Mapping[str,
         among = counting[counting["first"].isin(leaders) & counting["second"].isin(leaders)]
         why = "no difference is beyond the noise" if (among["better"] == TIE).all() else "their strengths balance"
         return f"It is a tie between {' and '.join(leaders)}: {why}."
-    tallies = {name: _tally(part, leaders[0]) for name, part in counting.groupby("measure", sort=False)}
+    tallies = {name: _wins_ties_losses(part, leaders[0]) for name, part in counting.groupby("measure", sort=False)}
     ahead = [MEASURES[name].title for name, (wins, _, losses) in tallies.items() if wins > losses]
     behind = [MEASURES[name].title for name, (wins, _, losses) in tallies.items() if wins < losses]
-    though = f", though it trails on {listed(behind)}" * bool(behind)
+    though = f", though it trails on {listed(behind)}" if behind else ""
     if ahead == [MEASURES["seconds"].title] and not behind and len(tallies) > 1:
         return f"No model clearly predicts better. Choose {leaders[0]}, which trains fastest."
     return f"Choose {leaders[0]}: it leads on {listed(ahead)}{though}.".replace("Fit time (s)", "fit time")

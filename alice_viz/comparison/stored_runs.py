@@ -1,7 +1,7 @@
 """Stored runs side by side on the test rows that they share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,48 +9,49 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
+from alice_viz.bounds import checked_number
 from alice_viz.comparison.paired import LEVEL, TIE, holm
-from alice_viz.competence.settings import checked_number, resolve
+from alice_viz.competence.settings import resolve
+from alice_viz.data.same_rows import matching_rows
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.estimate import share
 from alice_viz.evaluation.ranking import augrc
 from alice_viz.evaluation.risk import risk_curve
 from alice_viz.exceptions import InputError
-from alice_viz.runs.certificate import Certificate, certify_run
-from alice_viz.runs.record import Record
-from alice_viz.runs.same_rows import matching_rows
-from alice_viz.tables.regions import annotation, region_cards, survey
+from alice_viz.pipeline.certificate import Certificate, certify_run
+from alice_viz.store.record import Record
+from alice_viz.tables.regions import annotation, region_summaries, summariser_of
 from alice_viz.tables.sampling import sampled
 from alice_viz.text import exact_percent, percent
 
 
 @dataclass(frozen=True, eq=False)
 class SideBySide:
-    """``views`` has each run's labelled test rows, in the first run's order."""
+    """``assessments`` has each run's labelled test rows, in the first run's order."""
 
     records: Mapping[str, Record]
-    views: dict[str, Assessment]
+    assessments: dict[str, Assessment]
     certificates: dict[str, Certificate]
     risk: float
     confidence: float
 
     def __len__(self) -> int:
-        return len(next(iter(self.views.values())))
+        return len(next(iter(self.assessments.values())))
 
     @property
-    def surveyed_rows(self) -> int:
+    def searched_rows(self) -> int:
         return len(sampled(len(self)))
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each run. ``coverage`` is at the certified threshold."""
         rows = []
-        for name, view in self.views.items():
+        for name, assessment in self.assessments.items():
             certificate = self.certificates[name]
-            found = {"competent": share(view.competent), "augrc": augrc(view.scores, view.competent)}
-            found["ece"] = ece(view.scores, view.competent)
-            row: dict[str, Any] = {"run": name, "rows": len(view)}
+            found = {"competent": share(assessment.competent), "augrc": augrc(assessment.scores, assessment.competent)}
+            found["ece"] = ece(assessment.scores, assessment.competent)
+            row: dict[str, Any] = {"run": name, "rows": len(assessment)}
             for key, estimate in found.items():
                 row |= {key: estimate.value, f"{key}_low": estimate.low, f"{key}_high": estimate.high}
             rows.append(
@@ -60,14 +61,17 @@ class SideBySide:
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        parts = (pd.DataFrame({"run": name, **vars(risk_curve(view.outcomes))}) for name, view in self.views.items())
+        parts = (
+            pd.DataFrame({"run": name, **asdict(risk_curve(assessment.outcomes))})
+            for name, assessment in self.assessments.items()
+        )
         return pd.concat(parts, ignore_index=True)
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
         """For each two runs, how many rows only one of them handles, and whether the gap is beyond chance."""
-        names = list(self.views)
-        rows = [_paired(self.views, first, second) for i, first in enumerate(names) for second in names[i + 1 :]]
+        names = list(self.assessments)
+        rows = [_paired(self.assessments, first, second) for i, first in enumerate(names) for second in names[i + 1 :]]
         return _decided(pd.DataFrame(rows, columns=["first", "second", "only_first", "only_second", "p_value"]))
 
     @cached_property
@@ -79,16 +83,17 @@ class SideBySide:
         rows: list[tuple[Any, ...]] = []
         for name, record in self.records.items():
             chosen = sampled(len(self))
-            views = {key: view.take(chosen) for key, view in self.views.items()}
-            surveyed = survey(record, views[name])
-            for card in (card for card in region_cards(surveyed) if card.confirmed):
+            assessments = {key: assessment.take(chosen) for key, assessment in self.assessments.items()}
+            summariser = summariser_of(record, assessments[name])
+            for card in (card for card in region_summaries(summariser) if card.confirmed):
                 inside = {
-                    key: view.take(card.rows[~surveyed.terrain.finding[card.rows]]) for key, view in views.items()
+                    key: assessment.take(card.rows[~summariser.features.finding[card.rows]])
+                    for key, assessment in assessments.items()
                 }
                 own = (annotation(record, card)[0], len(inside[name]), inside[name].failed.mean())
                 rows += [
-                    (*own, view.failed.mean(), *_paired(inside, name, other))
-                    for other, view in inside.items()
+                    (*own, assessment.failed.mean(), *_paired(inside, name, other))
+                    for other, assessment in inside.items()
                     if other != name
                 ]
         columns = ["region", "rows", "first_fails", "second_fails", "first", "second", "only_first", "only_second"]
@@ -96,8 +101,8 @@ class SideBySide:
 
     def only(self, first: str, second: str) -> np.ndarray:
         """Positions of the rows that the first handles and the second fails, from the second's highest score down."""
-        rows = np.flatnonzero(self.views[first].competent & self.views[second].failed)
-        return rows[np.argsort(-self.views[second].scores[rows], kind="stable")]
+        rows = np.flatnonzero(self.assessments[first].competent & self.assessments[second].failed)
+        return rows[np.argsort(-self.assessments[second].scores[rows], kind="stable")]
 
     @property
     def sentence(self) -> str:
@@ -123,27 +128,27 @@ def side_by_side(records: Mapping[str, Record], risk: float, confidence: float, 
     """``given`` are the settings for all runs. Saved operating points are passed over, as they may differ."""
     (first_name, first), *_ = records.items()
     confidence = checked_number("The confidence (such as 0.9 for 90%)", confidence, 0, 1, ends=False)
-    views, certificates = {}, {}
+    assessments, certificates = {}, {}
     for name, record in records.items():
         try:
             settings = resolve(record.layers, len(record.classes), **given)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         try:
-            view = record.on_test(settings).take(matching_rows(first.test, record.test))
+            assessment = record.on_test(settings).take(matching_rows(first.test, record.test))
         except InputError as error:
             raise InputError(f"{first_name} and {name} do not share their test rows: {error}") from None
-        if not view.labelled.any():
+        if not assessment.labelled.any():
             raise InputError(f"The test rows of {name} have no labels to compare by. Analyse with labelled test rows.")
         given = given | {"delta": settings.delta, "k": settings.k if settings.error_name == "top-k" else None}
-        views[name] = view.take(view.labelled)
+        assessments[name] = assessment.take(assessment.labelled)
         certificates[name] = certify_run(record, settings, risk, 1 - (1 - confidence) / len(records))
-    return SideBySide(records, views, certificates, risk, confidence)
+    return SideBySide(records, assessments, certificates, risk, confidence)
 
 
-def _paired(views: Mapping[str, Assessment], first: str, second: str) -> tuple[Any, ...]:
+def _paired(assessments: Mapping[str, Assessment], first: str, second: str) -> tuple[Any, ...]:
     """McNemar's exact test, on the rows that only one of the two handles."""
-    ours, theirs = views[first].competent, views[second].competent
+    ours, theirs = assessments[first].competent, assessments[second].competent
     counts = int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
     return first, second, *counts, min(1.0, 2 * float(bdtr(min(counts), sum(counts), 0.5)))
 

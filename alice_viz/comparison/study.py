@@ -13,23 +13,24 @@ from typing import Any
 
 import numpy as np
 
-from alice_viz import __version__
-from alice_viz.arrays import digest
 from alice_viz.bayes.classifier import BayesianSoftmax
 from alice_viz.bayes.criteria import psis_loo, waic
-from alice_viz.comparison.contenders import Contender
+from alice_viz.bounds import checked_number
+from alice_viz.comparison.candidates import Candidate
 from alice_viz.comparison.measures import class_bins, on_test_rows
 from alice_viz.comparison.outcome import Comparison
-from alice_viz.competence.settings import checked_number
+from alice_viz.data.dataset import Dataset
+from alice_viz.data.holdout import HoldoutRules, copies, divide
+from alice_viz.data.labels import match
 from alice_viz.exceptions import InputError
-from alice_viz.runs.journal import Journal
-from alice_viz.sources.files.frames import as_frame
-from alice_viz.sources.holdout import Rules, copies, divide
-from alice_viz.sources.labels import match
-from alice_viz.sources.models.encoding import encode, feature_names, fit_encoding
-from alice_viz.sources.models.matching import classes_to_learn
-from alice_viz.sources.rows import Rows
+from alice_viz.execution import progress
+from alice_viz.execution.digest import digest
+from alice_viz.execution.journal import Journal
+from alice_viz.io.frames import as_frame
+from alice_viz.models.encoding import encode, feature_names, fit_encoding
+from alice_viz.models.matching import classes_to_learn
 from alice_viz.text import counted
+from alice_viz.version import __version__
 
 SPLITS, TEST_SHARE = 50, 0.3
 DRAWN_ROWS, DRAWN_COLUMNS, DRAWN_PARAMETERS = 300, 4, 400
@@ -44,8 +45,8 @@ logger = logging.getLogger(__name__)
 class Study:
     """``given`` is a Python caller's X and y, which is how their own estimators then get them."""
 
-    rows: Rows
-    models: Sequence[Contender]
+    rows: Dataset
+    models: Sequence[Candidate]
     test_share: float = TEST_SHARE
     group: str | None = None
     given: tuple[Any, Any] | None = None
@@ -80,7 +81,7 @@ class Study:
         deciding = (self.rows.keys(), self.codes, digest(groups), [(m.name, m.source) for m in self.models])
         journal, done = Journal(deciding, self.test_share, seed) if resumable else None, []
         for number in range(splits):
-            logger.info("Split %d of %d", number + 1, splits)
+            progress.report(f"Split {number + 1} of {splits}", number / splits)
             work = partial(self.split, seed + number, posteriors=not number)
             done.append(journal.step(f"split-{number}", work) if journal else work())
         outcome = self.gathered(done, seed)
@@ -94,7 +95,7 @@ class Study:
         columns = {name: values[known] for name, values in self.rows.columns.items()}
         shares = (1 - self.test_share, self.test_share)
         try:
-            parts = divide(self.codes[known], self._copies[known], columns, shares, Rules(seed, self.group))
+            parts = divide(self.codes[known], self._copies[known], columns, shares, HoldoutRules(seed, self.group))
         except InputError as error:
             raise InputError(f"{self.rows.source}: {error}") from None
         # A class that only the test rows have could not be answered, so its rows train.
@@ -105,7 +106,7 @@ class Study:
             raise InputError(f"{self.rows.source}: No column is left to learn from. Give columns besides the label.")
         encoded = [encode(encoding, self.rows.take(rows))[0].astype(np.float64) for rows in (train, test)]
 
-        def measured(model: Contender, form: Form) -> dict[str, Any]:
+        def measured(model: Candidate, form: Form) -> dict[str, Any]:
             data = encoded if form[0] == "encoded" else [self._as_given(rows, form[0]) for rows in (train, test)]
             labels = self._labels if form[1] else np.arange(len(self.classes))
             estimator, seconds = model.fitted(data[0], labels[self.codes[train]], seed)
@@ -125,12 +126,13 @@ class Study:
         found = {model.name: self._in_a_form_that_suits(model, partial(measured, model)) for model in self.models}
         return {"train_rows": len(train), "test_rows": len(test), "models": found}
 
-    def _in_a_form_that_suits(self, model: Contender, measure: Callable[[Form], dict[str, Any]]) -> dict[str, Any]:
+    def _in_a_form_that_suits(self, model: Candidate, measure: Callable[[Form], dict[str, Any]]) -> dict[str, Any]:
         """A user's estimator gets the columns and labels as they are, if it takes them. The first split decides."""
         if not model.own or model.name in self._forms:
             return measure(self._forms.get(model.name, ("encoded", False)))
         refusals = []
-        for form in product(["table", *["column"] * (len(self.rows.inputs) == 1), "encoded"], (True, False)):
+        features = ["table", "column", "encoded"] if len(self.rows.inputs) == 1 else ["table", "encoded"]
+        for form in product(features, (True, False)):
             try:
                 found = measure(form)
             except InputError as error:
@@ -222,7 +224,9 @@ def _from_draws(estimator: Any, data: Any, targets: np.ndarray) -> dict[str, flo
 
 def _posterior(model: BayesianSoftmax, features: Sequence[str], classes: Sequence[str]) -> dict[str, Any]:
     """The priors, and each parameter's draws as a histogram over their middle 99%."""
-    named = [("intercept", model.intercept_draws_), *[("temperature β", model.temperature_draws_)] * model.temperatures]
+    named = [("intercept", model.intercept_draws_)]
+    if model.temperatures:
+        named.append(("temperature β", model.temperature_draws_))
     named += [(f"θ: {name}", model.coef_draws_[..., index]) for index, name in enumerate(features)]
     parameters = []
     for name, draws in named[: max(2, DRAWN_PARAMETERS // len(classes))]:

@@ -1,16 +1,30 @@
 """Other people's scores, to measure ALICE against. Higher means more trusted in each."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import optimize
 from scipy.special import log_softmax, logsumexp, softmax
 
-from alice_viz.arrays import rowwise
 from alice_viz.competence.gaussians import Gaussians, centre_and_unit
 from alice_viz.competence.neighbours import MOST_ROWS, fit_neighbours, spread_sample
-from alice_viz.split import SMALLEST_PROBABILITY, Split, take
+from alice_viz.competence.training import Training
+from alice_viz.data.split import SMALLEST_PROBABILITY, Split, take
+from alice_viz.execution.blocks import rowwise
 
 NEIGHBOUR = 10
 MOST_PAIRS, FEWEST_SEARCHED = 4 * 10**9, 5000
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """``scores`` gives an array for each layer, a single one where the layer does not matter, or none if it cannot."""
+
+    name: str
+    title: str
+    scores: Callable[[Training, Split], Sequence[np.ndarray]]
+    is_probability: bool = False
 
 
 def max_softmax(split: Split) -> np.ndarray:
@@ -90,3 +104,47 @@ def _reference_rows(train: np.ndarray, labels: np.ndarray, searched: int) -> np.
 def _directions(layer: np.ndarray) -> np.ndarray:
     scaled = layer / np.maximum(np.abs(layer).max(axis=1, keepdims=True).astype(np.float64), 1e-300)
     return scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1e-300)
+
+
+def _energies(training: Training, split: Split) -> list[np.ndarray]:
+    scores = energy(split)
+    return [] if scores is None else [scores]
+
+
+def _trust_scores(training: Training, split: Split) -> list[np.ndarray]:
+    train, searched = training.train, searched_rows(len(split))
+    return [
+        training.memo(trust_score, train.features[name], train.labels, layer, split.predictions, searched)
+        for name, layer in split.features.items()
+    ]
+
+
+def _mahalanobis_scores(training: Training, split: Split) -> list[np.ndarray]:
+    return [mahalanobis(training.density(name).gaussians, layer) for name, layer in split.features.items()]
+
+
+def _neighbour_scores(training: Training, split: Split) -> list[np.ndarray]:
+    train, searched = training.train, searched_rows(len(split))
+    return [
+        training.memo(nearest_neighbours, train.features[name], train.labels, layer, searched)
+        for name, layer in split.features.items()
+    ]
+
+
+BASELINES = {
+    baseline.name: baseline
+    for baseline in (
+        Baseline("softmax", "Max softmax", lambda training, split: [max_softmax(split)], is_probability=True),
+        Baseline(
+            "temperature",
+            "Temperature scaling",
+            lambda training, split: [temperature_scaled(training.tuning, split)],
+            is_probability=True,
+        ),
+        Baseline("energy", "Energy", _energies),
+        Baseline("trust-score", "Trust Score", _trust_scores),
+        Baseline("mahalanobis", "Mahalanobis", _mahalanobis_scores),
+        Baseline("neighbours", "Nearest neighbours", _neighbour_scores),
+    )
+}
+"""The registry. A baseline that is listed here is stored for the test rows, and shown beside ALICE."""

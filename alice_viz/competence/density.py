@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alice_viz.arrays import CHUNK_CELLS, chunks
+from alice_viz.competence.arrays import Arrays
 from alice_viz.competence.gaussians import Gaussians, fit_gaussians, membership
+from alice_viz.execution.blocks import CHUNK_CELLS, chunks
 
 FEWEST_KNOTS = 1024
 """Past CHUNK_CELLS training distances, a CDF is kept as at least this many evenly spaced order statistics."""
@@ -34,6 +35,13 @@ class Density:
                 nearer = np.searchsorted(reference, distance * (1 - _TIE) - _TIE)
                 np.maximum(result[rows], 1 - nearer / len(reference), out=result[rows])
         return result
+
+    def arrays(self) -> Arrays:
+        return {"gaussians": self.gaussians.arrays(), "references": self.references, "ends": self.ends}
+
+    @staticmethod
+    def from_arrays(stored: Arrays) -> "Density":
+        return Density(Gaussians.from_arrays(stored["gaussians"]), stored["references"], stored["ends"])
 
 
 def fit_density(

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from alice_viz.data.labels import UNKNOWN, UNLABELLED
 from alice_viz.exceptions import InputError
-from alice_viz.split import UNKNOWN, UNLABELLED
 from alice_viz.text import listed
 
 ERRORS = ("zero-one", "cross-entropy", "mse", "top-k", "distributional")

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alice_viz.arrays import gathered
-
-METHODS = ("calibrated", "paper")
+from alice_viz.competence.arrays import Arrays
+from alice_viz.execution.blocks import gathered
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Factors:
     ----------
     familiarity : n values of p(D|x).
     classes : n × K values of p(c_j|x, D).
-    novelty : for the calibrated method, n distances from the training rows as standard normal scores.
+    novelty : for a method with a `FeatureSpace`, n distances from the training rows as standard normal scores.
     """
 
     familiarity: np.ndarray
@@ -33,6 +32,13 @@ class Factors:
         novelty = None if self.novelty is None else self.novelty[rows]
         classes = self.classes[rows] if isinstance(rows, slice) or rows.dtype == bool else gathered(self.classes, rows)
         return Factors(self.familiarity[rows], classes, novelty)
+
+    def arrays(self) -> Arrays:
+        return {"familiarity": self.familiarity, "classes": self.classes, "novelty": self.novelty}
+
+    @staticmethod
+    def from_arrays(stored: Arrays) -> "Factors":
+        return Factors(stored["familiarity"], stored["classes"], stored.get("novelty"))
 
 
 def without_familiarity(factors: Factors, within: np.ndarray) -> np.ndarray:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
-from alice_viz.arrays import chunks, rowwise
+from alice_viz.competence.arrays import Arrays
+from alice_viz.execution.blocks import chunks, rowwise
+from alice_viz.execution.workers import on_workers
 from alice_viz.lazy import lazy
-from alice_viz.workers import on_workers
 
 SMALLEST_SHRINKAGE = 1e-6
 """Keeps the covariance invertible where the Ledoit-Wolf estimate asks for no shrinkage at all."""
@@ -35,6 +36,13 @@ class Whitening:
         with np.errstate(over="ignore"):
             rescaled /= self.unit
         return np.clip(rescaled, -limit, limit, out=rescaled).astype(self.matrix.dtype, copy=False) @ self.matrix
+
+    def arrays(self) -> Arrays:
+        return {"centre": self.centre, "unit": self.unit, "matrix": self.matrix}
+
+    @staticmethod
+    def from_arrays(stored: Arrays) -> "Whitening":
+        return Whitening(stored["centre"], float(stored["unit"]), stored["matrix"])
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,13 @@ class Gaussians:
     @lazy
     def _norms(self) -> np.ndarray:
         return np.einsum("ij,ij->i", self.means, self.means)
+
+    def arrays(self) -> Arrays:
+        return {"columns": self.columns, "means": self.means, "whitenings": [part.arrays() for part in self.whitenings]}
+
+    @staticmethod
+    def from_arrays(stored: Arrays) -> "Gaussians":
+        return Gaussians(stored["columns"], stored["means"], tuple(map(Whitening.from_arrays, stored["whitenings"])))
 
 
 def squared_distances(points: np.ndarray, others: np.ndarray, norms: np.ndarray | None = None) -> np.ndarray:

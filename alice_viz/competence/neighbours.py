@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alice_viz.arrays import rowwise
+from alice_viz.competence.arrays import Arrays
+from alice_viz.execution.blocks import rowwise
 
 MOST_ROWS = 20_000
 """Searches run over at most this many training rows, so that scoring stays linear in the rows scored."""
@@ -65,6 +66,13 @@ class Neighbours:
         partial = doubled @ self.points[span].T
         partial += self.norms[span]
         return partial
+
+    def arrays(self) -> Arrays:
+        return {"points": self.points, "norms": self.norms, "columns": self.columns, "starts": self.starts}
+
+    @staticmethod
+    def from_arrays(stored: Arrays) -> "Neighbours":
+        return Neighbours(stored["points"], stored["norms"], stored["columns"], stored["starts"])
 
 
 def _candidates(values: np.ndarray, k: int) -> np.ndarray:

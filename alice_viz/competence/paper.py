@@ -1,53 +1,53 @@
-"""The score as published, at one layer."""
+"""The score as published, one layer at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from alice_viz.arrays import Memo, no_memo
-from alice_viz.competence.density import Density, fit_density
+from alice_viz.competence.arrays import Arrays
+from alice_viz.competence.density import Density
 from alice_viz.competence.factors import Factors
-from alice_viz.competence.probe import Probe, fit_probe
-from alice_viz.exceptions import InputError
-from alice_viz.split import Split
-
-RECIPE = 2
-"""Raised whenever the same data would be fitted to other scores."""
-COVARIANCES, CDFS = ("tied", "per-class"), ("all", "own-class")
+from alice_viz.competence.method import Block, Method
+from alice_viz.competence.probe import Probe
+from alice_viz.competence.training import Training
+from alice_viz.execution import progress
 
 
 @dataclass(frozen=True)
-class PaperLayer:
-    """One layer's Gaussians and probe."""
+class Paper:
+    """Each layer's Gaussians and probe."""
 
-    density: Density
-    probe: Probe
+    densities: tuple[Density, ...]
+    probes: tuple[Probe, ...]
 
-    def factors(self, layer: np.ndarray) -> Factors:
-        return Factors(self.density.familiarity(layer), np.exp(self.probe.log_probabilities(layer)))
+    def factors(self, block: Block, positions: Sequence[int]) -> list[Factors]:
+        return [self._factors(position, block.layers[position]) for position in positions]
+
+    def _factors(self, position: int, layer: np.ndarray) -> Factors:
+        classes = np.exp(self.probes[position].log_probabilities(layer))
+        return Factors(self.densities[position].familiarity(layer), classes)
+
+    def arrays(self) -> Arrays:
+        return {
+            "densities": [density.arrays() for density in self.densities],
+            "probes": [probe.arrays() for probe in self.probes],
+        }
+
+    @staticmethod
+    def from_arrays(stored: Arrays) -> "Paper":
+        densities, probes = map(Density.from_arrays, stored["densities"]), map(Probe.from_arrays, stored["probes"])
+        return Paper(tuple(densities), tuple(probes))
 
 
-def paper_options(covariance: str, cdf: str) -> tuple[bool, bool]:
-    """The options by name, as ``tied`` and ``own_class``."""
-    if covariance not in COVARIANCES or cdf not in CDFS:
-        raise InputError(
-            f"covariance is {covariance!r} and cdf is {cdf!r}. Choose one of {COVARIANCES} and one of {CDFS}."
-        )
-    return covariance == "tied", cdf == "own-class"
+def fit_paper(training: Training) -> Paper:
+    densities, probes, layers = [], [], training.train.features
+    for done, name in enumerate(layers):
+        progress.report(f"Fitting layer {name}", done / len(layers))
+        densities.append(training.density(name))
+        probes.append(training.probe(name))
+    return Paper(tuple(densities), tuple(probes))
 
 
-def fit_paper_layer(
-    train: Split,
-    tuning: Split,
-    name: str,
-    *,
-    tied: bool = True,
-    own_class: bool = False,
-    memo: Memo = no_memo,
-) -> PaperLayer:
-    """Fit on the training rows. The tuning rows only choose the probe's regularisation."""
-    layer, n_classes = train.features[name], len(train.classes)
-    return PaperLayer(
-        memo(fit_density, layer, train.predictions, train.labels, n_classes, tied, own_class),
-        memo(fit_probe, layer, train.labels, tuning.features[name], tuning.labels, n_classes),
-    )
+# The recipes differ only in how they were fitted.
+PAPER = Method("paper", "As published", 2, fit_paper, readers={1: Paper.from_arrays, 2: Paper.from_arrays})

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import linalg, optimize
 from scipy.special import log_softmax
 
-from alice_viz.arrays import assembled, chunks, gathered, rowwise
+from alice_viz.competence.arrays import Arrays
+from alice_viz.execution.blocks import assembled, chunks, gathered, rowwise
 
 STRENGTHS = tuple(10.0**power for power in range(-5, 6))
 """The values of C that are tried, as in the paper. C weighs the summed loss against ½ |weights|²."""
@@ -33,6 +34,13 @@ class Standardiser:
         with np.errstate(over="ignore"):
             return np.clip((layer - self.centre) / self.deviation, -1e6, 1e6)
 
+    def arrays(self) -> Arrays:
+        return {"centre": self.centre, "deviation": self.deviation}
+
+    @staticmethod
+    def from_arrays(stored: Arrays) -> "Standardiser":
+        return Standardiser(stored["centre"], stored["deviation"])
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -50,6 +58,23 @@ class Probe:
             return log_softmax(self.standardise(layer[rows]) @ self.weights + self.bias, axis=1)
 
         return rowwise(block, len(layer), max(self.weights.shape))
+
+    def arrays(self) -> Arrays:
+        return {
+            "standardise": self.standardise.arrays(),
+            "weights": self.weights,
+            "bias": self.bias,
+            "strength": self.strength,
+        }
+
+    @staticmethod
+    def from_arrays(stored: Arrays) -> "Probe":
+        return Probe(
+            Standardiser.from_arrays(stored["standardise"]),
+            stored["weights"],
+            stored["bias"],
+            float(stored["strength"]),
+        )
 
 
 def fit_standardiser(layer: np.ndarray) -> Standardiser:
@@ -96,7 +121,11 @@ def fit_probe(
         losses = -probe.log_probabilities(tuning_layer)[np.arange(len(tuning_labels)), tuning_labels]
         fitted.append((float(np.average(losses, weights=tuning_weights)) if judged.any() else 0.0, probe))
         # Weaker penalties are the slow ones to fit, and once the loss has turned they only overfit more.
-        if strength >= (1e-2 if problem.hurried else 1) and len(fitted) > 1 and fitted[-1][0] > fitted[-2][0] - 1e-4:
+        if (
+            strength >= (1e-2 if problem.step_limited else 1)
+            and len(fitted) > 1
+            and fitted[-1][0] > fitted[-2][0] - 1e-4
+        ):
             break
     return min(fitted, key=lambda pair: pair[0])[1]
 
@@ -145,7 +174,7 @@ class _Problem:
         self._solution[:, -1] = np.log(np.bincount(targets, weights))
         self._curvature = 1 / len(self._solution)
         self._steps = int(np.clip(PRODUCTS_FOR_A_STRENGTH / len(rows) / self._solution.size, 12, 300))
-        self.hurried = self._steps < 300
+        self.step_limited = self._steps < 300
 
     def solve(self, strength: float) -> tuple[np.ndarray, np.ndarray]:
         """The weights and bias at this C, starting from the last solution."""
@@ -160,7 +189,7 @@ class _Problem:
         exact = self._points.dtype == np.float64
         options = {
             "maxiter": self._steps,
-            "maxcor": 6 if self.hurried else 20,
+            "maxcor": 6 if self.step_limited else 20,
             "gtol": 1e-7 if exact else 3e-5,
             "ftol": 1e-12 if exact else 1e-6,
         }

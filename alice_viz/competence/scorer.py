@@ -1,6 +1,6 @@
-"""Both methods at every layer, fitted together and addressed by name."""
+"""Every method at every layer, fitted together and addressed by name."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -8,55 +8,65 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from alice_viz import scratch
-from alice_viz.arrays import Memo, blocks, no_memo
-from alice_viz.competence.calibrated import Calibrated, fit_calibrations, fit_witnesses
 from alice_viz.competence.factors import Factors
-from alice_viz.competence.paper import PaperLayer, fit_paper_layer
-from alice_viz.split import Split
-from alice_viz.workers import on_workers
+from alice_viz.competence.method import Block, FeatureSpace, FittedMethod
+from alice_viz.competence.methods import DEFAULT_METHOD, METHODS, layer_choices
+from alice_viz.competence.training import Training
+from alice_viz.data.split import Split
+from alice_viz.execution import progress, scratch
+from alice_viz.execution.blocks import blocks
+from alice_viz.execution.workers import on_workers
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """A view is a layer's position or, for the calibrated method, the number of layers for all together."""
+    """The fitted methods by name."""
 
-    paper: tuple[PaperLayer, ...]
-    calibrated: Calibrated | None
+    methods: dict[str, FittedMethod]
 
-    def factors(self, split: Split, method: str, views: Sequence[int]) -> list[Factors]:
+    @property
+    def feature_space(self) -> FeatureSpace:
+        space = self.methods[DEFAULT_METHOD]
+        assert isinstance(space, FeatureSpace)
+        return space
+
+    def factors(self, split: Split, method: str, positions: Sequence[int]) -> list[Factors]:
         """The factors of new rows, whose classes and layers are in the training rows' order."""
-        layers, probabilities, predictions = list(split.features.values()), split.probabilities, split.predictions
+        layers = list(split.features.values())
         # With a single layer, all layers together are that layer.
-        distinct = sorted({view if len(layers) > 1 else 0 for view in views})
+        wanted = [position if len(layers) > 1 else 0 for position in positions]
+        distinct = sorted(set(wanted))
         width = 4 * len(split.classes) + sum(layer.shape[1] for layer in layers)
         parts = (
-            ([layer[rows] for layer in layers], probabilities[rows], predictions[rows])
+            Block([layer[rows] for layer in layers], split.probabilities[rows], split.predictions[rows])
             for rows in blocks(len(split), width)
         )
         results: list[Factors] = []
         start = 0
-        for found in on_workers(_score_block, (self, method, distinct), parts):
-            if len(found[0].familiarity) == len(split):
+        for found in on_workers(_score_block, (self.methods[method], distinct), parts):
+            rows = slice(start, start + len(found[0].familiarity))
+            if rows == slice(0, len(split)):
                 results = found
                 continue
             results = results or [_room_for(len(split), like) for like in found]
             for result, part in zip(results, found, strict=True):
-                for name, values in vars(part).items():
-                    if values is not None:
-                        getattr(result, name)[start : start + len(values)] = values
-            start += len(found[0].familiarity)
-        return [results[distinct.index(view if len(layers) > 1 else 0)] for view in views]
+                result.familiarity[rows], result.classes[rows] = part.familiarity, part.classes
+                if result.novelty is not None:
+                    result.novelty[rows] = part.novelty
+            start = rows.stop
+        return [results[distinct.index(position)] for position in wanted]
+
+    def all_factors(self, split: Split) -> dict[str, tuple[Factors, ...]]:
+        """For each method, the factors at each of its choices of layer."""
+        return {
+            method: tuple(self.factors(split, method, range(len(layer_choices(split.features, method)))))
+            for method in self.methods
+        }
 
 
-def _score_block(
-    shared: tuple[Scorer, str, list[int]], block: tuple[list[np.ndarray], np.ndarray, np.ndarray]
-) -> list[Factors]:
-    (scorer, method, views), layers = shared, block[0]
-    if method == "paper":
-        return [scorer.paper[view].factors(layers[view]) for view in views]
-    assert scorer.calibrated is not None
-    return scorer.calibrated.factors(*block, views)
+def _score_block(shared: tuple[FittedMethod, list[int]], block: Block) -> list[Factors]:
+    method, positions = shared
+    return method.factors(block, positions)
 
 
 def _room_for(n_rows: int, like: Factors) -> Factors:
@@ -64,29 +74,14 @@ def _room_for(n_rows: int, like: Factors) -> Factors:
     return Factors(np.empty(n_rows), classes, None if like.novelty is None else np.empty(n_rows))
 
 
-def fit_scorer(
-    train: Split,
-    tuning: Split,
-    *,
-    calibrated: bool = True,
-    tied: bool = True,
-    own_class: bool = False,
-    memo: Memo = no_memo,
-    report: Callable[[str], None] = lambda step: None,
-) -> Scorer:
-    """Fit every layer. ``report`` is told of each step as it begins."""
+def fit_scorer(training: Training) -> Scorer:
+    """Fit every method in the registry."""
+    fitted = {}
     with _one_thread_for_scipy():
-        paper = []
-        for name in train.features:
-            report(f"Fitting layer {name}")
-            paper.append(fit_paper_layer(train, tuning, name, tied=tied, own_class=own_class, memo=memo))
-        if not calibrated:
-            return Scorer(tuple(paper), None)
-        report("Fitting all layers together")
-        probes = [layer.probe for layer in paper]
-        witnesses = memo(fit_witnesses, list(train.features.values()), train.probabilities, train.labels, probes)
-        rows = (list(tuning.features.values()), tuning.probabilities, tuning.predictions, tuning.labels)
-        return Scorer(tuple(paper), Calibrated(witnesses, memo(fit_calibrations, witnesses, *rows)))
+        for done, method in enumerate(METHODS.values()):
+            with progress.part(done / len(METHODS), (done + 1) / len(METHODS)):
+                fitted[method.name] = method.fit(training)
+    return Scorer(fitted)
 
 
 @cache

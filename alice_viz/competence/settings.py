@@ -2,11 +2,11 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from alice_viz.arrays import digest
+from alice_viz.bounds import checked_number
 from alice_viz.competence.errors import (
     BINARY_ERRORS,
     Error,
@@ -15,11 +15,13 @@ from alice_viz.competence.errors import (
     default_k,
     is_named,
 )
-from alice_viz.competence.factors import METHODS
+from alice_viz.competence.methods import DEFAULT_METHOD, default_first, layer_choices
+from alice_viz.data.layers import ALL_LAYERS, layer_index
 from alice_viz.exceptions import InputError
-from alice_viz.split import ALL_LAYERS, layer_index
+from alice_viz.execution.digest import digest
 from alice_viz.text import listed
 
+SETTINGS = ("method", "layer", "error", "delta", "k", "epsilon")
 DEFAULT_EPSILON = 0.9
 DEFAULT_CONFIDENCE = 0.9
 
@@ -52,18 +54,17 @@ class Settings:
         delta = math.ceil(min(self.delta, 2)) if self.binary else self.delta
         return self.method, self.layer, error, delta, self.k if is_named(self.error, "top-k") else None
 
+    def keywords(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SETTINGS}
+
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"error": self.error_name}
-
-
-def view_names(layers: Sequence[str], method: str) -> list[str]:
-    """What ``layer`` can be. The last is the method's default."""
-    return [*layers, ALL_LAYERS] if method == "calibrated" else list(layers)
+        return self.keywords() | {"error": self.error_name}
 
 
 def resolve(
     layers: Sequence[str],
     n_classes: int,
+    methods: Collection[str],
     saved: Settings | None = None,
     *,
     method: str | None = None,
@@ -73,17 +74,20 @@ def resolve(
     k: int | None = None,
     epsilon: float | None = None,
 ) -> Settings:
-    """Check what is given, and fill the rest in from a saved operating point or else the defaults."""
+    """Check what is given, and fill the rest in from a saved operating point or else the defaults.
+
+    ``methods`` are those that were fitted.
+    """
     if method is None:
-        method = saved.method if saved else METHODS[0]
-    if method not in METHODS:
-        raise InputError(f"There is no method called {method!r}. Choose one of: {listed(METHODS)}.")
-    views = view_names(layers, method)
+        method = saved.method if saved and saved.method in methods else DEFAULT_METHOD
+    if method not in methods:
+        raise InputError(f"There is no method called {method!r}. Choose one of: {listed(default_first(methods))}.")
+    choices = layer_choices(layers, method)
     if layer is None:
-        layer = saved.layer if saved and saved.method == method and saved.layer in views else views[-1]
-    if layer == ALL_LAYERS and layer not in views:
-        raise InputError(f"The paper's method scores one layer at a time. Choose one of: {listed(views, 20)}.")
-    layer_index(views, layer)
+        layer = saved.layer if saved and saved.method == method and saved.layer in choices else choices[-1]
+    if layer == ALL_LAYERS and layer not in choices:
+        raise InputError(f"The method {method!r} scores one layer at a time. Choose one of: {listed(choices, 20)}.")
+    layer_index(choices, layer)
     error = checked_error((saved.error if saved else "zero-one") if error is None else error, n_classes)
     if saved is None or not is_named(error, saved.error_name):
         usual_delta, usual_k = default_delta(error, n_classes), default_k(n_classes)
@@ -107,18 +111,6 @@ def warn_of_idle_options(settings: Settings, *, delta: float | None, k: int | No
         logger.warning("delta has no effect: %s error is only ever 0 or 1.", settings.error)
     if k is not None and not is_named(settings.error, "top-k"):
         logger.warning("k has no effect: it belongs to top-k error, and this is %s error.", settings.error_name)
-
-
-def checked_number(name: str, value: Any, low: float, high: float, *, ends: bool = True) -> float:
-    """The value as a finite float between the bounds, which count as inside where ``ends`` says so."""
-    try:
-        number = float(value)
-    except (TypeError, ValueError):
-        number = math.nan
-    if math.isfinite(number) and (low <= number <= high if ends else low < number < high):
-        return number
-    wanted = f"of at least {low:g}" if math.isinf(high) else f"from {low:g} to {high:g}"
-    raise InputError(f"{name} is {value}. Give a number {wanted if ends else f'above {low:g} and below {high:g}'}.")
 
 
 def _checked_k(k: Any, n_classes: int) -> int:

@@ -9,10 +9,10 @@ from safetensors.torch import load_file
 
 from alice_viz.demo.network import as_input, build_network
 from alice_viz.demo.stored import demo_digest
+from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.pipeline.extraction import extract, model_digest
 from alice_viz.resources import ASSETS
-from alice_viz.runs import storage
-from alice_viz.runs.analysis import analyse
-from alice_viz.sources.extraction import extract, model_digest
+from alice_viz.store import storage
 
 
 def build_demo(folder: Path) -> None:
@@ -40,7 +40,7 @@ def build_demo(folder: Path) -> None:
         for role in ("train", "validation", "test")
     ]
     model = {"name": "A small convolutional network", "digest": model_digest(network), "demo": demo_digest()}
-    record = storage.save(analyse(*splits, model=model), folder, overwrite=True)
+    record = storage.save(analyze_splits(*splits, model=model), folder, overwrite=True)
     record.notes.update(name="Demo: Fashion-MNIST")
 
 

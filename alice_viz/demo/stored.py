@@ -8,14 +8,13 @@ import threading
 from functools import cache
 from pathlib import Path
 
-from alice_viz.arrays import digest
 from alice_viz.exceptions import InputError
+from alice_viz.execution.cache import code_digest
+from alice_viz.execution.digest import digest
 from alice_viz.resources import ASSETS, cache_folder
-from alice_viz.runs import storage
-from alice_viz.runs.cache import code_digest
+from alice_viz.store import storage
 
 _BUILDING = threading.Lock()
-_READY: set[Path] = set()
 
 
 @cache
@@ -38,15 +37,15 @@ def demo_folder() -> Path:
     return cache_folder() / "demo"
 
 
-def ensure_demo() -> Path:
-    """The demo's folder. Another process builds it where needed, so that this one never imports torch."""
+def ensure_demo(*, rebuild: bool = False) -> Path:
+    """The demo's folder. Another process builds it where needed, so that this one never imports torch.
+
+    Only the manifest is read here. Whoever then finds a damaged file asks to ``rebuild``.
+    """
     with _BUILDING:
         folder = demo_folder()
-        if folder in _READY and storage.is_run(folder):
-            return folder
         with contextlib.suppress(InputError):
-            if storage.load(folder).provenance.model.get("demo") == demo_digest():
-                _READY.add(folder)
+            if not rebuild and storage.read_manifest(folder)["model"].get("demo") == demo_digest():
                 return folder
         command = [sys.executable, "-P", "-m", "alice_viz.demo.build", str(folder)]
         built = subprocess.run(command, capture_output=True, text=True, check=False)

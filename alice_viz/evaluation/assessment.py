@@ -1,18 +1,19 @@
 """Some rows under some settings: their scores, their decisions, and what really happened."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from alice_viz.arrays import CHUNK_CELLS, rowwise
 from alice_viz.competence.errors import error_table, true_errors
 from alice_viz.competence.factors import Factors, competence
 from alice_viz.competence.settings import Settings
+from alice_viz.data.labels import UNLABELLED
+from alice_viz.data.split import Split, take
 from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.risk import Outcomes
+from alice_viz.execution.blocks import CHUNK_CELLS, rowwise
 from alice_viz.lazy import lazy
-from alice_viz.split import UNLABELLED, Split, take
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Assessment:
     factors: Factors
     settings: Settings
     rows: np.ndarray
+    _computed: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
     def of(split: Split, factors: Factors, settings: Settings) -> "Assessment":
@@ -37,32 +39,38 @@ class Assessment:
             return self
         chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         part = Assessment(take(self.split, chosen), self.factors.take(chosen), self.settings, self.rows[chosen])
-        vars(part).update({name: vars(self)[name][chosen] for name in ("scores", "errors") if name in vars(self)})
+        for name in ("scores", "errors"):
+            if name in self._computed:
+                part._computed[name] = self._computed[name][chosen]
         return part
 
     def at(self, **changes: float) -> "Assessment":
         """The same rows at another ``delta`` or ``epsilon``, sharing what does not depend on it."""
         other = replace(self, settings=replace(self.settings, **changes))  # type: ignore[arg-type]
-        same = [
-            "errors",
-            "labelled",
-            *["table"] * self._is_whole,
-            *["scores"] * (other.settings.delta == self.settings.delta),
-        ]
-        vars(other).update({name: getattr(self, name) for name in same})
+        other._computed.update(errors=self.errors, labelled=self.labelled)
+        if self._is_whole:
+            other._computed["table"] = self.table
+        if other.settings.delta == self.settings.delta:
+            other._computed["scores"] = self.scores
         return other
 
-    @lazy
+    def _once(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """An array that `take` and `at` can hand on."""
+        if name not in self._computed:
+            self._computed[name] = compute()
+        return self._computed[name]
+
+    @property
     def table(self) -> np.ndarray:
         """n × K: the error if each class were the true one. `table_of` gives it a block at a time."""
-        return error_table(self.settings.error, self.split.probabilities, self.split.predictions, self.settings.k)
+        return self._once("table", lambda: self._error_table(slice(None)))
 
     def table_of(self, rows: slice) -> np.ndarray:
-        if self._is_whole:
-            return self.table[rows]
-        return error_table(
-            self.settings.error, self.split.probabilities[rows], self.split.predictions[rows], self.settings.k
-        )
+        return self.table[rows] if self._is_whole else self._error_table(rows)
+
+    def _error_table(self, rows: slice) -> np.ndarray:
+        split, settings = self.split, self.settings
+        return error_table(settings.error, split.probabilities[rows], split.predictions[rows], settings.k)
 
     @property
     def _is_whole(self) -> bool:
@@ -80,23 +88,29 @@ class Assessment:
         """n × K: the paper's indicator."""
         return self.by_blocks(lambda rows, table: table < self.settings.delta)
 
-    @lazy
+    @property
     def scores(self) -> np.ndarray:
-        return self.by_blocks(lambda rows, table: competence(self.factors.take(rows), table < self.settings.delta))
+        def of_block(rows: slice, table: np.ndarray) -> np.ndarray:
+            return competence(self.factors.take(rows), table < self.settings.delta)
+
+        return self._once("scores", lambda: self.by_blocks(of_block))
 
     @lazy
     def trusted(self) -> np.ndarray:
         return self.scores > self.settings.epsilon
 
-    @lazy
+    @property
     def errors(self) -> np.ndarray:
         """NaN where a row has no label."""
-        labels = self.split.labels
-        return self.by_blocks(lambda rows, table: true_errors(self.settings.error, table, labels[rows]))
 
-    @lazy
+        def of_block(rows: slice, table: np.ndarray) -> np.ndarray:
+            return true_errors(self.settings.error, table, self.split.labels[rows])
+
+        return self._once("errors", lambda: self.by_blocks(of_block))
+
+    @property
     def labelled(self) -> np.ndarray:
-        return self.split.labels != UNLABELLED
+        return self._once("labelled", lambda: self.split.labels != UNLABELLED)
 
     @lazy
     def competent(self) -> np.ndarray:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from alice_viz.competence.baselines import max_softmax
+from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece, ece_by_chance
 from alice_viz.evaluation.ranking import auroc, auroc_difference
 from alice_viz.evaluation.risk import fewest_rows
-from alice_viz.split import Split
 from alice_viz.text import counted, percent
 
 PASSED, FAILED, UNCHECKED = "passed", "failed", "could not check"

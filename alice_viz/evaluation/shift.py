@@ -36,7 +36,7 @@ class Unfamiliar:
 
     share: float
     error: float
-    suspicion: np.ndarray
+    outlier_ranks: np.ndarray
     """For each row that was read, the share of validation rows that look less foreign."""
 
     @property
@@ -102,12 +102,12 @@ def unfamiliar_share(reference: Sample, batch: Sample) -> Unfamiliar:
     for known, new in detectors:
         order = np.argsort(known)
         below = np.r_[0, np.cumsum(weights[order])]
-        suspicion = below[np.searchsorted(known[order], new)]
+        outlier_ranks = below[np.searchsorted(known[order], new)]
         for cut in (0.5, 0.8, 0.95):
             edge = known[order][min(int(np.searchsorted(below[1:], cut)), len(known) - 1)] + 1e-9
             expected = min(float(weights[known <= edge].sum()), 1.0)
             error = math.sqrt((1 - expected + 1 / effective) / expected / effective)
-            candidates.append(Unfamiliar(max(0.0, 1 - float(np.mean(new <= edge)) / expected), error, suspicion))
+            candidates.append(Unfamiliar(max(0.0, 1 - float(np.mean(new <= edge)) / expected), error, outlier_ranks))
     return max(candidates, key=lambda found: found.share - 2 * found.error)
 
 
@@ -143,7 +143,11 @@ def assess_batch(
     own = float(batch.scores.mean()) + usual - float(known.scores.mean())
     moved = float(np.clip(together.share / 0.15, 0, 1)) if together.significant else 0.0
     # A shifted model piles its predictions on a few classes. Those beyond a class's usual share are wrong.
-    balanced = _balanced_estimate(*(view.take(evenly(len(view))) for view in (validation, batch))) if moved else own
+    balanced = (
+        _balanced_estimate(*(assessment.take(evenly(len(assessment))) for assessment in (validation, batch)))
+        if moved
+        else own
+    )
     # Familiarity marks down every shifted row, harmed or not. It is the better guide to a foreign minority,
     # which may be a new class, and it still bounds a batch that is far from everything.
     shifted = min(together.share * balanced + (1 - together.share) * min(own, balanced), 2 * max(own, 0))
@@ -156,7 +160,7 @@ def assess_batch(
     # The unfamiliar rows may all fail. That is likeliest where they are a minority, such as a new class.
     share = moved * together.share
     read = batch.scores[evenly(len(batch))]
-    suspects = np.argsort(-together.suspicion, kind="stable")[: round(share * len(read))]
+    suspects = np.argsort(-together.outlier_ranks, kind="stable")[: round(share * len(read))]
     below = min(float(read[suspects].sum()) / len(read), 0.11 + 0.6 * share * (1 - share))
     above = 0.075 * math.sqrt(share)
     low, estimate, high = np.clip([estimate - below - noise, estimate, estimate + above + noise], 0, 1).tolist()

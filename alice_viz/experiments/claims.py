@@ -65,7 +65,7 @@ def _at_least(least: float, error: str = "", cases: str = "") -> Callable[[pd.Da
         if grid.empty:
             return None, "mAP is not defined"
         short = [f"{case} ({value:.3f})" for case, value in grid[ours].items() if value < least]
-        return not short, f"mAP {_span(grid[ours])}" + f"; short on {listed(short, 3)}" * bool(short)
+        return not short, f"mAP {_span(grid[ours])}" + (f"; short on {listed(short, 3)}" if short else "")
 
     return test
 
@@ -81,7 +81,7 @@ def _as_published(table: pd.DataFrame, ours: str) -> Finding:
 
 def _ablation_at_chance(table: pd.DataFrame, ours: str) -> Finding:
     gap = (_grid(table, "map") - _grid(table, "chance"))["no-familiarity"].abs().max()
-    return gap < 0.01, f"at most {gap:.3f} from the chance level" * (ours == "alice-paper")
+    return gap < 0.01, f"at most {gap:.3f} from the chance level" if ours == "alice-paper" else ""
 
 
 def _lower_in_overlap(table: pd.DataFrame, ours: str) -> Finding:

@@ -14,10 +14,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
+from alice_viz.data.holdout import assign
+from alice_viz.data.split import Split
 from alice_viz.experiments.trial import Plan, Trial, on_test
-from alice_viz.runs.record import Record
-from alice_viz.sources.holdout import assign
-from alice_viz.split import Split
+from alice_viz.store.record import Record
 
 OVERLAPS = ("0", "0.10", "0.25", "0.50", "0.75", "1")
 PATIENCE, MOST_EPOCHS = 30, 1000
@@ -122,12 +122,12 @@ def digits() -> Plan:
 
 def _against_delta(record: Record) -> dict[str, list[float]]:
     """The appendix's picture: the mean score against δ, beside the share that is really competent."""
-    evidence = on_test(record, "cross-entropy")
-    deltas, estimators = np.geomspace(0.001, 10, 33), evidence.estimators()
+    run_rows = on_test(record, "cross-entropy")
+    deltas, estimators = np.geomspace(0.001, 10, 33), run_rows.estimators()
     curves = {
         name: [estimators[name](delta).mean() for delta in deltas] for name in ("alice-paper", "alice-calibrated")
     }
-    curves |= {"delta": list(deltas), "competent": [np.mean(evidence.view.errors < delta) for delta in deltas]}
+    curves |= {"delta": list(deltas), "competent": [np.mean(run_rows.assessment.errors < delta) for delta in deltas]}
     return {name: np.round(values, 4).tolist() for name, values in curves.items()}
 
 

@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from torch import nn
 
+from alice_viz.data.split import Split
 from alice_viz.evaluation.calibration import BINS, reliability
 from alice_viz.exceptions import InputError
-from alice_viz.experiments.images import Images, Shelf
+from alice_viz.experiments.images import Images, ImageSets
 from alice_viz.experiments.networks import RESNET_LAYERS, VGG_LAYERS, ResNet, vgg16
 from alice_viz.experiments.sizes import Size
-from alice_viz.experiments.training import Recipe, as_input, stages
+from alice_viz.experiments.training import Schedule, as_input, stages
 from alice_viz.experiments.trial import Plan, Trial, compared, on_test
 from alice_viz.figures.map import framed
-from alice_viz.runs.record import Record
-from alice_viz.sources.torch_model import best_device, torch_arrays
-from alice_viz.split import Split
+from alice_viz.models.torch_pass import best_device, torch_arrays
+from alice_viz.store.record import Record
 
 PROPORTIONS = (10, 30, 50, 70, 90)
 ERRORS = ("cross-entropy", "zero-one")
@@ -40,22 +40,22 @@ class _Bench:
 
     network: str
     size: Size
-    shelf: Shelf
+    image_sets: ImageSets
     train: Images
     held_out: Images
 
     @staticmethod
-    def of(network: str, dataset: str, size: Size, shelf: Shelf) -> "_Bench":
-        train = shelf.read(dataset, "train")
-        held_out = shelf.read(dataset, "test", train.classes)
+    def of(network: str, dataset: str, size: Size, image_sets: ImageSets) -> "_Bench":
+        train = image_sets.read(dataset, "train")
+        held_out = image_sets.read(dataset, "test", train.classes)
         if min(len(train), len(held_out)) < FEWEST_IMAGES or len(train.classes) < 2:
             raise InputError(f"The {train.title} files are too small. Give each {FEWEST_IMAGES} images or more.")
-        return _Bench(network, size, shelf, train.at_most(size.images), held_out.at_most(size.test_images))
+        return _Bench(network, size, image_sets, train.at_most(size.images), held_out.at_most(size.test_images))
 
     @property
     def model(self) -> str:
         usual = _NETWORKS[self.network][2]
-        return self.network + (f" at 1/{usual // self.size.width} of its width" * (self.size.width < usual))
+        return self.network + (f" at 1/{usual // self.size.width} of its width" if self.size.width < usual else "")
 
     def trained(
         self, trial: Trial, train: Images, epochs: Sequence[int], *, regularised: bool = True
@@ -65,7 +65,7 @@ class _Bench:
             lambda: build(len(train.classes), self.size.width),
             train.pixels,
             train.labels,
-            Recipe(epochs[-1], rate, regularised),
+            Schedule(epochs[-1], rate, regularised),
             seed=trial.seed,
             folder=trial.folder / ("regularised" if regularised else "plain"),
             epochs=epochs,
@@ -93,7 +93,7 @@ class _Bench:
         device = best_device()
         name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
         layers = "alice-calibrated reads four layers; the other estimators read the penultimate one, as in the paper."
-        deciding = (self.size, self.shelf.digests)
+        deciding = (self.size, self.image_sets.digests)
         return Plan(run, self.size.trials, data, f"{self.model}, {setting}", (*notes, layers), deciding, name, **more)
 
 
@@ -101,8 +101,8 @@ def _accuracy(split: Split) -> float:
     return float(np.mean(split.predictions == split.labels))
 
 
-def vgg(size: Size, shelf: Shelf) -> Plan:
-    bench = _Bench.of("VGG16", "cifar100", size, shelf)
+def vgg(size: Size, image_sets: ImageSets) -> Plan:
+    bench = _Bench.of("VGG16", "cifar100", size, image_sets)
     early, last = size.stages
     memorising = 2 * last
 
@@ -123,8 +123,8 @@ def vgg(size: Size, shelf: Shelf) -> Plan:
     return bench.plan(run, f"{last} epochs", note)
 
 
-def imbalance(size: Size, shelf: Shelf) -> Plan:
-    bench = _Bench.of("VGG16", "cifar10", size, shelf)
+def imbalance(size: Size, image_sets: ImageSets) -> Plan:
+    bench = _Bench.of("VGG16", "cifar10", size, image_sets)
     first_starved = len(bench.train.classes) // 2
 
     def run(trial: Trial) -> None:
@@ -142,10 +142,10 @@ def imbalance(size: Size, shelf: Shelf) -> Plan:
     return bench.plan(run, f"{size.stages[-1]} epochs", note)
 
 
-def shift(size: Size, shelf: Shelf) -> Plan:
-    bench = _Bench.of("ResNet32", "cifar10", size, shelf)
-    datasets = {"far": "svhn" if shelf.has("svhn", "test") else "mnist", "near": "cifar100"}
-    foreign = {kind: shelf.read(name, "test").at_most(len(bench.held_out) // 2) for kind, name in datasets.items()}
+def shift(size: Size, image_sets: ImageSets) -> Plan:
+    bench = _Bench.of("ResNet32", "cifar10", size, image_sets)
+    datasets = {"far": "svhn" if image_sets.has("svhn", "test") else "mnist", "near": "cifar100"}
+    foreign = {kind: image_sets.read(name, "test").at_most(len(bench.held_out) // 2) for kind, name in datasets.items()}
 
     def run(trial: Trial) -> None:
         network = next(bench.trained(trial, bench.train, size.stages[-1:]))
@@ -167,31 +167,32 @@ def shift(size: Size, shelf: Shelf) -> Plan:
 
     far, near = (images.title for images in foreign.values())
     notes = [f"A case is the unfamiliar data and the proportion of CIFAR-10 to it. Far is {far}, and near is {near}."]
-    notes += [f"The published figures are for SVHN, not {far}."] * (far != "SVHN")
+    if far != "SVHN":
+        notes.append(f"The published figures are for SVHN, not {far}.")
     return bench.plan(run, f"{size.stages[-1]} epochs", *notes, more_data=f"; {far} and {near} as unfamiliar images")
 
 
-def projection(size: Size, shelf: Shelf) -> Plan:
-    bench = _Bench.of("VGG16", "cifar10", size, shelf)
+def projection(size: Size, image_sets: ImageSets) -> Plan:
+    bench = _Bench.of("VGG16", "cifar10", size, image_sets)
 
     def run(trial: Trial) -> None:
         from sklearn.neighbors import NearestNeighbors
 
         network = next(bench.trained(trial, bench.train, size.stages[-1:]))
         record = bench.analysed(trial, "", network, bench.train)
-        evidence, labels = on_test(record, "cross-entropy", FIGURE_2_DELTA), record.test.labels
-        points, view = framed(record.results.maps["nca"][-1]), evidence.view
+        run_rows, labels = on_test(record, "cross-entropy", FIGURE_2_DELTA), record.test.labels
+        points, assessment = framed(record.results.maps["nca"][-1]), run_rows.assessment
         near = labels[NearestNeighbors(n_neighbors=NEIGHBOURS).fit(points).kneighbors(return_distance=False)]
         mixed = np.array([np.bincount(row).max() < 0.75 * NEIGHBOURS for row in near])
-        scores = {name: at(FIGURE_2_DELTA) for name, at in evidence.estimators().items()}
+        scores = {name: at(FIGURE_2_DELTA) for name, at in run_rows.estimators().items()}
         for case, rows in (("classes-overlap", mixed), ("classes-apart", ~mixed)):
             for name in compared("no-indicator"):
-                found = {"accuracy": view.split.predictions == labels, "competent": view.competent}
+                found = {"accuracy": assessment.split.predictions == labels, "competent": assessment.competent}
                 for metric, values in (found | ({} if name == "trust-score" else {"mean_score": scores[name]})).items():
                     mean = values[rows].mean() if rows.any() else np.nan
                     trial.add(case, "cross-entropy", name, metric, mean, int(rows.sum()))
         trial.measure("all", record, "cross-entropy", "no-indicator")
-        drawn = {"x": points[:, 0], "y": points[:, 1], "label": labels, "true_probability": np.exp(-view.errors)}
+        drawn = {"x": points[:, 0], "y": points[:, 1], "label": labels, "true_probability": np.exp(-assessment.errors)}
         drawn |= {name: scores[name] for name in ("alice-paper", "alice-calibrated", "no-indicator")}
         rows = np.random.default_rng(0).permutation(len(labels))[:DRAWN_POINTS]
         trial.details["points"] = {name: values[rows].astype(float).round(3).tolist() for name, values in drawn.items()}
@@ -204,8 +205,8 @@ def projection(size: Size, shelf: Shelf) -> Plan:
     return bench.plan(run, f"{size.stages[-1]} epochs", note)
 
 
-def calibration(size: Size, shelf: Shelf) -> Plan:
-    bench = _Bench.of("ResNet32", "cifar10", size, shelf)
+def calibration(size: Size, image_sets: ImageSets) -> Plan:
+    bench = _Bench.of("ResNet32", "cifar10", size, image_sets)
 
     def run(trial: Trial) -> None:
         for epoch, network in zip(size.stages, bench.trained(trial, bench.train, size.stages), strict=True):
@@ -213,10 +214,10 @@ def calibration(size: Size, shelf: Shelf) -> Plan:
             record = bench.analysed(trial, case, network, bench.train)
             for error in ERRORS[::-1]:
                 trial.measure(case, record, error, "no-indicator")
-                evidence = on_test(record, error)
+                run_rows = on_test(record, error)
                 for name in ("alice-paper", "alice-calibrated"):
                     bins = reliability(
-                        evidence.estimators()[name](evidence.view.settings.delta), evidence.view.competent
+                        run_rows.estimators()[name](run_rows.assessment.settings.delta), run_rows.assessment.competent
                     )
                     sums = np.zeros((3, BINS))
                     sums[:, np.rint(bins.lower * BINS).astype(int)] = (

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from alice_viz.arrays import digest
+from alice_viz.data.dataset import Dataset
+from alice_viz.data.holdout import assign
+from alice_viz.data.labels import match
 from alice_viz.exceptions import InputError
-from alice_viz.sources.files.datasets import dataset_named, dataset_rows
-from alice_viz.sources.files.reading import read_data
-from alice_viz.sources.files.table_rows import Roles
-from alice_viz.sources.holdout import assign
-from alice_viz.sources.labels import match
-from alice_viz.sources.rows import Rows
+from alice_viz.execution.digest import digest
+from alice_viz.io.named_datasets import dataset_named, dataset_rows
+from alice_viz.io.reading import read_data
+from alice_viz.io.roles import ColumnRoles
 
 SIDE = 32
 TITLES = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "svhn": "SVHN", "mnist": "MNIST"}
@@ -44,7 +44,7 @@ class Images:
         return self if count is None or count >= len(self) else self.take(self.part(count / len(self), 0))
 
 
-class Shelf:
+class ImageSets:
     """With a ``folder``, its files DATASET_PART.npz. Without one, or with ``download``, torchvision's copies."""
 
     def __init__(self, folder: Path | None, *, download: bool) -> None:
@@ -74,7 +74,7 @@ class Shelf:
         self.digests[f"{dataset}_{part}"] = digest(pixels, labels)[:16]
         return Images(TITLES[dataset], pixels, labels, classes)
 
-    def _rows(self, dataset: str, part: str) -> Rows:
+    def _rows(self, dataset: str, part: str) -> Dataset:
         if self._download:
             named = dataset_named(dataset)
             assert named is not None
@@ -88,8 +88,8 @@ class Shelf:
                 f"{self._folder} has no {dataset}_{part}.npz. Put one there with 'images' and 'labels', "
                 "or leave --data out to download it."
             )
-        rows = read_data(path, Roles(), with_model=True)
-        if not isinstance(rows, Rows):
+        rows = read_data(path, ColumnRoles(), with_model=True)
+        if not isinstance(rows, Dataset):
             raise InputError(f"{path} has no 'images'. Save them beside their 'labels'.")
         return rows
 

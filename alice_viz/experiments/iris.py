@@ -4,11 +4,11 @@ from typing import Any
 
 from sklearn.datasets import load_iris
 
-from alice_viz.comparison.contenders import contenders
+from alice_viz.comparison.candidates import candidates
 from alice_viz.comparison.outcome import content_of
 from alice_viz.comparison.study import SPLITS, Study
 from alice_viz.experiments.trial import Plan, Trial
-from alice_viz.sources.files.frames import table_of
+from alice_viz.io.frames import table_of
 
 _METRICS = ("accuracy", "sce", "seconds", "waic", "r_hat")
 
@@ -16,7 +16,7 @@ _METRICS = ("accuracy", "sce", "seconds", "waic", "r_hat")
 def iris() -> Plan:
     flowers = load_iris(as_frame=True)
     rows = table_of(flowers.data, flowers.target_names[flowers.target], "Iris")
-    study = Study(rows, contenders({"plain": "fit:bayes", "temperatures": "fit:bayes-temperatures"}))
+    study = Study(rows, candidates({"plain": "fit:bayes", "temperatures": "fit:bayes-temperatures"}))
 
     def run(trial: Trial) -> None:
         trial.details = study.split(trial.seed, posteriors=not trial.number) | {"seed": trial.seed}

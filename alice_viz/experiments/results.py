@@ -1,27 +1,32 @@
 """An experiment's result: a CSV file of figures, and beside it a JSON file that says what made them."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import pandas as pd
 
 from alice_viz.exceptions import InputError
+from alice_viz.execution.files import first_bytes, write_file
 from alice_viz.experiments.catalogue import EXPERIMENTS
 from alice_viz.experiments.published import published
-from alice_viz.runs.notes import first_bytes, write_file
 from alice_viz.tables.rows import as_csv
 from alice_viz.text import counted
 
 KEYS = ["case", "error", "estimator", "metric"]
 COLUMNS = [*KEYS, "mean", "sd", "trials", "rows", "published"]
 KIND, FORMAT_VERSION = "alice-viz result", 1
+_ORIGIN_KEYS = (
+    *("experiment", "size", "data", "setting", "trials", "seed"),
+    *("device", "cores", "seconds", "created", "libraries", "notes"),
+)
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Field names are keys of the JSON file. ``seconds`` is the trials' time, without any interruptions."""
+    """``seconds`` is the trials' time, without any interruptions."""
 
     experiment: str
     size: str
@@ -74,7 +79,8 @@ def origin_path(path: Path) -> Path:
 
 
 def write_result(result: Result, path: Path) -> None:
-    content = {"format": KIND, "format_version": FORMAT_VERSION, **asdict(result.origin), "details": result.details}
+    origin = {key: getattr(result.origin, key) for key in _ORIGIN_KEYS}
+    content = {"format": KIND, "format_version": FORMAT_VERSION, **origin, "details": result.details}
     write_file(origin_path(path), json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode() + b"\n")
     write_file(path, as_csv(result.table))
 
@@ -91,7 +97,7 @@ def read_result(path: Path) -> Result:
         content = json.loads(origin_path(path).read_bytes())
         if content["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} was written by a newer alice-viz. Upgrade alice-viz.")
-        origin = Origin(**{name: content[name] for name in Origin.__dataclass_fields__})
+        origin = msgspec.convert({key: content[key] for key in _ORIGIN_KEYS}, Origin)
         kinds = dict.fromkeys(KEYS, str) | dict.fromkeys(("mean", "sd", "published"), float)
         table = pd.read_csv(path, dtype=kinds)[COLUMNS].fillna(dict.fromkeys(KEYS, ""))
         if origin.experiment not in EXPERIMENTS or table.empty:
@@ -99,7 +105,7 @@ def read_result(path: Path) -> Result:
         return Result(origin, table, dict(content["details"]))
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, msgspec.ValidationError):
         raise InputError(
             f"{path} and {origin_path(path).name} are not as `alice-viz reproduce` wrote them. Run it again."
         ) from None

@@ -1,6 +1,5 @@
 """Running an experiment's trials, and resuming them."""
 
-import logging
 import os
 import time
 from datetime import UTC, datetime
@@ -10,14 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from alice_viz import __version__
+from alice_viz.execution import progress
+from alice_viz.execution.journal import Journal
 from alice_viz.experiments.catalogue import EXPERIMENTS
 from alice_viz.experiments.results import Origin, Result, summarised, write_result
 from alice_viz.experiments.sizes import SIZES
 from alice_viz.experiments.trial import Plan, Trial
-from alice_viz.runs.journal import Journal
-
-logger = logging.getLogger(__name__)
+from alice_viz.version import __version__
 
 
 def plan_of(name: str, size: str, data: Path | None) -> Plan:
@@ -25,9 +23,9 @@ def plan_of(name: str, size: str, data: Path | None) -> Plan:
     make = getattr(import_module(f"alice_viz.experiments.{module}"), function)
     if not EXPERIMENTS[name].network:
         return make()
-    from alice_viz.experiments.images import Shelf
+    from alice_viz.experiments.images import ImageSets
 
-    return make(SIZES[name][size], Shelf(data, download=size == "full"))
+    return make(SIZES[name][size], ImageSets(data, download=size == "full"))
 
 
 def reproduce(
@@ -46,14 +44,19 @@ def reproduce(
     journal = Journal(name, size, seed, plan.deciding, runs and runs.resolve())
 
     def run(number: int) -> dict[str, Any]:
-        logger.info("Trial %d of %d", number + 1, trials)
+        progress.report(f"Trial {number + 1} of {trials}", number / trials)
         trial = Trial(number, seed + number, journal.folder / str(number), None if number else runs, name)
         start = time.perf_counter()
-        plan.run(trial)
+        with progress.reporting(True):  # the steps of its analyses are not told
+            plan.run(trial)
         return {"values": trial.values, "details": trial.details, "seconds": time.perf_counter() - start}
 
     done = [journal.step(f"trial-{number}", partial(run, number)) for number in range(trials)]
-    libraries = ("numpy", "scikit-learn", *["torch"] * network, *["numpyro"] * (name == "iris"))
+    libraries = ["numpy", "scikit-learn"]
+    if network:
+        libraries.append("torch")
+    if name == "iris":
+        libraries.append("numpyro")
     origin = Origin(
         experiment=name,
         size=size,

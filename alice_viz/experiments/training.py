@@ -11,8 +11,8 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from alice_viz.runs.notes import write_file
-from alice_viz.sources.torch_model import best_device
+from alice_viz.execution.files import write_file
+from alice_viz.models.torch_pass import best_device
 
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BATCH, SHIFT = 64, 4
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Schedule:
     """AdamW, with the rate rising over the first tenth of the steps and falling in a straight line.
 
     ``regularised`` adds weight decay, random shifts and mirror images.
@@ -42,7 +42,7 @@ def stages(
     build: Callable[[], nn.Module],
     images: np.ndarray,
     labels: np.ndarray,
-    recipe: Recipe,
+    schedule: Schedule,
     *,
     seed: int,
     folder: Path,
@@ -54,10 +54,10 @@ def stages(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         network = build().to(device).to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05 * recipe.regularised)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05 * schedule.regularised)
     pixels, targets = torch.tensor(images, device=device), torch.tensor(labels, dtype=torch.long, device=device)
-    for epoch in range(_restore(latest, network, optimiser), recipe.epochs):
-        loss = _epoch(network, optimiser, pixels, targets, recipe, epoch, np.random.default_rng([seed, epoch]))
+    for epoch in range(_restore(latest, network, optimiser), schedule.epochs):
+        loss = _epoch(network, optimiser, pixels, targets, schedule, epoch, np.random.default_rng([seed, epoch]))
         if epoch + 1 in epochs:
             _save(folder / f"{epoch + 1}.safetensors", network.state_dict())
         moments = {
@@ -66,7 +66,7 @@ def stages(
             for name, value in state.items()
         }
         _save(latest, {**network.state_dict(), **moments, "epochs": torch.tensor(epoch + 1)})
-        logger.info("Training, epoch %d of %d: loss %.3f", epoch + 1, recipe.epochs, loss)
+        logger.info("Training, epoch %d of %d: loss %.3f", epoch + 1, schedule.epochs, loss)
     for epoch in epochs:
         network.load_state_dict(safetensors.torch.load_file(folder / f"{epoch}.safetensors"))
         yield network.eval()
@@ -77,16 +77,16 @@ def _epoch(
     optimiser: torch.optim.Optimizer,
     pixels: torch.Tensor,
     targets: torch.Tensor,
-    recipe: Recipe,
+    schedule: Schedule,
     epoch: int,
     rng: np.random.Generator,
 ) -> float:
     network.train()
     count, total = math.ceil(len(pixels) / BATCH), pixels.new_zeros((), dtype=torch.float32)
-    shown = _augmented(pixels, rng) if recipe.regularised else pixels
+    shown = _augmented(pixels, rng) if schedule.regularised else pixels
     for step, rows in enumerate(torch.tensor(rng.permutation(len(pixels)), device=pixels.device).tensor_split(count)):
-        done = (epoch * count + step + 0.5) / (recipe.epochs * count)
-        optimiser.param_groups[0]["lr"] = recipe.rate * min(done / 0.1, (1 - done) / 0.9)
+        done = (epoch * count + step + 0.5) / (schedule.epochs * count)
+        optimiser.param_groups[0]["lr"] = schedule.rate * min(done / 0.1, (1 - done) / 0.9)
         loss = nn.functional.cross_entropy(network(as_input(shown[rows])), targets[rows])
         optimiser.zero_grad()
         loss.backward()

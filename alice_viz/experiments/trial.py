@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from alice_viz.data.holdout import HoldoutRules
+from alice_viz.data.split import Split
 from alice_viz.evaluation.ranking import delta_grid
-from alice_viz.runs import storage
-from alice_viz.runs.analysis import analyse
-from alice_viz.runs.record import Record
-from alice_viz.sources.holdout import Rules
-from alice_viz.split import Split
-from alice_viz.tables.estimators import PROBABILITIES, Evidence
+from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.store import storage
+from alice_viz.store.record import Record
+from alice_viz.tables.estimators import RunRows, is_probability
 from alice_viz.tables.metrics import measure
 
 logger = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class Trial:
         """The same analysis as a user's model gets, so that a kept run shows the trial's own figures."""
         logger.info("Trial %d: analysing %s", self.number + 1, case or model)
         about = f"Made by `alice-viz reproduce {self.name}`, trial {self.number + 1}: {model}."
-        record = analyse(train, validation, test, rules=Rules(self.seed), messages=[about])
+        record = analyze_splits(train, validation, test, rules=HoldoutRules(self.seed), messages=[about])
         if self.runs:
             storage.save(record, self.runs / "-".join(filter(None, (self.name, case))), overwrite=True)
         return record
@@ -53,18 +53,20 @@ class Trial:
 
         The accuracy, the chance level and ``more`` belong to the model, and are repeated for each estimator.
         """
-        evidence = on_test(record, error)
-        evidence = evidence if rows is None else evidence.take(rows)
-        view, estimators = evidence.view, evidence.estimators()
-        deltas = delta_grid(record.on_validation(view.settings).errors)
-        accuracy = float(np.mean(view.split.predictions == view.split.labels)) if len(view) else math.nan
+        run_rows = on_test(record, error)
+        run_rows = run_rows if rows is None else run_rows.take(rows)
+        assessment, estimators = run_rows.assessment, run_rows.estimators()
+        deltas = delta_grid(record.on_validation(assessment.settings).errors)
+        accuracy = (
+            float(np.mean(assessment.split.predictions == assessment.split.labels)) if len(assessment) else math.nan
+        )
         for name in compared(ablation):
-            precision, chance = measure("map", estimators[name], view, deltas)
+            precision, chance = measure("map", estimators[name], assessment, deltas)
             found = {"accuracy": accuracy, **more, "map": precision.value, "chance": chance}
-            for metric in ("auroc", "augrc", *["ece"] * (name in PROBABILITIES)):
-                found[metric] = measure(metric, estimators[name], view, deltas)[0].value
+            for metric in ("auroc", "augrc", "ece") if is_probability(name) else ("auroc", "augrc"):
+                found[metric] = measure(metric, estimators[name], assessment, deltas)[0].value
             for metric, value in found.items():
-                self.add(case, error, name, metric, value, len(view))
+                self.add(case, error, name, metric, value, len(assessment))
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,6 @@ def compared(ablation: str) -> tuple[str, ...]:
     return ("softmax", "trust-score", ablation, "alice-paper", "alice-calibrated")
 
 
-def on_test(record: Record, error: str, delta: float | None = None) -> Evidence:
+def on_test(record: Record, error: str, delta: float | None = None) -> RunRows:
     """The paper's method and ablations at the penultimate layer, beside the calibrated method on all layers."""
-    return Evidence(record, record.on_test(record.settings(method="paper", error=error, delta=delta)), "test")
+    return RunRows(record, record.on_test(record.settings(method="paper", error=error, delta=delta)), "test")

@@ -7,26 +7,28 @@ from alice_viz.figures.layers import layers_figure
 from alice_viz.figures.map import SCORE, colouring, framed, map_figure
 from alice_viz.figures.scores import distribution_figure, reliability_figure, risk_figure
 from alice_viz.figures.style import Figure
-from alice_viz.runs.record import Record
-from alice_viz.tables.estimators import Evidence
-from alice_viz.tables.layers import FACTORS, through_layers
+from alice_viz.store.record import Record
+from alice_viz.tables.estimators import RunRows
+from alice_viz.tables.layers import FACTORS, by_layer
 from alice_viz.tables.metrics import estimator_metrics
 from alice_viz.tables.scores import distribution, reliability_table, risk_table
-from alice_viz.tables.stops import tally
+from alice_viz.tables.stops import stop_counts
 from alice_viz.text import listed
 
 
-def named_figure(name: str, record: Record, view: Assessment) -> Figure:
-    """``view`` is the run's test rows."""
-    epsilon, known = view.settings.epsilon, Evidence.labelled(record, view)
-    points = record.results.maps["nca"][record.layer_position(view.settings)]
+def named_figure(name: str, record: Record, assessment: Assessment) -> Figure:
+    """``assessment`` is the run's test rows."""
+    epsilon, known = assessment.settings.epsilon, RunRows.labelled(record, assessment)
+    points = record.results.maps["nca"][record.layer_position(assessment.settings)]
     charts = {
-        "scores": lambda: distribution_figure(distribution(tally(view, [view.settings.delta])), epsilon),
-        "map": lambda: map_figure(framed(points), view, [colouring(view, SCORE)]),
-        "layers": lambda: layers_figure(through_layers(Evidence(record, view, "test"), tuple(FACTORS))),
+        "scores": lambda: distribution_figure(
+            distribution(stop_counts(assessment, [assessment.settings.delta])), epsilon
+        ),
+        "map": lambda: map_figure(framed(points), assessment, [colouring(assessment, SCORE)]),
+        "layers": lambda: layers_figure(by_layer(RunRows(record, assessment, "test"), tuple(FACTORS))),
         "ablations": lambda: metrics_figure(estimator_metrics(known), ("map", "auroc", "augrc")),
-        "reliability": lambda: reliability_figure(reliability_table(known.view), epsilon),
-        "risk": lambda: risk_figure(risk_table(known.view)),
+        "reliability": lambda: reliability_figure(reliability_table(known.assessment), epsilon),
+        "risk": lambda: risk_figure(risk_table(known.assessment)),
     }
     if name not in charts:
         raise InputError(f"There is no figure called {name!r}. Choose one of: {listed(charts)}.")

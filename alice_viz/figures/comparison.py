@@ -42,8 +42,8 @@ def pair_figure(table: pd.DataFrame, labels: Sequence[int], classes: Sequence[st
         bottom, x, y = line == len(names) - 1, table[names[column]], table[names[line]]
         on = panels.axes(
             index,
-            axis(chart_text(names[column][:28]) * bottom, showticklabels=bottom),
-            axis(chart_text(names[line][:20]) * (not column), showticklabels=not column and line != column),
+            axis(chart_text(names[column][:28]) if bottom else "", showticklabels=bottom),
+            axis("" if column else chart_text(names[line][:20]), showticklabels=not column and line != column),
         )
         for code in np.unique(codes)[: len(CATEGORY_COLOURS)]:
             own = {"name": chart_text(classes[code]), "legendgroup": str(code), "showlegend": not index, **on}

@@ -7,7 +7,6 @@ import pandas as pd
 
 from alice_viz.figures.style import (
     BLUE,
-    ESTIMATOR_COLOURS,
     GREY,
     Figure,
     Panels,
@@ -15,13 +14,14 @@ from alice_viz.figures.style import (
     category_axis,
     described,
     error_bars,
+    estimator_colour,
     figure,
     note,
     numbers,
     rule,
     texts,
 )
-from alice_viz.tables.estimators import NAMES
+from alice_viz.tables.estimators import estimator_title
 from alice_viz.tables.metrics import METRICS
 
 
@@ -32,7 +32,9 @@ def metrics_figure(table: pd.DataFrame, metrics: tuple[str, ...]) -> Figure:
     panels, data = Panels(titles, len(metrics), gaps=(0.04, 0)), []
     for index, metric in enumerate(metrics):
         part = table[table["metric"] == metric]
-        names = category_axis([NAMES[name] for name in part["estimator"]], downwards=True, showticklabels=not index)
+        names = category_axis(
+            [estimator_title(name) for name in part["estimator"]], downwards=True, showticklabels=not index
+        )
         chance = part["chance"].max()
         end = 1.0 if directions[index] == "higher" else float(np.nanmax([*part["high"], chance, 0.01]))
         on = panels.axes(index, axis(range=[0, 1.22 * end], nticks=6), names)
@@ -44,7 +46,7 @@ def metrics_figure(table: pd.DataFrame, metrics: tuple[str, ...]) -> Figure:
                 "x": numbers(part["value"]),
                 **on,
             }
-            | {"marker": {"color": [ESTIMATOR_COLOURS[name] for name in part["estimator"]]}}
+            | {"marker": {"color": [estimator_colour(name) for name in part["estimator"]]}}
             | {
                 "error_x": error_bars(part["value"], part["low"], part["high"]),
                 "hovertext": described(part),
@@ -65,9 +67,9 @@ def metrics_figure(table: pd.DataFrame, metrics: tuple[str, ...]) -> Figure:
 def sweep_figure(table: pd.DataFrame, delta: float) -> Figure:
     """Average precision against δ."""
     data = [
-        {"type": "scatter", "mode": "lines" if len(part) > 1 else "markers", "name": NAMES[name]}
+        {"type": "scatter", "mode": "lines" if len(part) > 1 else "markers", "name": estimator_title(name)}
         | {"x": numbers(part["delta"]), "y": numbers(part["ap"]), "marker": {"size": 10}}
-        | {"line": {"color": ESTIMATOR_COLOURS[name], "width": 3 if name.startswith("alice") else 1.5}}
+        | {"line": {"color": estimator_colour(name), "width": 3 if name.startswith("alice") else 1.5}}
         | {"hovertemplate": "AP %{y:.3f} at δ = %{x:.3g}"}
         for name, part in table.groupby("estimator", sort=False)
     ]
@@ -88,7 +90,7 @@ def count_figure(table: pd.DataFrame) -> Figure:
         on = panels.axes(
             index,
             category_axis(list(dict.fromkeys(part["group"]))),
-            axis("mAP" * (not index), range=[0, 1.03]),
+            axis("" if index else "mAP", range=[0, 1.03]),
         )
         data += _grouped_bars(part, "group", panels.layout, on, legend=not index)
     return figure([*data, _chance_key()], 400, barmode="overlay", **panels.layout)
@@ -136,19 +138,20 @@ def _grouped_bars(
     width = 0.8 / len(estimators)
     for index, (name, part) in enumerate(estimators.items()):
         hover = [
-            f"{group}<br>{NAMES[name]}: {words}" for group, words in zip(texts(part[by]), described(part), strict=True)
+            f"{group}<br>{estimator_title(name)}: {words}"
+            for group, words in zip(texts(part[by]), described(part), strict=True)
         ]
         data.append(
             {
                 "type": "bar",
-                "name": NAMES[name],
+                "name": estimator_title(name),
                 "legendgroup": name,
                 "showlegend": legend,
                 "width": 0.92 * width,
                 **on,
             }
             | {"x": numbers(np.arange(len(part)) - 0.4 + (index + 0.5) * width), "y": numbers(part["value"])}
-            | {"marker": {"color": ESTIMATOR_COLOURS[name]}, "hovertext": hover, "hoverinfo": "text"}
+            | {"marker": {"color": estimator_colour(name)}, "hovertext": hover, "hoverinfo": "text"}
             | {"error_y": error_bars(part["value"], part["low"], part["high"])}
         )
     for place, row in enumerate(table.drop_duplicates(by).itertuples()):

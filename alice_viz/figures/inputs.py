@@ -1,105 +1,98 @@
-"""Inputs as small pieces of HTML: a thumbnail, a text or a table's row. All users' text is escaped here."""
+"""Inputs as small pieces of HTML: a thumbnail, a text or a table's row."""
 
 import base64
 import io
 from collections.abc import Iterable
-from html import escape
+from dataclasses import dataclass
 
 import numpy as np
+from markupsafe import Markup
 from PIL import Image
 
+from alice_viz.data.labels import name_of
+from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
+from alice_viz.figures.html import macros
 from alice_viz.figures.style import scale_colours
-from alice_viz.sources.labels import name_of
-from alice_viz.split import Split
 
 
-def picture(image: np.ndarray) -> str:
-    file = io.BytesIO()
-    Image.fromarray(np.ascontiguousarray(image)).save(file, "PNG")
-    return f'<img alt="The input" src="data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}">'
+@dataclass(frozen=True)
+class ShownColumns:
+    """The first columns' names and values, and how many more there are."""
+
+    values: list[tuple[str, str]]
+    more: int
 
 
-def cell(value: object, longest: int = 60) -> str:
-    """A value of a user's column, shortened."""
-    text = f"{value:.6g}" if isinstance(value, float | np.floating) and np.isfinite(value) else name_of(value)
-    return escape(text if len(text) <= longest else f"{text[: longest - 1]}…") or "<i>missing</i>"
+@dataclass(frozen=True)
+class ShownInput:
+    """What the model read, as far as the run knows it: a picture's address, else a text, else a row's columns."""
+
+    name: str
+    picture: str | None
+    text: str | None
+    columns: ShownColumns
+    prediction: str
+    label: str
+    right: bool
 
 
-def content(split: Split, row: int, *, fields: int = 5) -> str:
-    """What the model read, as far as the run knows it: an image, a text, or the first of a row's columns."""
-    if split.images is not None:
-        return picture(split.images[row])
-    if split.is_text:
-        return f'<q class="av-text">{cell(split.meta[split.inputs[0]][row], 40 * fields)}</q>'
-    return columns(split, row, split.inputs or tuple(split.meta), fields)
-
-
-def columns(split: Split, row: int, names: tuple[str, ...], most: int) -> str:
-    lines = "".join(f"<dt>{cell(name)}</dt><dd>{cell(split.meta[name][row])}</dd>" for name in names[:most])
-    more = f"<dt>and {len(names) - most:,} more</dt><dd></dd>" if len(names) > most else ""
-    return f'<dl class="av-fields">{lines}{more}</dl>' if names else ""
-
-
-def row_name(split: Split, row: int) -> str:
-    """The user's id, or else the row's number in its file."""
-    return str(split.ids[row]) if split.ids is not None else f"row {split.source_rows[row]}"
-
-
-def _said(split: Split, row: int) -> str:
-    said = f"<b>{cell(split.classes[split.predictions[row]])}</b>"
-    if not split.label_names[row]:
-        return said
-    if split.labels[row] == split.predictions[row]:
-        return f'{said} <span class="av-right" title="The label agrees">✓</span>'
-    return f'{said} <span class="av-wrong" title="The label">✗ {cell(split.label_names[row])}</span>'
-
-
-def _score(score: float) -> str:
-    bar = f'<i style="width:{max(3, 100 * score):.0f}%;background:{scale_colours([score])[0]}"></i>'
-    return f'<span class="av-score"><span>{bar}</span>{score:.{2 if score < 0.995 else 3}f}</span>'
-
-
-def gallery(view: Assessment, positions: Iterable[int]) -> str:
+def gallery(assessment: Assessment, positions: Iterable[int]) -> Markup:
     """A tile for each row, with the model's answer and the score."""
-    split, tiles = view.split, []
-    pictures = split.images is not None
-    for row in positions:
-        name = escape(row_name(split, row)[:80])
-        heading = "" if pictures else f"<small>{name}</small>"
-        tiles.append(
-            f'<button class="av-tile" data-row="{view.rows[row]}" title="{name}">'
-            f"{heading}{content(split, row)}<span>{_said(split, row)}</span>{_score(view.scores[row])}</button>"
-        )
-    return f'<div class="av-gallery {"av-pictures" * pictures}">{"".join(tiles)}</div>'
+    split, scores = assessment.split, assessment.scores
+    tiles = [
+        (assessment.rows[row], _shown(split, row), scores[row], *scale_colours([scores[row]])) for row in positions
+    ]
+    return macros("inputs").gallery(tiles, split.images is not None)
 
 
-def training_gallery(train: Split, rows: Iterable[int]) -> str:
+def training_gallery(train: Split, rows: Iterable[int]) -> Markup:
     """Training rows under their labels."""
-    tiles = "".join(
-        f'<div class="av-tile">{content(train, row) or f"<small>{cell(row_name(train, row))}</small>"}'
-        f"<span><b>{cell(train.label_names[row])}</b></span></div>"
-        for row in rows
-    )
-    return f'<div class="av-gallery {"av-pictures" * (train.images is not None)}">{tiles}</div>'
+    return macros("inputs").training_gallery([_shown(train, row) for row in rows], train.images is not None)
 
 
-def labelled_pictures(images: np.ndarray, labels: np.ndarray | None, count: int) -> str:
+def labelled_pictures(images: np.ndarray, labels: np.ndarray | None, count: int) -> Markup:
     """A few images from all over a dataset, under their labels."""
     rows = np.linspace(0, len(images) - 1, min(count, len(images))).astype(int)
-    tiles = "".join(
-        f'<div class="av-tile">{picture(images[row])}<span><b>{cell("" if labels is None else labels[row])}</b>'
-        "</span></div>"
-        for row in rows
-    )
-    return f'<div class="av-gallery av-pictures">{tiles}</div>'
+    pairs = [(_address(images[row]), "" if labels is None else _short(labels[row])) for row in rows]
+    return macros("inputs").labelled_pictures(pairs)
 
 
-def hover_card(split: Split, row: int, *, fields: int = 5) -> str:
+def hover_card(split: Split, row: int) -> Markup:
     """The input, its name and the model's answer."""
-    confidence = f"<small>softmax {split.probabilities[row].max():.3f}</small>"
-    name = f"<small>{cell(row_name(split, row))}</small>"
-    return (
-        "<div "
-        f'class="av-input">{name}{content(split, row, fields=fields)}<span>{_said(split, row)}</span>{confidence}</div>'
+    return macros("inputs").card(_shown(split, row), split.probabilities[row].max())
+
+
+def detail_card(split: Split, row: int) -> Markup:
+    """`hover_card` at greater length, and the columns that the model did not read."""
+    unread = tuple(name for name in split.meta if name not in split.inputs)
+    others = _columns(split, row, unread if split.inputs or split.images is not None else (), 12)
+    return macros("inputs").card(_shown(split, row, fields=24), split.probabilities[row].max(), others)
+
+
+def _shown(split: Split, row: int, *, fields: int = 5) -> ShownInput:
+    return ShownInput(
+        name=_short(split.ids[row], 80) if split.ids is not None else f"row {split.source_rows[row]}",
+        picture=None if split.images is None else _address(split.images[row]),
+        text=_short(split.meta[split.inputs[0]][row], 40 * fields) if split.is_text else None,
+        columns=_columns(split, row, split.inputs or tuple(split.meta), fields),
+        prediction=_short(split.classes[split.predictions[row]]),
+        label=_short(split.label_names[row]),
+        right=split.labels[row] == split.predictions[row],
     )
+
+
+def _columns(split: Split, row: int, names: tuple[str, ...], most: int) -> ShownColumns:
+    values = [(_short(name), _short(split.meta[name][row])) for name in names[:most]]
+    return ShownColumns(values, len(names) - len(values))
+
+
+def _address(image: np.ndarray) -> str:
+    file = io.BytesIO()
+    Image.fromarray(np.ascontiguousarray(image)).save(file, "PNG")
+    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def _short(value: object, longest: int = 60) -> str:
+    text = f"{value:.6g}" if isinstance(value, float | np.floating) and np.isfinite(value) else name_of(value)
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"

@@ -3,23 +3,23 @@
 import numpy as np
 import pandas as pd
 
+from alice_viz.data.layers import ALL_LAYERS
 from alice_viz.figures.style import (
     COMPETENCE_SCALE,
-    ESTIMATOR_COLOURS,
     Figure,
     Panels,
     axis,
     category_axis,
     described,
     error_bars,
+    estimator_colour,
     figure,
     note,
     numbers,
     rule,
     texts,
 )
-from alice_viz.split import ALL_LAYERS
-from alice_viz.tables.estimators import NAMES
+from alice_viz.tables.estimators import estimator_title
 from alice_viz.tables.layers import MEASURES
 
 
@@ -38,13 +38,13 @@ def layers_figure(table: pd.DataFrame) -> Figure:
                     {
                         "type": "scatter",
                         "mode": "lines+markers",
-                        "name": NAMES[estimator],
+                        "name": estimator_title(estimator),
                         "legendgroup": method,
                         **on,
                     }
                     | {"x": [layers.index(layer) for layer in part["layer"]], "y": numbers(part["value"])}
                     | {
-                        "line": {"color": ESTIMATOR_COLOURS[estimator]},
+                        "line": {"color": estimator_colour(estimator)},
                         "showlegend": not index and not together,
                     }
                     | {
@@ -55,7 +55,7 @@ def layers_figure(table: pd.DataFrame) -> Figure:
                     }
                     | {
                         "error_y": error_bars(part["value"], part["low"], part["high"])
-                        | {"color": ESTIMATOR_COLOURS[estimator]}
+                        | {"color": estimator_colour(estimator)}
                     }
                     | {"hovertext": described(part), "hoverinfo": "text+name"}
                 )

@@ -17,10 +17,12 @@ MOST_CELLS = 4_000_000
 """Past this many rows × values of δ, the map and the reliability diagram follow δ only on release."""
 
 
-def delta_frames(view: Assessment, deltas: Sequence[float], draw: Callable[[Assessment], Figure]) -> dict[str, Any]:
+def delta_frames(
+    assessment: Assessment, deltas: Sequence[float], draw: Callable[[Assessment], Figure]
+) -> dict[str, Any]:
     """A chart's traces and titles at each stop of δ, unless the rows are so many that it follows on release."""
-    follows = len(deltas) > 1 and len(deltas) * len(view) <= MOST_CELLS
-    return as_frames(deltas, [draw(view.at(delta=delta)) for delta in deltas] if follows else [])
+    follows = len(deltas) > 1 and len(deltas) * len(assessment) <= MOST_CELLS
+    return as_frames(deltas, [draw(assessment.at(delta=delta)) for delta in deltas] if follows else [])
 
 
 def as_frames(deltas: Sequence[float], drawn: Sequence[Figure]) -> dict[str, Any]:
@@ -30,24 +32,24 @@ def as_frames(deltas: Sequence[float], drawn: Sequence[Figure]) -> dict[str, Any
 
 def map_data(
     points: np.ndarray,
-    view: Assessment,
+    assessment: Assessment,
     colour: Callable[[Assessment], list[Colouring]],
     stops: tuple[list[float], list[float]],
     height: int,
 ) -> dict[str, Any]:
     """The frame, the points, and each row's colour, trust and outcome at each stop of δ."""
     deltas, epsilons = stops
-    if len(deltas) * len(view) > MOST_CELLS:
-        deltas = [view.settings.delta]
-    views = [view.at(delta=delta) for delta in deltas]
-    coloured = [colour(at) for at in views]
+    if len(deltas) * len(assessment) > MOST_CELLS:
+        deltas = [assessment.settings.delta]
+    assessments = [assessment.at(delta=delta) for delta in deltas]
+    coloured = [colour(at) for at in assessments]
     panels = []
     for frames in zip(*coloured, strict=True):
         fixed = all(np.array_equal(frame.codes, frames[0].codes) for frame in frames)
         # The browser works a trust decision out itself, from the outcome and the score's bucket.
         decision = frames[0].title == DECISION
         codes = (
-            [outcome_codes(at) for at in views]
+            [outcome_codes(at) for at in assessments]
             if decision
             else [frame.codes for frame in frames[: 1 if fixed else None]]
         )
@@ -63,8 +65,8 @@ def map_data(
     return {
         "figure": map_frame(coloured[0], height),
         "points": encoded(points, "<f4"),
-        "rows": encoded(view.rows, "<u4"),
-        "buckets": encoded([buckets(at, epsilons) for at in views], "u1"),
+        "rows": encoded(assessment.rows, "<u4"),
+        "buckets": encoded([buckets(at, epsilons) for at in assessments], "u1"),
         "panels": panels,
         "deltas": deltas,
         "epsilons": epsilons,
@@ -73,7 +75,7 @@ def map_data(
 
 def raster_data(
     points: np.ndarray,
-    view: Assessment,
+    assessment: Assessment,
     panels: list[Colouring],
     window: Sequence[float],
     height: int,
@@ -101,8 +103,8 @@ def raster_data(
         sums = [summed(shade[panel.codes] if weights is None else shade[panel.codes] * weights) for shade in channels]
         pictures.append(encoded(np.stack([*(np.rint(sums / np.maximum(totals, 1e-9))), opacity], axis=2), "u1"))
     raster = {"width": across, "height": down, "window": list(window), "pictures": pictures}
-    raster |= {"rows": len(view), "trusted": int(view.trusted.sum())}
-    stops = {"deltas": [view.settings.delta], "epsilons": [view.settings.epsilon]}
+    raster |= {"rows": len(assessment), "trusted": int(assessment.trusted.sum())}
+    stops = {"deltas": [assessment.settings.delta], "epsilons": [assessment.settings.epsilon]}
     none = dict.fromkeys(("points", "rows", "buckets"), "")
     return {
         "figure": map_frame(panels, height),

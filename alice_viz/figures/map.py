@@ -59,41 +59,45 @@ def framed(points: np.ndarray) -> np.ndarray:
     return np.clip((2 * points - low - high) / np.where(high > low, high - low, 1), -EDGE, EDGE).astype(np.float32)
 
 
-def colour_choices(view: Assessment) -> list[str]:
+def colour_choices(assessment: Assessment) -> list[str]:
     built_in = [
         *(title for title, _ in FACTORS.values()),
         DECISION,
-        *[TRUE_ERROR] * bool(view.labelled.any()),
+        *([TRUE_ERROR] if assessment.labelled.any() else []),
     ]
-    return built_in + [name for name in groupings(view.split) if name not in built_in]
+    return built_in + [name for name in groupings(assessment.split) if name not in built_in]
 
 
-def colouring(view: Assessment, name: str) -> Colouring:
+def colouring(assessment: Assessment, name: str) -> Colouring:
     """One of `colour_choices`."""
     for key, (title, _) in FACTORS.items():
         if name == title and key == "within":
             legend = (("Outside tolerance", ORANGE), ("Within tolerance", BLUE))
-            return Colouring(title, factor_values(view, key).astype(np.uint8), [ORANGE, BLUE], legend)
+            return Colouring(title, factor_values(assessment, key).astype(np.uint8), [ORANGE, BLUE], legend)
         if name == title:
-            return _scaled(title, factor_values(view, key))
+            return _scaled(title, factor_values(assessment, key))
     if name == TRUE_ERROR:
-        return _error_colouring(view)
+        return _error_colouring(assessment)
     if name == DECISION:
-        possible = [view.labelled.any()] * 2 + [not view.labelled.all()]
+        possible = [assessment.labelled.any()] * 2 + [not assessment.labelled.all()]
         legend = [entry for entry, shown in zip(_DECISIONS, possible * 2, strict=True) if shown]  # type: ignore[assignment]
-        codes = outcome_codes(view) + 3 * view.trusted
+        codes = outcome_codes(assessment) + 3 * assessment.trusted
         return Colouring(name, codes.astype(np.uint8), [colour for _, colour in _DECISIONS], legend)
-    names, codes = group_codes(view.split, name)
+    names, codes = group_codes(assessment.split, name)
     palette = list(CATEGORY_COLOURS)
     entries = [(names[code], palette[code % len(palette)]) for code in np.flatnonzero(np.bincount(codes))[:24]]
     return Colouring(name, (codes % len(palette)).astype(np.uint8), palette, entries)
 
 
-def paper_panels(view: Assessment) -> list[Colouring]:
+def paper_panels(assessment: Assessment) -> list[Colouring]:
     """The paper's Figure 2. Without labels, the probe's certainty stands in for the true error."""
-    last = _error_colouring(view, "Inverse error") if view.labelled.any() else colouring(view, FACTORS["certainty"][0])
-    ablated = _scaled("Ablated ALICE: without the indicator", view.factors.familiarity)
-    return [colouring(view, groupings(view.split)[0]), _scaled("ALICE", view.scores), ablated, last]
+    last = (
+        _error_colouring(assessment, "Inverse error")
+        if assessment.labelled.any()
+        else colouring(assessment, FACTORS["certainty"][0])
+    )
+    ablated = _scaled("Ablated ALICE: without the indicator", assessment.factors.familiarity)
+    return [colouring(assessment, groupings(assessment.split)[0]), _scaled("ALICE", assessment.scores), ablated, last]
 
 
 def _scaled(title: str, values: np.ndarray, ticks: Sequence[tuple[float, str]] = ()) -> Colouring:
@@ -102,13 +106,15 @@ def _scaled(title: str, values: np.ndarray, ticks: Sequence[tuple[float, str]] =
     return Colouring(title, codes, palette, ticks=ticks or [(tick, f"{tick:g}") for tick in (0, 0.25, 0.5, 0.75, 1)])
 
 
-def _error_colouring(view: Assessment, title: str = TRUE_ERROR) -> Colouring:
+def _error_colouring(assessment: Assessment, title: str = TRUE_ERROR) -> Colouring:
     """No error is blue, as a full score is. Cross-entropy is shown as the true class's probability."""
-    if is_named(view.settings.error, "cross-entropy"):
-        return _scaled(title, np.exp(-view.errors), [(np.exp(-error), f"{error:g}") for error in (0, 0.2, 0.5, 1, 3)])
-    finite = view.errors[np.isfinite(view.errors)]
-    worst = 1.0 if view.settings.binary else float(finite.max(initial=0)) or 1.0
-    return _scaled(title, np.clip(1 - view.errors / worst, 0, 1), [(1, "0"), (0, f"{worst:.2g}")])
+    if is_named(assessment.settings.error, "cross-entropy"):
+        return _scaled(
+            title, np.exp(-assessment.errors), [(np.exp(-error), f"{error:g}") for error in (0, 0.2, 0.5, 1, 3)]
+        )
+    finite = assessment.errors[np.isfinite(assessment.errors)]
+    worst = 1.0 if assessment.settings.binary else float(finite.max(initial=0)) or 1.0
+    return _scaled(title, np.clip(1 - assessment.errors / worst, 0, 1), [(1, "0"), (0, f"{worst:.2g}")])
 
 
 def map_frame(panels: Sequence[Colouring], height: int) -> Figure:
@@ -163,12 +169,12 @@ def map_frame(panels: Sequence[Colouring], height: int) -> Figure:
     return drawn
 
 
-def map_figure(points: np.ndarray, view: Assessment, panels: Sequence[Colouring]) -> Figure:
+def map_figure(points: np.ndarray, assessment: Assessment, panels: Sequence[Colouring]) -> Figure:
     """The map with its rows as Plotly's own points, for a notebook."""
-    drawn, classes = map_frame(panels, 560), [chart_text(name) for name in view.split.classes]
+    drawn, classes = map_frame(panels, 560), [chart_text(name) for name in assessment.split.classes]
     hover = [
         f"row {row}: {classes[prediction]}, score {score:.3f}"
-        for row, prediction, score in zip(view.rows, view.split.predictions, view.scores, strict=True)
+        for row, prediction, score in zip(assessment.rows, assessment.split.predictions, assessment.scores, strict=True)
     ]
     for trace, panel in zip(drawn["data"], panels, strict=False):
         marker = {"size": 5, "color": np.array(panel.palette)[panel.codes].tolist()}

@@ -9,7 +9,6 @@ from alice_viz.evaluation.calibration import BINS
 from alice_viz.figures.style import (
     CATEGORY_COLOURS,
     COMPETENCE_SCALE,
-    ESTIMATOR_COLOURS,
     GREY,
     ORANGE,
     Figure,
@@ -17,12 +16,13 @@ from alice_viz.figures.style import (
     axis,
     category_axis,
     error_bars,
+    estimator_colour,
     figure,
     note,
     numbers,
     translucent,
 )
-from alice_viz.tables.estimators import NAMES
+from alice_viz.tables.estimators import estimator_title, estimator_titles
 from alice_viz.text import chart_text
 
 _MARK = {"type": "scatter", "mode": "markers"}
@@ -35,14 +35,14 @@ def beside_published(table: pd.DataFrame, metric: str, title: str) -> Figure:
     for index, error in enumerate(errors):
         part = table[(table["error"] == error) & (table["metric"] == metric)]
         places = {case: place for place, case in enumerate(dict.fromkeys(part["case"]))}
-        on = panels.axes(index, category_axis(list(places)), axis(title * (not index), rangemode="tozero"))
+        on = panels.axes(index, category_axis(list(places)), axis("" if index else title, rangemode="tozero"))
         width, published = 0.8 / max(1, part["estimator"].nunique()), []
         for position, (name, own) in enumerate(part.groupby("estimator", sort=False)):
             x, spread = own["case"].map(places) - 0.4 + (position + 0.5) * width, own["sd"].fillna(0)
-            shown = NAMES.get(name) or chart_text(name)
+            shown = estimator_titles().get(name) or chart_text(name)
             data.append(
                 {"type": "bar", "name": shown, "legendgroup": name, "showlegend": not index, "width": 0.92 * width}
-                | {"x": numbers(x), "y": numbers(own["mean"]), "marker": {"color": ESTIMATOR_COLOURS.get(name, GREY)}}
+                | {"x": numbers(x), "y": numbers(own["mean"]), "marker": {"color": estimator_colour(name)}}
                 | {"error_y": error_bars(own["mean"], (own["mean"] - spread).clip(0), own["mean"] + spread), **on}
                 | {"hovertemplate": f"{shown}: %{{y:.3f}}<extra></extra>"}
             )
@@ -69,19 +69,23 @@ def against_delta_figure(curves: dict[str, dict[str, list[float]]]) -> Figure:
     """The appendix's picture, a panel for each case: the mean score against δ, and the truly competent share."""
     panels, data = Panels([chart_text(case) for case in curves], 4, gaps=(0.04, 0.22)), []
     for index, curve in enumerate(curves.values()):
-        on = panels.axes(index, axis("δ" * (index >= 4), type="log", dtick=1), axis(range=[-0.02, 1.02]))
-        for name, colour in (("competent", GREY), *((n, ESTIMATOR_COLOURS[n]) for n in list(NAMES)[:2])):
+        on = panels.axes(index, axis("δ" if index >= 4 else "", type="log", dtick=1), axis(range=[-0.02, 1.02]))
+        for name, colour in (("competent", GREY), *((n, estimator_colour(n)) for n in list(estimator_titles())[:2])):
             line = {"color": colour, "width": 6 if name == "competent" else 2}
             data.append(
                 {"type": "scatter", "mode": "lines", "x": curve["delta"], "y": curve[name], "line": line, **on}
-                | {"name": NAMES.get(name, "Competent share"), "legendgroup": name, "showlegend": not index}
+                | {
+                    "name": estimator_titles().get(name, "Competent share"),
+                    "legendgroup": name,
+                    "showlegend": not index,
+                }
             )
     return figure(data, 460, **panels.layout)
 
 
 def projection_figure(points: pd.DataFrame, classes: list[str], estimator: str) -> Figure:
     """Figure 2: one NCA map coloured by class, ALICE, ablated ALICE and the true class's probability."""
-    titles = ["Class", NAMES[estimator], "Ablated ALICE: without the indicator", "Inverse error"]
+    titles = ["Class", estimator_title(estimator), "Ablated ALICE: without the indicator", "Inverse error"]
     panels, data = Panels(titles, 2, gaps=(0.015, 0.07)), []
     bare = axis(showticklabels=False, showgrid=False, showline=True, mirror=True)
     for index, column in enumerate(("label", estimator, "no-indicator", "true_probability")):
@@ -123,8 +127,8 @@ def stages_figure(bins: pd.DataFrame, colour: str, columns: int) -> Figure:
     for index, part in enumerate(parts.values()):
         on = panels.axes(
             index,
-            axis("Score" * (index >= len(parts) - columns), range=[0, 1], dtick=0.2),
-            axis("Competent share" * (not index % columns), range=[0, 1.02]),
+            axis("Score" if index >= len(parts) - columns else "", range=[0, 1], dtick=0.2),
+            axis("" if index % columns else "Competent share", range=[0, 1.02]),
         )
         hover = [f"{r.rows:,.0f} rows: mean score {r.score:.3f}, {r.observed:.1%} competent" for r in part.itertuples()]
         common = {"x": numbers(part["lower"] + 0.5 / BINS), "showlegend": not index, **on}

@@ -1,16 +1,14 @@
-"""Regions as a chart, as outlines on the map, and as cards of HTML in which all users' text is escaped."""
+"""Regions as a chart, as outlines on the map, and in a sentence."""
 
 from collections.abc import Sequence
-from html import escape
 
 import numpy as np
 import pandas as pd
 
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.figures.inputs import gallery
 from alice_viz.figures.style import GREY, ORANGE, Figure, axis, category_axis, error_bars, figure, numbers
 from alice_viz.projection.lasso import core_outline
-from alice_viz.regions.cards import CAUSES, FINE, Card
+from alice_viz.regions.summaries import RegionSummary
 from alice_viz.text import chart_text, counted, percent
 
 
@@ -81,74 +79,11 @@ def outline_regions(frame: Figure, regions: Sequence[tuple[str, str, np.ndarray]
         )
 
 
-def card_html(
-    card: Card,
-    view: Assessment,
-    note: str = "",
-    *,
-    raw: bool = True,
-    plain: bool = False,
-    size: tuple[int, int] | None = None,
-) -> str:
-    """``raw`` shows the inputs and the values of their columns. ``plain`` leaves the technical parts out.
-
-    ``size`` is the true count of its rows and of all rows, where the card was made from fewer.
-    """
-    observed, (cause, remedy) = card.observed, CAUSES[card.cause]
-    count, total = size or (len(card.rows), len(view))
-    stats = [("Size", counted(count, "input"), f"{percent(count / total)} of all")]
-    if not observed.reason:
-        interval = f"{percent(observed.low)} to {percent(observed.high)}" + f" on {counted(observed.rows, 'row')}" * (
-            not plain
-        )
-        stats.append(("The model fails on", percent(observed.value), interval))
-    if observed.reason or not plain:
-        stats.append(
-            (
-                "Expected to fail",
-                percent(card.expected),
-                "by the scores" + f"; {observed.reason}" * bool(observed.reason),
-            )
-        )
-    facts = [("Why", cause), ("What to do", remedy)]
-    if card.confusion and card.cause != FINE:
-        truth, answer, part = card.confusion
-        basis = "" if view.labelled.any() else ", going by the probe"
-        facts.append(("Usual mistake", f"{truth} taken for {answer}: {percent(part)} of its wrong answers{basis}."))
-    if card.rule and raw:
-        fit = (
-            f" This holds for {percent(card.rule.recall)} of them, and {percent(card.rule.precision)} of the rows "
-            "that it holds for are here."
-        )
-        facts.append(("Typically", f"{card.rule}.{fit * (not plain)}"))
-    if card.words and raw:
-        facts.append(("Distinctive words", ", ".join(card.words)))
-    if card.start_layer and not plain:
-        facts.append(("Starts at layer", card.start_layer))
-    if note:
-        facts.append(("Note", note))
-
-    tiles = "".join(
-        f'<div class="av-stat"><span class="av-label">{a}</span><strong>{b}</strong><small>{escape(c)}</small></div>'
-        for a, b, c in stats
-    )
-    lines = "".join(f"<dt>{term}</dt><dd>{escape(words)}</dd>" for term, words in facts)
-    examples = ""
-    if raw:
-        right = "Similar inputs that it gets right" if view.labelled.any() else "Similar inputs that are trusted"
-        for title, rows in (("Typical inputs", card.prototypes), (right, card.contrasts)):
-            examples += f'<div><span class="av-label">{title}</span>{gallery(view, rows)}</div>' * bool(len(rows))
-    return (
-        f'<div class="av-card"><div><div class="av-stats">{tiles}</div><dl class="av-facts">{lines}</dl></div>'
-        f"<div>{examples}</div></div>"
-    )
-
-
-def regions_sentence(cards: Sequence[Card], view: Assessment) -> str:
+def regions_sentence(cards: Sequence[RegionSummary], assessment: Assessment) -> str:
     """The Regions page's answer."""
-    if not view.labelled.any():
-        expected = sum(card.failures for card in cards) / max(float((1 - view.scores).sum()), 1e-9)
-        share = percent(sum(len(card.rows) for card in cards) / len(view))
+    if not assessment.labelled.any():
+        expected = sum(card.failures for card in cards) / max(float((1 - assessment.scores).sum()), 1e-9)
+        share = percent(sum(len(card.rows) for card in cards) / len(assessment))
         return (
             f"{percent(expected)} of the expected failures lie in {counted(len(cards), 'region')} "
             f"with {share} of the inputs."
@@ -156,12 +91,12 @@ def regions_sentence(cards: Sequence[Card], view: Assessment) -> str:
             else "No region of low competence stands out."
         )
     confirmed = [card for card in cards if card.confirmed]
-    if not view.failed.any():
+    if not assessment.failed.any():
         return "The model fails on none of these rows."
     if not confirmed:
         return "No failure region is confirmed: as far as these rows show, the failures are scattered."
     rows = np.concatenate([card.rows for card in confirmed])
     return (
-        f"{percent(view.failed[rows].sum() / view.failed.sum())} of the failures lie in "
-        f"{counted(len(confirmed), 'region')} with {percent(len(rows) / len(view))} of the inputs."
+        f"{percent(assessment.failed[rows].sum() / assessment.failed.sum())} of the failures lie in "
+        f"{counted(len(confirmed), 'region')} with {percent(len(rows) / len(assessment))} of the inputs."
     )

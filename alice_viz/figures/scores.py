@@ -6,7 +6,6 @@ import pandas as pd
 
 from alice_viz.figures.style import (
     BLUE,
-    ESTIMATOR_COLOURS,
     GREY,
     ORANGE,
     OUTCOME_COLOURS,
@@ -16,6 +15,7 @@ from alice_viz.figures.style import (
     band,
     category_axis,
     error_bars,
+    estimator_colour,
     figure,
     note,
     numbers,
@@ -23,7 +23,7 @@ from alice_viz.figures.style import (
     texts,
     translucent,
 )
-from alice_viz.tables.estimators import NAMES
+from alice_viz.tables.estimators import estimator_title
 from alice_viz.text import exact_percent
 
 EPSILON_LABEL = "ε "
@@ -58,19 +58,24 @@ def distribution_figure(table: pd.DataFrame, epsilon: float) -> Figure:
 def reliability_figure(table: pd.DataFrame, epsilon: float) -> Figure:
     """The paper's Figure 3 for each estimator: bars, their residuals to the diagonal, and the rows in each bin."""
     parts = dict(list(table.groupby("estimator", sort=False)))
-    titles = [f"{NAMES[name]}</b>: ECE {part['ece'].iloc[0]:.3f}<b>" for name, part in parts.items()]
+    titles = [f"{estimator_title(name)}</b>: ECE {part['ece'].iloc[0]:.3f}<b>" for name, part in parts.items()]
     panels, data = Panels([*titles, *[""] * len(parts)], len(parts), gaps=(0.07, 0.04)), []
     for index, (name, part) in enumerate(parts.items()):
-        first, colour = index == 0, ESTIMATOR_COLOURS[name]
+        first, colour = index == 0, estimator_colour(name)
         top = panels.axes(
             index,
             axis(range=[0, 1], dtick=0.2, showticklabels=False),
-            axis("Competent share" * first, range=[0, 1.02]),
+            axis("Competent share" if first else "", range=[0, 1.02]),
         )
         below = panels.axes(
             index + len(parts),
             axis("Score", range=[0, 1], dtick=0.2),
-            axis("Rows" * first, type="log", dtick=1, range=[-0.2, math.log10(max(10, part["rows"].sum())) + 0.2]),
+            axis(
+                "Rows" if first else "",
+                type="log",
+                dtick=1,
+                range=[-0.2, math.log10(max(10, part["rows"].sum())) + 0.2],
+            ),
         )
         panels.layout[f"yaxis{top['yaxis'][1:]}"]["domain"] = [0.27, 1]
         panels.layout[f"yaxis{below['yaxis'][1:]}"]["domain"] = [0, 0.21]
@@ -127,12 +132,12 @@ def risk_figure(
     """Risk against coverage. ``marks`` names points on the curve, as (coverage, risk)."""
     data = []
     for name, part in table.groupby("estimator", sort=False):
-        colour = ESTIMATOR_COLOURS[name]
+        colour = estimator_colour(name)
         if name != "softmax":
             steady = part[part["trusted"] >= min(100, part["trusted"].max() / 4)]
             data.append(band(steady["coverage"], steady["low"], steady["high"], colour))
         data.append(
-            {"type": "scatter", "mode": "lines", "name": NAMES[name], "line": {"color": colour, "width": 2.5}}
+            {"type": "scatter", "mode": "lines", "name": estimator_title(name), "line": {"color": colour, "width": 2.5}}
             | {
                 "x": numbers(part["coverage"]),
                 "y": numbers(part["risk"]),

@@ -2,19 +2,9 @@
 
 import pandas as pd
 
-from alice_viz.figures.style import (
-    BLUE,
-    ESTIMATOR_COLOURS,
-    ORANGE,
-    Figure,
-    axis,
-    category_axis,
-    figure,
-    numbers,
-    rule,
-)
-from alice_viz.split import ALL_LAYERS
-from alice_viz.tables.estimators import NAMES
+from alice_viz.data.layers import ALL_LAYERS
+from alice_viz.figures.style import BLUE, ORANGE, Figure, axis, category_axis, estimator_colour, figure, numbers, rule
+from alice_viz.tables.estimators import estimator_title
 
 
 def terms_figure(table: pd.DataFrame) -> Figure:
@@ -30,7 +20,7 @@ def terms_figure(table: pd.DataFrame) -> Figure:
         "symbol": "line-ns-open",
         "size": 14,
         "line": {"width": 2.5},
-        "color": ESTIMATOR_COLOURS["softmax"],
+        "color": estimator_colour("softmax"),
     }
     data.append(
         {
@@ -56,9 +46,9 @@ def path_figure(table: pd.DataFrame, epsilon: float) -> Figure:
         name = f"alice-{method}"
         for together, part in own.groupby(own["layer"] == ALL_LAYERS):
             data.append(
-                {"type": "scatter", "mode": "lines+markers", "name": NAMES[name], "showlegend": not together}
+                {"type": "scatter", "mode": "lines+markers", "name": estimator_title(name), "showlegend": not together}
                 | {"x": [layers.index(layer) for layer in part["layer"]], "y": numbers(part["score"])}
-                | {"line": {"color": ESTIMATOR_COLOURS[name]}, "customdata": numbers(part["familiarity"])}
+                | {"line": {"color": estimator_colour(name)}, "customdata": numbers(part["familiarity"])}
                 | {"marker": {"size": 10 if together else 7, "symbol": "diamond" if together else "circle"}}
                 | {"hovertemplate": "score %{y:.3f}, familiarity %{customdata:.3f}"}
             )

@@ -20,7 +20,7 @@ GRID = "rgba(139,147,161,0.22)"
 COMPETENCE_SCALE = ((0.0, "#c2410c"), (0.3, "#ee8a3c"), (0.6, SAND), (0.85, "#74b3d8"), (1.0, "#2563c9"))
 """From orange to blue, which all common kinds of colour blindness keep apart, with no white or black in it."""
 OUTCOME_COLOURS = {"competent": BLUE, "failed": ORANGE, "no label": GREY}
-ESTIMATOR_COLOURS = {
+_ESTIMATOR_COLOURS = {
     "alice-calibrated": BLUE,
     "alice-paper": "#14a596",
     "no-familiarity": "#b79ce8",
@@ -37,6 +37,10 @@ CATEGORY_COLOURS = (
     *("#2f7ed8", "#e69f00", "#14a596", "#cc79a7", "#d55e00", "#56b4e9"),
     *("#9467d6", "#a6b72e", "#9c6b4a", "#8b93a1", "#f2a08c", "#3d8f4e"),
 )
+
+
+def estimator_colour(name: str) -> str:
+    return _ESTIMATOR_COLOURS.get(name, CATEGORY_COLOURS[-1])
 
 
 def scale_colours(positions: Sequence[float] | np.ndarray) -> list[str]:
@@ -95,7 +99,7 @@ def figure(data: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
     above = {"orientation": "h", "x": 0, "xref": "container", "y": 1, "yref": "container", "yanchor": "top"}
     base = {
         "height": height,
-        "margin": {"l": 8, "r": 12, "b": 8, "t": 12 + 28 * legend + 22 * titled},
+        "margin": {"l": 8, "r": 12, "b": 8, "t": 12 + (28 if legend else 0) + (22 if titled else 0)},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "showlegend": legend,

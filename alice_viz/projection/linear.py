@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from alice_viz.arrays import rowwise
 from alice_viz.competence.gaussians import centre_and_unit, squared_distances
+from alice_viz.execution.blocks import rowwise
 
 SAMPLE = 20_000
 """Projections are fitted on at most this many rows, drawn evenly across classes."""

@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from alice_viz.arrays import chunks, rowwise
 from alice_viz.competence.gaussians import centre_and_unit, squared_distances
+from alice_viz.execution.blocks import chunks, rowwise
 from alice_viz.projection.linear import SAMPLE, fit_pca
 
 NEIGHBOURS = 15

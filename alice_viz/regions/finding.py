@@ -26,14 +26,14 @@ _MOST_CANDIDATES = 100
 
 
 @dataclass(frozen=True)
-class Terrain:
+class RowFeatures:
     """What the search knows of each row.
 
     Attributes
     ----------
     points : n × d, whitened, and ``residuals``, the same less the nearest class's mean.
     classes : the probe's n × K probabilities.
-    trouble : whether the row failed or, without a label, the chance that it does. Read on ``finding`` rows only.
+    failure : whether the row failed or, without a label, the chance that it does. Read on ``finding`` rows only.
     """
 
     points: np.ndarray
@@ -41,85 +41,85 @@ class Terrain:
     novelty: np.ndarray
     classes: np.ndarray
     predictions: np.ndarray
-    trouble: np.ndarray
+    failure: np.ndarray
     finding: np.ndarray
 
 
 @dataclass(frozen=True)
-class Found:
+class Region:
     """``key`` stays the same when the region is found again under other settings."""
 
     key: str
     members: np.ndarray
 
 
-def find_regions(terrain: Terrain) -> list[Found]:
-    """Regions that share no row, each with more trouble than the rows in no region."""
-    free = np.ones(len(terrain.novelty), dtype=bool)
-    found: list[Found] = []
+def find_regions(features: RowFeatures) -> list[Region]:
+    """Regions that share no row, each with more failures than the rows in no region."""
+    free = np.ones(len(features.novelty), dtype=bool)
+    found: list[Region] = []
     for candidates in (_unfamiliar, _far_out, _missed, _overlapping, _clusters):
-        remaining = list(candidates(terrain, free))
+        remaining = list(candidates(features, free))
         while remaining and len(found) < 3 * MOST_REGIONS:
-            evidence = _evidence(terrain, remaining, free)
+            evidence = _evidence(features, remaining, free)
             best = remaining.pop(int(np.argmax(evidence)))
             # Among many clusters some look bad by luck, so those need more evidence.
             if evidence.max() < _EVIDENCE * (3 if candidates is _clusters else 1):
                 break
-            found.append(Found(best.key, best.members & free))
+            found.append(Region(best.key, best.members & free))
             free = free & ~best.members
             # What is left of a candidate that was mostly this region is only its fringe.
             remaining = [c for c in remaining if 2 * np.count_nonzero(c.members & free) > np.count_nonzero(c.members)]
-    found.sort(key=lambda region: -terrain.trouble[region.members & terrain.finding].sum())
+    found.sort(key=lambda region: -features.failure[region.members & features.finding].sum())
     return found[:MOST_REGIONS]
 
 
-def _evidence(terrain: Terrain, candidates: list[Found], free: np.ndarray) -> np.ndarray:
+def _evidence(features: RowFeatures, candidates: list[Region], free: np.ndarray) -> np.ndarray:
     """Kulldorff's scan statistic: the log-likelihood ratio of a higher failure rate inside than outside."""
-    rows = np.flatnonzero(terrain.finding & free)
-    trouble, members = terrain.trouble[rows], np.array([candidate.members[rows] for candidate in candidates])
-    inside, within = members.sum(axis=1), members @ trouble
+    rows = np.flatnonzero(features.finding & free)
+    failure, members = features.failure[rows], np.array([candidate.members[rows] for candidate in candidates])
+    inside, within = members.sum(axis=1), members @ failure
 
     def likelihood(total: np.ndarray | float, count: np.ndarray | int) -> np.ndarray:
         rate = np.clip(total / np.maximum(count, 1), 0, 1)
         return count * (xlogy(rate, rate) + xlogy(1 - rate, 1 - rate))
 
-    ratio = likelihood(within, inside) + likelihood(trouble.sum() - within, len(rows) - inside)
-    usual = terrain.trouble[terrain.finding].mean() if len(rows) else 0
+    ratio = likelihood(within, inside) + likelihood(failure.sum() - within, len(rows) - inside)
+    usual = features.failure[features.finding].mean() if len(rows) else 0
     eligible = (inside >= FEWEST_ROWS) & (2 * inside <= len(rows)) & (within > usual * inside)
-    return np.where(eligible, ratio - likelihood(trouble.sum(), len(rows)), 0)
+    return np.where(eligible, ratio - likelihood(failure.sum(), len(rows)), 0)
 
 
-def _unfamiliar(terrain: Terrain, free: np.ndarray) -> Iterator[Found]:
+def _unfamiliar(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
     """Unusual rows that lie in a common direction, peeled off from the clearest group on.
 
     Along that one direction such a group stands out far more than by its distance. So clusters of unusual rows
     are only seeds: each is refined into the discriminant that sets its rows apart from the usual ones.
     """
     # Compressed, or a few wild rows would set every direction.
-    lengths = np.linalg.norm(terrain.residuals, axis=1, keepdims=True) + 1e-9
-    points = terrain.residuals * np.minimum(1, 2 * np.median(lengths) / lengths)
-    usual = terrain.finding & (terrain.novelty <= 1)
-    usual = usual if usual.sum() >= FEWEST_ROWS else terrain.finding
+    lengths = np.linalg.norm(features.residuals, axis=1, keepdims=True) + 1e-9
+    points = features.residuals * np.minimum(1, 2 * np.median(lengths) / lengths)
+    usual = features.finding & (features.novelty <= 1)
+    usual = usual if usual.sum() >= FEWEST_ROWS else features.finding
     if usual.sum() < FEWEST_ROWS:
         return
     points = points - points[usual].mean(axis=0)
     precision = np.linalg.inv(points[usual].T @ points[usual] / usual.sum() + 0.5 * np.eye(points.shape[1]))
     precision = precision.astype(np.float32)
     for _ in range(5):
-        rows = np.flatnonzero(free & terrain.finding)
-        own, novelty = points[rows], terrain.novelty[rows]
-        seeds = _seeds(terrain.residuals[rows] / lengths[rows], novelty > 1, terrain.trouble[rows] > 0.5)
+        rows = np.flatnonzero(free & features.finding)
+        own, novelty = points[rows], features.novelty[rows]
+        seeds = _seeds(features.residuals[rows] / lengths[rows], novelty > 1, features.failure[rows] > 0.5)
         groups = [group for seed in seeds if (group := _refined(own, novelty, precision, seed))]
         if not groups:
             return
         _, weights, typical = max(groups, key=lambda group: group[0])
-        members = free & _belongs(points @ weights, terrain.novelty, typical)
-        yield Found(f"unfamiliar-{rows[(own @ weights).argmax()]}", members)
+        members = free & _belongs(points @ weights, features.novelty, typical)
+        yield Region(f"unfamiliar-{rows[(own @ weights).argmax()]}", members)
         free = free & ~members
 
 
-def _seeds(directions: np.ndarray, unusual: np.ndarray, troubled: np.ndarray) -> Iterator[np.ndarray]:
-    for rows, counts in ((np.flatnonzero(unusual), (1, 3, 8)), (np.flatnonzero(unusual & troubled), (1, 3))):
+def _seeds(directions: np.ndarray, unusual: np.ndarray, failing: np.ndarray) -> Iterator[np.ndarray]:
+    for rows, counts in ((np.flatnonzero(unusual), (1, 3, 8)), (np.flatnonzero(unusual & failing), (1, 3))):
         for count in (count for count in counts if count * FEWEST_ROWS <= len(rows)):
             groups = squared_distances(directions[rows], _centres(directions[rows], count)).argmin(axis=1)
             yield from (rows[groups == group] for group in np.unique(groups))
@@ -146,19 +146,19 @@ def _belongs(along: np.ndarray, novelty: np.ndarray, typical: float) -> np.ndarr
     return (along > 0.55) & (novelty > 0.6 * typical - 0.8)
 
 
-def _far_out(terrain: Terrain, free: np.ndarray) -> Iterator[Found]:
+def _far_out(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
     """What is left of the very unusual rows, in no common direction."""
-    yield Found("unfamiliar", free & (terrain.novelty > 2.5))
+    yield Region("unfamiliar", free & (features.novelty > 2.5))
 
 
-def _missed(terrain: Terrain, free: np.ndarray) -> Iterator[Found]:
+def _missed(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
     """The part of the space that the probe gives to a class, where the model often answers otherwise."""
-    top = terrain.classes.argmax(axis=1)
-    seen, differs = free & terrain.finding, top != terrain.predictions
+    top = features.classes.argmax(axis=1)
+    seen, differs = free & features.finding, top != features.predictions
     for column in _commonest(top[seen & differs]):
         rows = seen & (top == column)
-        if differs[rows].mean() >= 0.25 and is_missed(terrain.classes[rows], terrain.predictions[rows]):
-            yield Found(f"missed-{column}", top == column)
+        if differs[rows].mean() >= 0.25 and is_missed(features.classes[rows], features.predictions[rows]):
+            yield Region(f"missed-{column}", top == column)
 
 
 def is_missed(classes: np.ndarray, predictions: np.ndarray) -> bool:
@@ -174,22 +174,22 @@ def is_missed(classes: np.ndarray, predictions: np.ndarray) -> bool:
     return bool(avoidable >= (0.6 if torn else 0.28))
 
 
-def _overlapping(terrain: Terrain, free: np.ndarray) -> Iterator[Found]:
+def _overlapping(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
     """The rows that the probe splits between the same two classes."""
-    two = np.sort(np.argpartition(terrain.classes, -2, axis=1)[:, -2:], axis=1)
-    torn = np.take_along_axis(terrain.classes, two, axis=1).min(axis=1) > 0.1
-    pairs = two[:, 0] * terrain.classes.shape[1] + two[:, 1]
-    for pair in _commonest(pairs[torn & free & terrain.finding]):
-        yield Found("overlap-{}-{}".format(*divmod(pair, terrain.classes.shape[1])), torn & (pairs == pair))
+    two = np.sort(np.argpartition(features.classes, -2, axis=1)[:, -2:], axis=1)
+    torn = np.take_along_axis(features.classes, two, axis=1).min(axis=1) > 0.1
+    pairs = two[:, 0] * features.classes.shape[1] + two[:, 1]
+    for pair in _commonest(pairs[torn & free & features.finding]):
+        yield Region("overlap-{}-{}".format(*divmod(pair, features.classes.shape[1])), torn & (pairs == pair))
 
 
-def _clusters(terrain: Terrain, free: np.ndarray) -> Iterator[Found]:
-    rows = np.flatnonzero(free & terrain.finding)
+def _clusters(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
+    rows = np.flatnonzero(free & features.finding)
     for count in (8, 20, 50):
         if 3 * count * FEWEST_ROWS <= len(rows):
-            cells = squared_distances(terrain.points, _centres(terrain.points[rows], count)).argmin(axis=1)
+            cells = squared_distances(features.points, _centres(features.points[rows], count)).argmin(axis=1)
             for cell in np.unique(cells[rows]):
-                yield Found(f"cluster-{rows[cells[rows] == cell][0]}-{count}", free & (cells == cell))
+                yield Region(f"cluster-{rows[cells[rows] == cell][0]}-{count}", free & (cells == cell))
 
 
 def _commonest(values: np.ndarray) -> Iterable[int]:

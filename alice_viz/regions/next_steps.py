@@ -18,11 +18,11 @@ def worth_labelling(points: np.ndarray, scores: np.ndarray, count: int) -> np.nd
     chosen = points[candidates].astype(np.float64)
     norms = np.einsum("ij,ij->i", chosen, chosen)
     distances = np.sqrt(np.maximum(norms[:, None] + norms - 2 * chosen @ chosen.T, 0)).astype(np.float32)
-    doubt = (1 - scores[candidates] + 1e-6).astype(np.float32)
+    weights = (1 - scores[candidates] + 1e-6).astype(np.float32)
     picks: list[int] = []
     nearest = np.full(len(candidates), np.median(distances) if count else 0, dtype=np.float32)
     for _ in range(count):
-        gains = np.maximum(nearest - distances, 0) @ doubt
+        gains = np.maximum(nearest - distances, 0) @ weights
         gains[picks] = -1
         picks.append(int(gains.argmax()))
         nearest = np.minimum(nearest, distances[picks[-1]])

@@ -1,18 +1,19 @@
 """Monitored batches: the timeline, and what moved in one of them."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 
 from alice_viz.evaluation.estimate import Z
 from alice_viz.evaluation.shift import BatchReport
-from alice_viz.runs.monitoring import BatchSummary
+from alice_viz.pipeline.monitoring import BatchSummary
 
 
 def timeline(summaries: Sequence[BatchSummary]) -> pd.DataFrame:
     """A row for each batch."""
-    table = pd.DataFrame([vars(summary) for summary in summaries]).drop(columns=["settings", "warning"])
+    table = pd.DataFrame([asdict(summary) for summary in summaries]).drop(columns=["settings", "warning"])
     return table.assign(
         moved_classes=table["moved_classes"].map(", ".join), moved_layer=table["moved_layer"].fillna("")
     )

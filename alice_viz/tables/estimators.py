@@ -5,85 +5,91 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from alice_viz.competence.baselines import max_softmax
-from alice_viz.competence.factors import ABLATIONS, METHODS, Factors, competence
+from alice_viz.competence.baselines import BASELINES, max_softmax
+from alice_viz.competence.factors import ABLATIONS, Factors, competence
+from alice_viz.competence.methods import METHODS, default_first, layer_choices
 from alice_viz.competence.settings import Settings
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.runs.record import Record
-from alice_viz.split import ALL_LAYERS
+from alice_viz.store.record import Record
 from alice_viz.tables.sampling import sampled
 
-NAMES = {
-    "alice-calibrated": "ALICE, calibrated",
-    "alice-paper": "ALICE, as published",
+_ABLATION_TITLES = {
     "no-familiarity": "Without familiarity",
     "no-indicator": "Without the indicator",
     "no-probe": "Without the probe",
-    "softmax": "Max softmax",
-    "temperature": "Temperature scaling",
-    "energy": "Energy",
-    "trust-score": "Trust Score",
-    "mahalanobis": "Mahalanobis",
-    "neighbours": "Nearest neighbours",
 }
-PROBABILITIES = (*list(NAMES)[:5], "softmax", "temperature")
-"""The estimators whose scores claim to be probabilities."""
 
 ScoresAt = Callable[[float], np.ndarray]
 
 
+def estimator_titles() -> dict[str, str]:
+    """Every method, ablation and baseline, in the order in which they are shown."""
+    methods = {f"alice-{name}": f"ALICE, {METHODS[name].title.lower()}" for name in default_first(METHODS)}
+    return methods | _ABLATION_TITLES | {name: baseline.title for name, baseline in BASELINES.items()}
+
+
+def estimator_title(name: str) -> str:
+    return estimator_titles()[name]
+
+
+def is_probability(estimator: str) -> bool:
+    """Whether its scores claim to be probabilities."""
+    return estimator not in BASELINES or BASELINES[estimator].is_probability
+
+
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class RunRows:
     """Rows of a run to measure on. ``part`` is "test" or "validation", or None for rows from elsewhere."""
 
     record: Record
-    view: Assessment
+    assessment: Assessment
     part: str | None
 
     @staticmethod
-    def labelled(record: Record, view: Assessment) -> "Evidence":
-        """The view's labelled test rows or, if the test split has no label, the validation rows that tuned nothing."""
-        if view.labelled.any() or record.on_test(view.settings).labelled.any():
-            return Evidence(record, view.take(view.labelled), "test")
-        return Evidence(record, record.on_validation(view.settings).take(record.results.certifying), "validation")
+    def labelled(record: Record, assessment: Assessment) -> "RunRows":
+        """The labelled test rows or, if the test split has no label, the validation rows that tuned nothing."""
+        if assessment.labelled.any() or record.on_test(assessment.settings).labelled.any():
+            return RunRows(record, assessment.take(assessment.labelled), "test")
+        return RunRows(record, record.on_validation(assessment.settings).take(record.results.certifying), "validation")
 
-    def under(self, settings: Settings) -> "Evidence":
+    def under(self, settings: Settings) -> "RunRows":
         """The same rows under other settings."""
         if self.part is None:
-            return replace(self, view=self.record.on(self.view.split, settings))
+            return replace(self, assessment=self.record.on(self.assessment.split, settings))
         stored = self.record.results.test if self.part == "test" else self.record.results.validation
-        factors = stored[settings.method][self.record.view(settings)]
-        factors = factors if self.view.split is getattr(self.record, self.part) else factors.take(self.view.rows)
-        return replace(self, view=replace(self.view, factors=factors, settings=settings))
+        factors = stored[settings.method][self.record.choice(settings)]
+        factors = (
+            factors if self.assessment.split is getattr(self.record, self.part) else factors.take(self.assessment.rows)
+        )
+        return replace(self, assessment=replace(self.assessment, factors=factors, settings=settings))
 
-    def take(self, chosen: np.ndarray) -> "Evidence":
-        return replace(self, view=self.view.take(chosen))
+    def take(self, chosen: np.ndarray) -> "RunRows":
+        return replace(self, assessment=self.assessment.take(chosen))
 
-    def sample(self) -> "Evidence":
+    def sample(self) -> "RunRows":
         """These rows or, where they are many, the sample that stands in for them."""
-        return self.take(sampled(len(self.view)))
+        return self.take(sampled(len(self.assessment)))
 
     def estimators(self) -> dict[str, ScoresAt]:
         """Each estimator's scores as a function of δ. The baselines past softmax exist for the test rows only."""
-        record, view, settings = self.record, self.view, self.view.settings
+        record, assessment, settings = self.record, self.assessment, self.assessment.settings
 
         def varying(formula: Callable[[Factors, np.ndarray], np.ndarray], factors: Factors) -> ScoresAt:
-            return lambda delta: view.by_blocks(lambda rows, table: formula(factors.take(rows), table < delta))
+            return lambda delta: assessment.by_blocks(lambda rows, table: formula(factors.take(rows), table < delta))
 
         def fixed(scores: np.ndarray) -> ScoresAt:
             return lambda delta: scores
 
         found = {}
-        for method in METHODS:
-            last = record.layers[-1]
-            # Each method's default stands for the other's: all layers together, or the last.
-            usual = ALL_LAYERS if method == "calibrated" else last
-            is_default = settings.layer == (ALL_LAYERS if settings.method == "calibrated" else last)
+        # One method's default layer stands for another's: all layers together, or the last.
+        is_default = settings.layer == layer_choices(record.layers, settings.method)[-1]
+        for method in record.methods:
+            usual = layer_choices(record.layers, method)[-1]
             other = replace(settings, method=method, layer=usual if is_default else settings.layer)
-            factors = view.factors if method == settings.method else self.under(other).view.factors
+            factors = assessment.factors if method == settings.method else self.under(other).assessment.factors
             found[f"alice-{method}"] = varying(competence, factors)
-        found |= {name: varying(formula, view.factors) for name, formula in ABLATIONS.items()}
-        found["softmax"] = fixed(max_softmax(view.split))
+        found |= {name: varying(formula, assessment.factors) for name, formula in ABLATIONS.items()}
+        found["softmax"] = fixed(max_softmax(assessment.split))
         for name, layers in record.results.baselines.items() if self.part == "test" else ():
-            found[name] = fixed(layers[min(record.layer_position(settings), len(layers) - 1)][view.rows])
-        return {name: found[name] for name in NAMES if name in found}
+            found[name] = fixed(layers[min(record.layer_position(settings), len(layers) - 1)][assessment.rows])
+        return {name: found[name] for name in estimator_titles() if name in found}

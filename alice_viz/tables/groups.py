@@ -5,10 +5,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from alice_viz.data.labels import UNLABELLED, names_of
+from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import share_bounds
-from alice_viz.sources.labels import names_of
-from alice_viz.split import UNLABELLED, Split
 
 TRUE_CLASS, PREDICTED_CLASS = "True class", "Predicted class"
 MOST_GROUPS = 24
@@ -70,7 +70,7 @@ def _group_codes(split: Split, by: str) -> tuple[list[str], np.ndarray]:
         )
     positions = np.full(len(values), len(names))
     positions[~missing] = codes
-    return names + [MISSING] * bool(missing.any()), positions
+    return names + ([MISSING] if missing.any() else []), positions
 
 
 def present_groups(split: Split, by: str) -> list[str]:
@@ -79,10 +79,17 @@ def present_groups(split: Split, by: str) -> list[str]:
     return [names[code] for code in np.flatnonzero(np.bincount(codes))]
 
 
-def by_group(view: Assessment, by: str) -> pd.DataFrame:
+def by_group(assessment: Assessment, by: str) -> pd.DataFrame:
     """Each group's coverage, and its risk among trusted rows, with their intervals."""
-    names, codes = group_codes(view.split, by)
-    counted = (None, view.scores, view.labelled, view.trusted, view.trusted & view.labelled, view.trusted & view.failed)
+    names, codes = group_codes(assessment.split, by)
+    counted = (
+        None,
+        assessment.scores,
+        assessment.labelled,
+        assessment.trusted,
+        assessment.trusted & assessment.labelled,
+        assessment.trusted & assessment.failed,
+    )
     sums = np.array([np.bincount(codes, weights, len(names)) for weights in counted])
     present = np.flatnonzero(sums[0])
     rows, scores, labelled, trusted, judged, failed = sums[:, present]

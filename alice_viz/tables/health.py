@@ -1,23 +1,24 @@
 """All five health checks of a run."""
 
 from collections import Counter
+from dataclasses import asdict
 
 import pandas as pd
 
 from alice_viz.evaluation.health import Check, beats_softmax, is_calibrated
-from alice_viz.tables.estimators import Evidence
+from alice_viz.tables.estimators import RunRows
 
 
-def all_checks(known: Evidence) -> list[Check]:
+def all_checks(known: RunRows) -> list[Check]:
     """The three that were stored with the run, and the two that depend on the settings."""
     role = str(known.part)
-    return [*known.record.stored_checks, beats_softmax(known.view, role), is_calibrated(known.view, role)]
+    return [*known.record.stored_checks, beats_softmax(known.assessment, role), is_calibrated(known.assessment, role)]
 
 
-def tally(checks: list[Check]) -> str:
+def status_counts(checks: list[Check]) -> str:
     """ "4 passed, 1 failed"."""
     return ", ".join(f"{count} {status}" for status, count in Counter(check.status for check in checks).most_common())
 
 
 def health_table(checks: list[Check]) -> pd.DataFrame:
-    return pd.DataFrame([vars(check) for check in checks])
+    return pd.DataFrame([asdict(check) for check in checks])

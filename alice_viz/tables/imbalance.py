@@ -7,7 +7,7 @@ import pandas as pd
 
 from alice_viz.evaluation.estimate import mean, share
 from alice_viz.evaluation.ranking import mean_average_precision
-from alice_viz.tables.estimators import Evidence
+from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.metrics import as_row, deltas_of, sweeps
 
 COMPARED = ("alice-calibrated", "alice-paper", "no-indicator", "softmax", "trust-score")
@@ -27,43 +27,46 @@ def natural_boundary(counts: np.ndarray) -> int:
     return int(distinct[below] + distinct[below + 1] + 1) // 2
 
 
-def by_count(evidence: Evidence, low: np.ndarray) -> pd.DataFrame:
+def by_count(run_rows: RunRows, low: np.ndarray) -> pd.DataFrame:
     """mAP for each error, estimator and side. ``low`` marks classes, and a row's side is that of its true class."""
     rows = []
     for error in ERRORS:
-        under = evidence.under(replace(evidence.view.settings, error=error))
+        under = run_rows.under(replace(run_rows.assessment.settings, error=error))
         for side, classes in ((HIGH, ~low), (LOW, low)):
-            part = under.take(np.isin(under.view.split.labels, np.flatnonzero(classes)))
+            part = under.take(np.isin(under.assessment.split.labels, np.flatnonzero(classes)))
             for name, sweep in sweeps(part, COMPARED).items():
                 rows.append(as_row(sweep.mean, sweep.chance, error=error, group=side, estimator=name))
     return pd.DataFrame(rows)
 
 
-def by_class(evidence: Evidence) -> pd.DataFrame:
+def by_class(run_rows: RunRows) -> pd.DataFrame:
     """Each class's own mAP under the error in use, from the most training rows to the fewest."""
-    record, deltas, rows = evidence.record, deltas_of(evidence), []
-    counts, compared = record.results.training_counts, (f"alice-{evidence.view.settings.method}", "softmax")
+    record, deltas, rows = run_rows.record, deltas_of(run_rows), []
+    counts, compared = record.results.training_counts, (f"alice-{run_rows.assessment.settings.method}", "softmax")
     for column in np.argsort(-counts, kind="stable"):
-        part = evidence.take(np.flatnonzero(evidence.view.split.labels == column))
-        right = part.view.split.predictions == column
+        part = run_rows.take(np.flatnonzero(run_rows.assessment.split.labels == column))
+        right = part.assessment.split.predictions == column
         described = {"class": record.classes[column], "training_rows": counts[column]}
         described["accuracy"] = right.mean() if len(right) else np.nan
         estimators = part.estimators()
         for name in compared:
-            sweep = mean_average_precision(estimators[name], part.view.errors, deltas)
+            sweep = mean_average_precision(estimators[name], part.assessment.errors, deltas)
             rows.append(as_row(sweep.mean, sweep.chance, **described, estimator=name))
     return pd.DataFrame(rows)
 
 
-def before_and_after(before: Evidence, after: Evidence) -> pd.DataFrame:
+def before_and_after(before: RunRows, after: RunRows) -> pd.DataFrame:
     """Each class's competent share and mean score, for a run and for its what-if."""
     rows = []
-    for model, evidence in (("Before", before), ("After", after)):
-        view, counts = evidence.view, evidence.record.results.training_counts
-        for column, name in enumerate(evidence.record.classes):
-            own = view.split.labels == column
+    for model, run_rows in (("Before", before), ("After", after)):
+        assessment, counts = run_rows.assessment, run_rows.record.results.training_counts
+        for column, name in enumerate(run_rows.record.classes):
+            own = assessment.split.labels == column
             row = {"model": model, "class": name, "training_rows": counts[column], "rows": int(own.sum())}
-            for key, found in (("competent", share(view.competent[own])), ("score", mean(view.scores[own]))):
+            for key, found in (
+                ("competent", share(assessment.competent[own])),
+                ("score", mean(assessment.scores[own])),
+            ):
                 row |= {key: found.value, f"{key}_low": found.low, f"{key}_high": found.high}
             rows.append(row)
     return pd.DataFrame(rows)

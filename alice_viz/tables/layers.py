@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from alice_viz.competence.factors import METHODS
-from alice_viz.competence.settings import view_names
+from alice_viz.competence.methods import layer_choices
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import mean
-from alice_viz.tables.estimators import Evidence
+from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.groups import group_codes
 from alice_viz.tables.metrics import METRICS, as_row, deltas_of, measure
 
@@ -28,44 +27,45 @@ FACTORS = {
 MEASURES = FACTORS | METRICS
 
 
-def factor_values(view: Assessment, name: str) -> np.ndarray:
+def factor_values(assessment: Assessment, name: str) -> np.ndarray:
     """One number for each row. The indicator and the probe have K, and are read at the probe's likeliest class."""
     if name == "within":
-        likeliest = view.factors.classes.argmax(axis=1)[:, None]
-        errors = view.by_blocks(lambda rows, table: np.take_along_axis(table, likeliest[rows], axis=1)[:, 0])
-        return (errors < view.settings.delta).astype(float)
+        likeliest = assessment.factors.classes.argmax(axis=1)[:, None]
+        errors = assessment.by_blocks(lambda rows, table: np.take_along_axis(table, likeliest[rows], axis=1)[:, 0])
+        return (errors < assessment.settings.delta).astype(float)
     if name == "certainty":
-        return view.factors.classes.max(axis=1)
-    return view.scores if name == "score" else view.factors.familiarity
+        return assessment.factors.classes.max(axis=1)
+    return assessment.scores if name == "score" else assessment.factors.familiarity
 
 
-def through_layers(evidence: Evidence, measures: tuple[str, ...]) -> pd.DataFrame:
-    """A row for each method, layer and measure. Metrics need labelled evidence."""
-    deltas, settings, rows = deltas_of(evidence), evidence.view.settings, []
-    for method in METHODS:
-        for layer in view_names(evidence.record.layers, method):
-            view = evidence.under(replace(settings, method=method, layer=layer)).view
-            rows += [_measured(view, name, deltas) | {"method": method, "layer": layer} for name in measures]
+def by_layer(run_rows: RunRows, measures: tuple[str, ...]) -> pd.DataFrame:
+    """A row for each method, layer and measure. Metrics need labelled rows."""
+    deltas, settings, rows = deltas_of(run_rows), run_rows.assessment.settings, []
+    for method in run_rows.record.methods:
+        for layer in layer_choices(run_rows.record.layers, method):
+            assessment = run_rows.under(replace(settings, method=method, layer=layer)).assessment
+            rows += [_measured(assessment, name, deltas) | {"method": method, "layer": layer} for name in measures]
     return _ordered(rows, "method")
 
 
-def through_layers_by_class(evidence: Evidence, name: str, by: str) -> pd.DataFrame:
+def by_layer_and_class(run_rows: RunRows, name: str, by: str) -> pd.DataFrame:
     """One measure under the method in use, with a row for each class and layer."""
-    deltas, settings, rows = deltas_of(evidence), evidence.view.settings, []
-    classes, codes = group_codes(evidence.view.split, by)
+    deltas, settings, rows = deltas_of(run_rows), run_rows.assessment.settings, []
+    classes, codes = group_codes(run_rows.assessment.split, by)
     members = {classes[code]: np.flatnonzero(codes == code) for code in np.unique(codes)}
-    for layer in view_names(evidence.record.layers, settings.method):
-        view = evidence.under(replace(settings, layer=layer)).view
+    for layer in layer_choices(run_rows.record.layers, settings.method):
+        assessment = run_rows.under(replace(settings, layer=layer)).assessment
         rows += [
-            _measured(view.take(part), name, deltas) | {"class": key, "layer": layer} for key, part in members.items()
+            _measured(assessment.take(part), name, deltas) | {"class": key, "layer": layer}
+            for key, part in members.items()
         ]
     return _ordered(rows, "class")
 
 
-def _measured(view: Assessment, name: str, deltas: np.ndarray) -> dict[str, object]:
+def _measured(assessment: Assessment, name: str, deltas: np.ndarray) -> dict[str, object]:
     if name in FACTORS:
-        return as_row(mean(factor_values(view, name)), measure=name)
-    return as_row(*measure(name, lambda delta: view.at(delta=delta).scores, view, deltas), measure=name)
+        return as_row(mean(factor_values(assessment, name)), measure=name)
+    return as_row(*measure(name, lambda delta: assessment.at(delta=delta).scores, assessment, deltas), measure=name)
 
 
 def _ordered(rows: list[dict[str, object]], first: str) -> pd.DataFrame:

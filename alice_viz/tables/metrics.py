@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from alice_viz.evaluation.ranking import (
     delta_grid,
     mean_average_precision,
 )
-from alice_viz.tables.estimators import NAMES, PROBABILITIES, Evidence, ScoresAt
+from alice_viz.tables.estimators import RunRows, ScoresAt, estimator_title, is_probability
 
 METRICS = {
     "map": (
@@ -39,41 +40,41 @@ _AT_ONE_DELTA = {"auroc": auroc, "augrc": augrc, "ece": ece, "brier": brier}
 
 def as_row(estimate: Estimate, chance: float = math.nan, **keys: Any) -> dict[str, Any]:
     """One line of a table of estimates."""
-    return keys | vars(estimate) | {"chance": chance}
+    return keys | asdict(estimate) | {"chance": chance}
 
 
-def deltas_of(evidence: Evidence) -> np.ndarray:
+def deltas_of(run_rows: RunRows) -> np.ndarray:
     """mAP's values of δ, which come from the validation errors."""
-    return delta_grid(evidence.record.on_validation(evidence.view.settings).errors)
+    return delta_grid(run_rows.record.on_validation(run_rows.assessment.settings).errors)
 
 
-def sweeps(evidence: Evidence, names: tuple[str, ...] | None = None) -> dict[str, DeltaSweep]:
+def sweeps(run_rows: RunRows, names: tuple[str, ...] | None = None) -> dict[str, DeltaSweep]:
     """AP against δ for each estimator. It does not depend on the δ and ε in use."""
-    deltas, estimators = deltas_of(evidence), evidence.estimators()
+    deltas, estimators = deltas_of(run_rows), run_rows.estimators()
     chosen = {name: scores for name, scores in estimators.items() if names is None or name in names}
-    return {name: mean_average_precision(scores, evidence.view.errors, deltas) for name, scores in chosen.items()}
+    return {name: mean_average_precision(scores, run_rows.assessment.errors, deltas) for name, scores in chosen.items()}
 
 
-def measure(metric: str, scores_at: ScoresAt, view: Assessment, deltas: np.ndarray) -> tuple[Estimate, float]:
+def measure(metric: str, scores_at: ScoresAt, assessment: Assessment, deltas: np.ndarray) -> tuple[Estimate, float]:
     """One metric on labelled rows, and what a score that knows nothing would get."""
     if metric == "map":
-        sweep = mean_average_precision(scores_at, view.errors, deltas)
+        sweep = mean_average_precision(scores_at, assessment.errors, deltas)
         return sweep.mean, sweep.chance
-    failed = float(view.failed.mean()) if len(view) else math.nan
+    failed = float(assessment.failed.mean()) if len(assessment) else math.nan
     chance = {"auroc": 0.5, "augrc": failed / 2, "ece": math.nan, "brier": failed * (1 - failed)}[metric]
-    return _AT_ONE_DELTA[metric](scores_at(view.settings.delta), view.competent), chance
+    return _AT_ONE_DELTA[metric](scores_at(assessment.settings.delta), assessment.competent), chance
 
 
-def estimator_metrics(evidence: Evidence, swept: Mapping[str, DeltaSweep] | None = None) -> pd.DataFrame:
-    """A row for each estimator and metric. The evidence must be labelled."""
-    swept, rows = swept or sweeps(evidence), []
-    for name, scores_at in evidence.estimators().items():
+def estimator_metrics(run_rows: RunRows, swept: Mapping[str, DeltaSweep] | None = None) -> pd.DataFrame:
+    """A row for each estimator and metric. The rows must be labelled."""
+    swept, rows = swept or sweeps(run_rows), []
+    for name, scores_at in run_rows.estimators().items():
         rows.append(as_row(swept[name].mean, swept[name].chance, estimator=name, metric="map"))
         for metric in _AT_ONE_DELTA:
-            if metric in ("ece", "brier") and name not in PROBABILITIES:
-                found = Estimate.undefined(len(evidence.view), "this score is no probability"), math.nan
+            if metric in ("ece", "brier") and not is_probability(name):
+                found = Estimate.undefined(len(run_rows.assessment), "this score is no probability"), math.nan
             else:
-                found = measure(metric, scores_at, evidence.view, np.empty(0))
+                found = measure(metric, scores_at, run_rows.assessment, np.empty(0))
             rows.append(as_row(*found, estimator=name, metric=metric))
     return pd.DataFrame(rows)
 
@@ -87,17 +88,19 @@ def sweep_table(swept: Mapping[str, DeltaSweep]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def comparison(evidence: Evidence, table: pd.DataFrame) -> str:
+def comparison(run_rows: RunRows, table: pd.DataFrame) -> str:
     """The method in use against the best baseline, in a sentence. A gap within the noise is a tie."""
-    view, found = evidence.view, table[table["metric"] == "auroc"].set_index("estimator")
-    ours = found.loc[f"alice-{view.settings.method}"]
+    assessment, found = run_rows.assessment, table[table["metric"] == "auroc"].set_index("estimator")
+    ours = found.loc[f"alice-{assessment.settings.method}"]
     if ours["reason"]:
         return f"The scores cannot be compared at this δ: {ours['reason']}."
     baselines = [name for name in found.index if not name.startswith("alice") and name not in ABLATIONS]
     best = found.loc[baselines, "value"].idxmax()
-    gap, error = auroc_difference(view.scores, evidence.estimators()[best](view.settings.delta), view.competent)
+    gap, error = auroc_difference(
+        assessment.scores, run_rows.estimators()[best](assessment.settings.delta), assessment.competent
+    )
     outcome = "ties with" if abs(gap) <= Z * error else "beats" if gap > 0 else "loses to"
     return (
-        f"ALICE {outcome} the best baseline, {NAMES[best]}: "
+        f"ALICE {outcome} the best baseline, {estimator_title(best)}: "
         f"an AUROC of {ours['value']:.3f} against {found.loc[best, 'value']:.3f}."
     )

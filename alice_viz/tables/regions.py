@@ -7,14 +7,16 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from alice_viz.competence.factors import Factors
-from alice_viz.competence.settings import view_names
+from alice_viz.competence.gaussians import squared_distances
+from alice_viz.competence.methods import DEFAULT_METHOD, layer_choices
+from alice_viz.competence.paper import PAPER
+from alice_viz.data.holdout import assign, equal_rows, input_keys, row_keys
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.regions.cards import CAUSES, FINE, Card, Survey
-from alice_viz.regions.finding import MOST_FINDING_ROWS, Terrain, find_regions
+from alice_viz.regions.finding import MOST_FINDING_ROWS, RowFeatures, find_regions
 from alice_viz.regions.next_steps import suspect_labels, worth_labelling
-from alice_viz.runs.record import Record
-from alice_viz.sources.holdout import assign, equal_rows, input_keys, row_keys
-from alice_viz.tables.estimators import Evidence
+from alice_viz.regions.summaries import CAUSES, FINE, RegionSummariser, RegionSummary
+from alice_viz.store.record import Record
+from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.rows import score_table
 from alice_viz.tables.sampling import WHOLE_UP_TO
 from alice_viz.tables.single import space_points
@@ -26,58 +28,75 @@ Geometry = tuple[np.ndarray, np.ndarray, np.ndarray]
 """What no error function changes: the rows' points, their residuals, and which of them find regions."""
 
 
-def calibrated_factors(record: Record, view: Assessment) -> Factors:
-    """Regions are told by the calibrated factors under either method, as only those are probabilities."""
-    return Evidence(record, view, "test").under(replace(view.settings, method="calibrated")).view.factors
+def calibrated_factors(record: Record, assessment: Assessment) -> Factors:
+    """Regions are told by the calibrated factors under any method, as only those are probabilities."""
+    return (
+        RunRows(record, assessment, "test")
+        .under(replace(assessment.settings, method=DEFAULT_METHOD))
+        .assessment.factors
+    )
 
 
-def geometry(record: Record, view: Assessment) -> Geometry:
-    """``view`` is test rows. The halves are drawn among all of them, with copies together, so no filter moves a row."""
-    assert record.results.scorer.calibrated is not None
-    layer = view.settings.layer
-    space = record.results.scorer.calibrated.witnesses.spaces[view_names(record.layers, "calibrated").index(layer)]
-    points = space_points(record, view.split, layer)
-    residuals = points - space.gaussians.means[space.squared_distances(points).argmin(axis=1)].astype(np.float32)
-    return points, residuals, _finding_half(record, view)
+def geometry(record: Record, assessment: Assessment) -> Geometry:
+    """``assessment`` is test rows.
+
+    The halves are drawn among all of them, with copies together, so no filter moves a row.
+    """
+    layer = assessment.settings.layer
+    means = record.results.scorer.feature_space.class_means(layer_choices(record.layers, DEFAULT_METHOD).index(layer))
+    points = space_points(record, assessment.split, layer)
+    nearest = squared_distances(points.astype(np.float64), means.astype(np.float64)).argmin(axis=1)
+    residuals = points - means[nearest].astype(np.float32)
+    return points, residuals, _finding_half(record, assessment)
 
 
-def survey(record: Record, view: Assessment, known: Geometry | None = None) -> Survey:
+def summariser_of(record: Record, assessment: Assessment, known: Geometry | None = None) -> RegionSummariser:
     """``known`` is the rows' `geometry`, where the caller has kept it."""
-    factors, (points, residuals, finding) = calibrated_factors(record, view), known or geometry(record, view)
-    trouble = np.where(finding, np.where(view.labelled, view.failed, 1 - view.scores), np.nan)
-    terrain = Terrain(
+    factors, (points, residuals, finding) = (
+        calibrated_factors(record, assessment),
+        known or geometry(record, assessment),
+    )
+    failure = np.where(finding, np.where(assessment.labelled, assessment.failed, 1 - assessment.scores), np.nan)
+    features = RowFeatures(
         points,
         residuals,
         np.asarray(factors.novelty),
         factors.classes,
-        view.split.predictions,
-        trouble,
+        assessment.split.predictions,
+        failure,
         finding,
     )
 
     def each_layer(method: str) -> dict[str, Assessment]:
-        evidence = Evidence(record, view, "test")
-        return {name: evidence.under(replace(view.settings, method=method, layer=name)).view for name in record.layers}
+        run_rows = RunRows(record, assessment, "test")
+        return {
+            name: run_rows.under(replace(assessment.settings, method=method, layer=name)).assessment
+            for name in record.layers
+        }
 
-    novelty = {name: np.asarray(at.factors.novelty) for name, at in each_layer("calibrated").items()}
-    return Survey(view, terrain, novelty, {name: at.scores for name, at in each_layer("paper").items()})
+    novelty = {name: np.asarray(at.factors.novelty) for name, at in each_layer(DEFAULT_METHOD).items()}
+    return RegionSummariser(
+        assessment, features, novelty, {name: at.scores for name, at in each_layer(PAPER.name).items()}
+    )
 
 
-def _finding_half(record: Record, view: Assessment) -> np.ndarray:
+def _finding_half(record: Record, assessment: Assessment) -> np.ndarray:
     if len(record.test) <= WHOLE_UP_TO:
         groups = np.unique(equal_rows(record.test), return_inverse=True)[1]
-        return (assign(np.zeros(len(groups), dtype=int), groups, (0.5, 0.5), seed=0) == 0)[view.rows]
+        return (assign(np.zeros(len(groups), dtype=int), groups, (0.5, 0.5), seed=0) == 0)[assessment.rows]
     # In a large run each row's own digest decides, which spares reading all the others.
-    keys = input_keys(view.split)
-    return (row_keys(view.rows) if keys is None else keys) % 1000 < 1000 * min(0.5, MOST_FINDING_ROWS / len(view))
+    keys = input_keys(assessment.split)
+    return (row_keys(assessment.rows) if keys is None else keys) % 1000 < 1000 * min(
+        0.5, MOST_FINDING_ROWS / len(assessment)
+    )
 
 
-def region_cards(surveyed: Survey) -> list[Card]:
+def region_summaries(summariser: RegionSummariser) -> list[RegionSummary]:
     """The confirmed regions and then the others, each from the most failures to the fewest."""
     # The search is many small steps, and idle threads would spin against the browser on a small machine.
     with threadpool_limits(1):
-        found = find_regions(surveyed.terrain)
-    cards = [surveyed.card(region.key, region.members, ~surveyed.terrain.finding) for region in found]
+        found = find_regions(summariser.features)
+    cards = [summariser.summary(region.key, region.members, ~summariser.features.finding) for region in found]
     cards = [
         replace(card, confirmed=card.p_value is not None and card.p_value <= FALSE_ALARMS / len(found))
         for card in cards
@@ -88,13 +107,13 @@ def region_cards(surveyed: Survey) -> list[Card]:
     )
 
 
-def annotation(record: Record, card: Card) -> tuple[str, str]:
+def annotation(record: Record, card: RegionSummary) -> tuple[str, str]:
     """The region's name, which a user may have changed, and their note on it."""
     added = record.notes.read().get("regions", {}).get(card.key, {})
     return str(added.get("name") or card.title), str(added.get("note") or "")
 
 
-def region_table(record: Record, cards: list[Card]) -> pd.DataFrame:
+def region_table(record: Record, cards: list[RegionSummary]) -> pd.DataFrame:
     rows = []
     for card in cards:
         name, note = annotation(record, card)
@@ -124,14 +143,16 @@ def region_table(record: Record, cards: list[Card]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def labelling_list(surveyed: Survey, count: int) -> np.ndarray:
+def labelling_list(summariser: RegionSummariser, count: int) -> np.ndarray:
     """Positions among the rows without a label or, if all have one, among all rows. No label is read."""
-    view = surveyed.view
-    rows = np.arange(len(view)) if view.labelled.all() else np.flatnonzero(~view.labelled)
-    return rows[worth_labelling(surveyed.terrain.points[rows], view.scores[rows], count)]
+    assessment = summariser.assessment
+    rows = np.arange(len(assessment)) if assessment.labelled.all() else np.flatnonzero(~assessment.labelled)
+    return rows[worth_labelling(summariser.features.points[rows], assessment.scores[rows], count)]
 
 
-def suspects(record: Record, view: Assessment) -> tuple[np.ndarray, pd.DataFrame]:
+def suspects(record: Record, assessment: Assessment) -> tuple[np.ndarray, pd.DataFrame]:
     """Positions of the rows whose label is probably wrong, and their table with the suggested label."""
-    rows, suggested = suspect_labels(calibrated_factors(record, view), view.split.labels)
-    return rows, score_table(view.take(rows), labels=True).assign(suggested_label=np.array(record.classes)[suggested])
+    rows, suggested = suspect_labels(calibrated_factors(record, assessment), assessment.split.labels)
+    return rows, score_table(assessment.take(rows), labels=True).assign(
+        suggested_label=np.array(record.classes)[suggested]
+    )

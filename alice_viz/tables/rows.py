@@ -6,33 +6,33 @@ from typing import BinaryIO
 import numpy as np
 import pandas as pd
 
-from alice_viz.arrays import chunks
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
+from alice_viz.execution.blocks import chunks
 from alice_viz.text import spreadsheet_cell
 
 OUTCOMES = ("competent", "failed", "no label")
 
 
-def score_table(view: Assessment, *, labels: bool = False) -> pd.DataFrame:
+def score_table(assessment: Assessment, *, labels: bool = False) -> pd.DataFrame:
     """The columns of `alice-viz score`, with ``labels`` what really happened, and then the user's own columns."""
-    split = view.split
-    columns: dict[str, np.ndarray] = {"row": view.rows}
+    split = assessment.split
+    columns: dict[str, np.ndarray] = {"row": assessment.rows}
     if split.ids is not None:
         columns["id"] = split.ids
     columns |= {
         "prediction": np.array(split.classes)[split.predictions],
-        "competence": view.scores,
-        "familiarity": view.factors.familiarity,
-        "trusted": view.trusted,
+        "competence": assessment.scores,
+        "familiarity": assessment.factors.familiarity,
+        "trusted": assessment.trusted,
     }
-    if labels and view.labelled.any():
+    if labels and assessment.labelled.any():
         columns |= {
             "label": split.label_names,
-            "error": view.errors,
-            "outcome": np.array(OUTCOMES)[outcome_codes(view)],
+            "error": assessment.errors,
+            "outcome": np.array(OUTCOMES)[outcome_codes(assessment)],
         }
-    if (split.source_rows != view.rows).any():
+    if (split.source_rows != assessment.rows).any():
         columns["file_row"] = split.source_rows
     for name, values in split.meta.items():
         while name in columns:
@@ -41,9 +41,9 @@ def score_table(view: Assessment, *, labels: bool = False) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def outcome_codes(view: Assessment) -> np.ndarray:
+def outcome_codes(assessment: Assessment) -> np.ndarray:
     """Each row's position in OUTCOMES."""
-    return np.where(view.labelled, view.failed, 2)
+    return np.where(assessment.labelled, assessment.failed, 2)
 
 
 def as_csv(table: pd.DataFrame, *, header: bool = True) -> bytes:

@@ -13,4 +13,4 @@ def sampled(n_rows: int) -> np.ndarray:
 
 
 def sample_note(sample: int, whole: int) -> str:
-    return f"Measured on a random {sample:,} of the {whole:,} rows." * (sample < whole)
+    return f"Measured on a random {sample:,} of the {whole:,} rows." if sample < whole else ""

@@ -1,5 +1,7 @@
 """The score's distribution, its reliability, and what each threshold would cost."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pandas as pd
 
@@ -8,19 +10,19 @@ from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece, reliability
 from alice_viz.evaluation.risk import Outcomes, risk_curve
 from alice_viz.tables.rows import OUTCOMES
-from alice_viz.tables.stops import Tally
+from alice_viz.tables.stops import StopCounts
 from alice_viz.text import percent
 
 HISTOGRAM_BINS = 25
 
 
-def verdict(view: Assessment) -> str:
+def verdict(assessment: Assessment) -> str:
     """The answer in a sentence. assets/verdict.js says the same while a slider moves."""
-    coverage, risk = view.coverage, view.risk
-    if not view.trusted.any():
+    coverage, risk = assessment.coverage, assessment.risk
+    if not assessment.trusted.any():
         return "No input is trusted at this threshold."
     if risk.reason:
-        expected = 1 - view.scores[view.trusted].mean()
+        expected = 1 - assessment.scores[assessment.trusted].mean()
         return (
             f"{percent(coverage.value)} of inputs are trusted; "
             f"their scores expect {percent(expected)} of those to fail."
@@ -28,41 +30,43 @@ def verdict(view: Assessment) -> str:
     return f"{percent(coverage.value)} of inputs are trusted, and the model fails on {percent(risk.value)} of those."
 
 
-def distribution(summed: Tally, stop: int = 0) -> pd.DataFrame:
+def distribution(summed: StopCounts, stop: int = 0) -> pd.DataFrame:
     """How many competent, failed and unlabelled rows have a score in each bin, at a stop of δ."""
     bins = np.minimum((np.r_[0, summed.epsilons] * HISTOGRAM_BINS + 1e-9).astype(int), HISTOGRAM_BINS - 1)
     edges, found = np.linspace(0, 1, HISTOGRAM_BINS + 1), summed.counts[stop]
-    shown = [0, 1] * bool(found[:, :2].any()) + [2] * bool(found[:, 2].any())
+    shown = [0, 1] if found[:, :2].any() else []
+    if found[:, 2].any():
+        shown.append(2)
     counts = {OUTCOMES[code]: np.bincount(bins, found[:, code], HISTOGRAM_BINS).astype(int) for code in shown}
     return pd.DataFrame({"score_from": edges[:-1], "score_to": edges[1:], **counts})
 
 
-def reliability_table(view: Assessment) -> pd.DataFrame:
+def reliability_table(assessment: Assessment) -> pd.DataFrame:
     """The bins of ALICE's and of softmax's reliability diagram, on labelled rows."""
     parts = []
     for name, scores in (
-        (f"alice-{view.settings.method}", view.scores),
-        ("softmax", max_softmax(view.split)),
+        (f"alice-{assessment.settings.method}", assessment.scores),
+        ("softmax", max_softmax(assessment.split)),
     ):
-        bins, error = reliability(scores, view.competent), ece(scores, view.competent)
+        bins, error = reliability(scores, assessment.competent), ece(scores, assessment.competent)
         summary = {
             "residual": bins.observed - bins.score,
             "ece": error.value,
             "ece_low": error.low,
             "ece_high": error.high,
         }
-        parts.append({"estimator": np.full(len(bins.rows), name), **vars(bins), **summary})
+        parts.append({"estimator": np.full(len(bins.rows), name), **asdict(bins), **summary})
     columns = {
         key: np.concatenate([np.broadcast_to(part[key], len(part["rows"])) for part in parts]) for key in parts[0]
     }
     return pd.DataFrame(columns)
 
 
-def risk_table(view: Assessment) -> pd.DataFrame:
+def risk_table(assessment: Assessment) -> pd.DataFrame:
     """ALICE's and softmax's risk-coverage curves, on labelled rows."""
-    scores = {f"alice-{view.settings.method}": view.scores, "softmax": max_softmax(view.split)}
-    curves = {name: risk_curve(Outcomes(values, view.competent)) for name, values in scores.items()}
+    scores = {f"alice-{assessment.settings.method}": assessment.scores, "softmax": max_softmax(assessment.split)}
+    curves = {name: risk_curve(Outcomes(values, assessment.competent)) for name, values in scores.items()}
     return pd.concat(
-        [pd.DataFrame({"estimator": name, **vars(curve)}) for name, curve in curves.items()],
+        [pd.DataFrame({"estimator": name, **asdict(curve)}) for name, curve in curves.items()],
         ignore_index=True,
     )

@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from alice_viz.competence.factors import METHODS
 from alice_viz.competence.gaussians import squared_distances
-from alice_viz.competence.settings import view_names
+from alice_viz.competence.methods import DEFAULT_METHOD, layer_choices
+from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.runs.record import Record
-from alice_viz.split import Split
-from alice_viz.tables.estimators import Evidence
+from alice_viz.store.record import Record
+from alice_viz.tables.estimators import RunRows
 
 
 def class_terms(one: Assessment, most: int = 6) -> pd.DataFrame:
@@ -33,10 +32,10 @@ def class_terms(one: Assessment, most: int = 6) -> pd.DataFrame:
 
 def layer_scores(record: Record, one: Assessment) -> pd.DataFrame:
     """A single test row's score and familiarity for each method and layer."""
-    evidence, rows = Evidence(record, one, "test"), []
-    for method in METHODS:
-        for layer in view_names(record.layers, method):
-            at = evidence.under(replace(one.settings, method=method, layer=layer)).view
+    run_rows, rows = RunRows(record, one, "test"), []
+    for method in record.methods:
+        for layer in layer_choices(record.layers, method):
+            at = run_rows.under(replace(one.settings, method=method, layer=layer)).assessment
             rows.append(
                 {
                     "method": method,
@@ -50,10 +49,9 @@ def layer_scores(record: Record, one: Assessment) -> pd.DataFrame:
 
 def space_points(record: Record, split: Split, layer: str) -> np.ndarray:
     """Rows in a layer's own whitened space, or in that of all layers together."""
-    assert record.results.scorer.calibrated is not None
-    witnesses = record.results.scorer.calibrated.witnesses
-    space = witnesses.spaces[view_names(record.layers, "calibrated").index(layer)]
-    return space.points(witnesses.straightened(list(split.features.values()))).astype(np.float32).clip(-1e6, 1e6)
+    position = layer_choices(record.layers, DEFAULT_METHOD).index(layer)
+    [points] = record.results.scorer.feature_space.points(list(split.features.values()), [position])
+    return points.astype(np.float32).clip(-1e6, 1e6)
 
 
 def nearest(point: np.ndarray, points: np.ndarray, count: int) -> np.ndarray:

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from alice_viz.arrays import blocks
 from alice_viz.competence.errors import default_delta
 from alice_viz.competence.factors import rounded_up
 from alice_viz.competence.settings import Settings
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import share_bounds
-from alice_viz.runs.record import Record
-from alice_viz.workers import in_threads
+from alice_viz.execution.blocks import blocks
+from alice_viz.execution.workers import in_threads
+from alice_viz.store.record import Record
 
 DELTA_STOPS = 40
 EPSILONS = [*(hundredths / 100 for hundredths in range(100)), 0.992, 0.994, 0.996, 0.998, 0.999, 0.9999, 1.0]
@@ -50,59 +50,59 @@ def epsilon_stops(record: Record, settings: Settings) -> list[float]:
     return sorted({*EPSILONS, settings.epsilon, *([point.settings.epsilon] if point else [])})
 
 
-def buckets(view: Assessment, epsilons: list[float]) -> np.ndarray:
+def buckets(assessment: Assessment, epsilons: list[float]) -> np.ndarray:
     """How many stops lie strictly below each score. A row is trusted at stop i exactly when this exceeds i."""
-    return np.searchsorted(epsilons, view.scores, side="left").astype(np.uint8)
+    return np.searchsorted(epsilons, assessment.scores, side="left").astype(np.uint8)
 
 
 @dataclass(frozen=True)
-class Tally:
+class StopCounts:
     """All rows summed up at each stop of δ, by `buckets`' number: ``counts`` is δ × bucket × outcome.
 
-    ``doubt`` is δ × bucket, and has the failures that the scores expect among the rows without a label.
+    ``expected_failures`` is δ × bucket, and has the failures that the scores expect among the rows without a label.
     """
 
     deltas: list[float]
     epsilons: list[float]
     counts: np.ndarray
-    doubt: np.ndarray
+    expected_failures: np.ndarray
 
 
-def tally(view: Assessment, deltas: list[float], epsilons: list[float] = EPSILONS) -> Tally:
+def stop_counts(assessment: Assessment, deltas: list[float], epsilons: list[float] = EPSILONS) -> StopCounts:
     """One pass over the rows, a block at a time, so that nothing of the size rows × δ is ever in memory."""
-    shape, is_current = (len(deltas), len(epsilons) + 1, 3), deltas == [view.settings.delta]
-    errors, labelled, starts = view.errors, view.labelled, shape[1] * np.arange(len(deltas))
-    current = view.scores[:, None] if is_current else None
+    shape, is_current = (len(deltas), len(epsilons) + 1, 3), deltas == [assessment.settings.delta]
+    errors, labelled, starts = assessment.errors, assessment.labelled, shape[1] * np.arange(len(deltas))
+    current = assessment.scores[:, None] if is_current else None
 
     def block(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        scores = _scores_at(view, rows, deltas) if current is None else current[rows]
+        scores = _scores_at(assessment, rows, deltas) if current is None else current[rows]
         cells, unknown = np.searchsorted(epsilons, scores) + starts, ~labelled[rows]
-        doubt = np.bincount(cells[unknown].ravel(), 1 - scores[unknown].ravel(), shape[0] * shape[1])
+        expected_failures = np.bincount(cells[unknown].ravel(), 1 - scores[unknown].ravel(), shape[0] * shape[1])
         cells *= 3
         cells += errors[rows, None] >= deltas
         cells[unknown] += 2
-        return np.bincount(cells.ravel(), minlength=3 * len(doubt)), doubt
+        return np.bincount(cells.ravel(), minlength=3 * len(expected_failures)), expected_failures
 
-    counts, doubt = np.zeros(shape, dtype=int), np.zeros(shape[:2])
-    for more, more_doubt in in_threads(block, blocks(len(view), len(deltas) + len(view.split.classes))):
+    counts, expected_failures = np.zeros(shape, dtype=int), np.zeros(shape[:2])
+    for more, more_failures in in_threads(block, blocks(len(assessment), len(deltas) + len(assessment.split.classes))):
         counts += more.reshape(shape)
-        doubt += more_doubt.reshape(shape[:2])
-    return Tally(deltas, epsilons, counts, doubt)
+        expected_failures += more_failures.reshape(shape[:2])
+    return StopCounts(deltas, epsilons, counts, expected_failures)
 
 
-def _scores_at(view: Assessment, rows: slice, deltas: list[float]) -> np.ndarray:
+def _scores_at(assessment: Assessment, rows: slice, deltas: list[float]) -> np.ndarray:
     """rows × δ. Each class adds its probability from the first δ at which it is within tolerance."""
-    factors, width = view.factors.take(rows), len(deltas) + 1
-    firsts = np.searchsorted(deltas, view.table_of(rows), side="right")
+    factors, width = assessment.factors.take(rows), len(deltas) + 1
+    firsts = np.searchsorted(deltas, assessment.table_of(rows), side="right")
     firsts += width * np.arange(len(firsts))[:, None]
     added = np.bincount(firsts.ravel(), factors.classes.ravel(), width * len(firsts)).reshape(-1, width)
     return factors.familiarity[:, None] * rounded_up(np.cumsum(added[:, :-1], axis=1), firsts.shape[1])
 
 
-def headline_grid(summed: Tally) -> dict[str, Any]:
+def headline_grid(summed: StopCounts) -> dict[str, Any]:
     """Counts and intervals as δ × ε lists."""
     deltas, epsilons, counts = summed.deltas, summed.epsilons, summed.counts
-    sums = np.array([counts.sum(axis=2), counts[..., :2].sum(axis=2), counts[..., 1], summed.doubt])
+    sums = np.array([counts.sum(axis=2), counts[..., :2].sum(axis=2), counts[..., 1], summed.expected_failures])
     trusted, labelled, failed, expected = np.cumsum(sums[..., ::-1], axis=2)[..., ::-1]
     coverage = share_bounds(trusted[:, 1:], np.full_like(trusted[:, 1:], trusted[0, 0]))
     risk = share_bounds(failed[:, 1:], labelled[:, 1:])

@@ -9,11 +9,11 @@ import numpy as np
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from alice_viz.data.holdout import as_times
+from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
-from alice_viz.runs.monitoring import Batch, batches
-from alice_viz.runs.new_rows import read_new_rows
-from alice_viz.sources.holdout import as_times
-from alice_viz.split import Split
+from alice_viz.pipeline.monitoring import Batch, batches
+from alice_viz.pipeline.new_rows import read_new_rows
 from alice_viz.ui import url
 from alice_viz.ui.context import Context
 from alice_viz.ui.hosting import HOSTING
@@ -40,7 +40,7 @@ def chosen_batches(context: Context) -> list[Batch]:
     time = None if column == NO_COLUMN else column
 
     if not splits:
-        rows = context.view.rows if context.filter else None
+        rows = context.assessment.rows if context.filter else None
         return context.per_run(
             lambda: batches(record, None, "the test rows", time, rows), "batches", time, context.filter
         )

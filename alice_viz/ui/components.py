@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from markupsafe import Markup
 
 from alice_viz.figures.style import Figure
 from alice_viz.resources import ASSETS
@@ -34,9 +35,9 @@ def view(name: str, key: str, data: dict[str, Any], listener: Listener | None = 
     _component()(key=name_of_view, data={"view": name, "scripts": scripts, **data}, on_message_change=received)
 
 
-def panel(key: str, html: str, listener: Listener | None = None) -> None:
-    """HTML from `alice_viz.figures`, which has escaped all users' text."""
-    view("panel", key, {"html": html}, listener)
+def panel(key: str, html: Markup, listener: Listener | None = None) -> None:
+    """HTML from a template. Plain text would be escaped."""
+    view("panel", key, {"html": str(Markup.escape(html))}, listener)
 
 
 def card(

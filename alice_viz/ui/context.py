@@ -9,12 +9,12 @@ import streamlit as st
 from alice_viz.competence.settings import Settings
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.lazy import lazy
-from alice_viz.runs.record import Record
-from alice_viz.tables.estimators import Evidence
+from alice_viz.store.record import Record
+from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.sampling import WHOLE_UP_TO, sample_note, sampled
-from alice_viz.tables.stops import Tally, delta_stops, epsilon_stops, headline_grid, tally
+from alice_viz.tables.stops import StopCounts, delta_stops, epsilon_stops, headline_grid, stop_counts
 from alice_viz.ui import components, url
-from alice_viz.ui.memory import remembered
+from alice_viz.ui.memory import shared_result
 
 T = TypeVar("T")
 
@@ -25,36 +25,39 @@ class Context:
 
     record: Record
     token: str
-    view: Assessment
+    assessment: Assessment
     filter: tuple[str, ...]
     whole: "Context | None" = None
 
     @property
     def settings(self) -> Settings:
-        return self.view.settings
+        return self.assessment.settings
 
     @lazy
-    def known(self) -> Evidence:
+    def known(self) -> RunRows:
         """The labelled rows that figures are measured on."""
         # Labelled rows are sampled among themselves, as they may be few among many.
-        return self.whole.known.sample() if self.whole else Evidence.labelled(self.record, self.view)
+        return self.whole.known.sample() if self.whole else RunRows.labelled(self.record, self.assessment)
 
     @lazy
     def sample(self) -> "Context":
         """This context or, for a large run, that of a random sample. Whoever uses one calls `say_sampled`."""
         if self.whole or not self._is_large or url.get("all_rows") == "True":
             return self
-        return replace(self, view=self.view.take(sampled(len(self.view))), whole=self)
+        return replace(self, assessment=self.assessment.take(sampled(len(self.assessment))), whole=self)
 
     @property
     def _is_large(self) -> bool:
-        return max(len(self.view), 0 if self.view.labelled.any() else len(self.record.validation) // 2) > WHOLE_UP_TO
+        return (
+            max(len(self.assessment), 0 if self.assessment.labelled.any() else len(self.record.validation) // 2)
+            > WHOLE_UP_TO
+        )
 
     def say_sampled(self, what: str, *, labelled: bool = True) -> None:
         """State that ``what`` rests on a sample, if it does, and offer all rows."""
         whole = self.whole or self
         if whole._is_large:
-            sizes = (len(part.known.view if labelled else part.view) for part in (whole.sample, whole))
+            sizes = (len(part.known.assessment if labelled else part.assessment) for part in (whole.sample, whole))
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.caption(f"{what}: {sample_note(*sizes).lower() or 'measured on all rows.'}", width="content")
                 st.toggle("Use all rows (slow)", **url.bound("all_rows", url.get("all_rows") == "True"))
@@ -68,7 +71,7 @@ class Context:
 
     def per_run(self, compute: Callable[[], T], *key: Hashable) -> T:
         """Compute once for this run and key. All viewers share the result, so nobody may change it."""
-        return remembered(repr((self.token, key)), compute)
+        return shared_result(repr((self.token, key)), compute)
 
     def per_error(self, compute: Callable[[], T], *key: Hashable) -> T:
         """`per_run`, for what also depends on the rows, method, layer and error, but not on δ or ε."""
@@ -79,8 +82,8 @@ class Context:
         return self.per_error(compute, self.settings.delta, *key)
 
     @lazy
-    def tally(self) -> Tally:
-        return self.per_error(lambda: tally(self.view, *self.stops), "tally", str(self.stops))
+    def stop_counts(self) -> StopCounts:
+        return self.per_error(lambda: stop_counts(self.assessment, *self.stops), "tally", str(self.stops))
 
     @property
     def position(self) -> dict[str, Any]:
@@ -88,19 +91,19 @@ class Context:
 
     def verdict(self, *, compact: bool = False) -> None:
         """The answer in a sentence and the headline figures, which follow the sliders."""
-        grid = self.per_error(lambda: headline_grid(self.tally), "grid", str(self.stops))
+        grid = self.per_error(lambda: headline_grid(self.stop_counts), "grid", str(self.stops))
         components.view("verdict", "verdict", {"grid": grid, "compact": compact, "costs": costs(), **self.position})
 
-    def require_labels(self) -> Evidence:
+    def require_labels(self) -> RunRows:
         """The labelled rows, saying so where validation rows stand in. Without any, the page ends here."""
         if self.known.part == "validation":
             st.info(
-                f"The test rows have no labels, so this is measured on the {len(self.known.view):,} "
+                f"The test rows have no labels, so this is measured on the {len(self.known.assessment):,} "
                 "validation rows that "
                 "tuned nothing. Analyse again with labelled test rows to measure on those.",
                 icon=":material/info:",
             )
-        if not len(self.known.view):
+        if not len(self.known.assessment):
             st.info("None of these rows has a label. Show more rows with **Rows**, above.", icon=":material/info:")
             st.stop()
         return self.known

@@ -7,22 +7,21 @@ import numpy as np
 import streamlit as st
 
 from alice_viz.competence.errors import ERRORS
-from alice_viz.competence.factors import METHODS
-from alice_viz.competence.settings import Settings, view_names
+from alice_viz.competence.methods import METHODS, layer_choices
+from alice_viz.competence.settings import Settings
+from alice_viz.data.layers import ALL_LAYERS
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
-from alice_viz.runs.certificate import certified_position, standing
-from alice_viz.runs.record import Record
-from alice_viz.split import ALL_LAYERS
+from alice_viz.pipeline.certificate import certificate_status, certified_position
+from alice_viz.store.record import Record
 from alice_viz.tables.groups import group_codes, groupings, present_groups
 from alice_viz.tables.stops import delta_hint
 from alice_viz.text import markdown
 from alice_viz.ui import components, url
 from alice_viz.ui.context import Context, costs
-from alice_viz.ui.memory import remembered
+from alice_viz.ui.memory import shared_result
 
 SETTINGS = ("method", "layer", "error", "k", "delta", "epsilon")
-_METHODS = {"calibrated": "Calibrated", "paper": "As published"}
 _ERRORS = {
     "zero-one": "Zero-one",
     "cross-entropy": "Cross-entropy",
@@ -51,7 +50,7 @@ def settings_from_url(record: Record) -> Settings:
             except InputError as error:
                 st.toast(markdown(f"Part of the link was ignored. {error}"), icon=":material/warning:")
     settings = record.settings(**given)
-    url.put(**vars(settings) | {"k": settings.k if settings.error == "top-k" else None})
+    url.put(**settings.keywords() | {"k": settings.k if settings.error == "top-k" else None})
     return settings
 
 
@@ -63,8 +62,8 @@ def control_bar(record: Record, token: str, *, plain: bool = False) -> Context:
     present = present_groups(record.test, by)
     shown = [name for name in present if name in url.get_all("show")]
     chosen = (by, *shown) if shown else ()
-    view = _scored(record, token, settings, chosen)
-    context = Context(record, token, view, chosen)
+    assessment = _scored(record, token, settings, chosen)
+    context = Context(record, token, assessment, chosen)
 
     with st.container(key="controls", horizontal=True, gap="small"):
         if not plain:
@@ -74,7 +73,7 @@ def control_bar(record: Record, token: str, *, plain: bool = False) -> Context:
         if plain:
             return context
         with st.container(width=96, gap=None):
-            with st.popover(f"{len(view):,} rows" if shown else "All rows", type="tertiary", key="rows_popover"):
+            with st.popover(f"{len(assessment):,} rows" if shown else "All rows", type="tertiary", key="rows_popover"):
                 st.selectbox("Filter by", columns, **url.bound("by", by, lambda: url.put(show=None)))
                 picker = st.multiselect if len(present) > 24 else st.pills
                 more: dict[str, Any] = {} if len(present) > 24 else {"selection_mode": "multi", "format_func": markdown}
@@ -97,21 +96,23 @@ def _scored(record: Record, token: str, settings: Settings, chosen: tuple[str, .
     """The test rows that pass the filter. All values of δ share their errors, and all values of ε their scores."""
 
     def with_errors() -> Assessment:
-        view = record.on_test(settings)
+        assessment = record.on_test(settings)
         if chosen:
             names, codes = group_codes(record.test, chosen[0])
-            view = view.take(np.isin(codes, [code for code, name in enumerate(names) if name in chosen[1:]]))
-        return view.at()
+            assessment = assessment.take(
+                np.isin(codes, [code for code, name in enumerate(names) if name in chosen[1:]])
+            )
+        return assessment.at()
 
     def with_scores() -> Assessment:
-        rows = remembered(repr((token, chosen, replace(settings, delta=0, epsilon=0), "errors")), with_errors)
+        rows = shared_result(repr((token, chosen, replace(settings, delta=0, epsilon=0), "errors")), with_errors)
         return rows.at(delta=settings.delta).at()
 
-    return remembered(repr((token, chosen, replace(settings, epsilon=0))), with_scores).at(epsilon=settings.epsilon)
+    return shared_result(repr((token, chosen, replace(settings, epsilon=0))), with_scores).at(epsilon=settings.epsilon)
 
 
 def _selectors(record: Record, settings: Settings) -> None:
-    layers = view_names(record.layers, settings.method)
+    layers = layer_choices(record.layers, settings.method)
 
     def method_changed() -> None:
         if settings.layer == layers[-1]:
@@ -119,8 +120,8 @@ def _selectors(record: Record, settings: Settings) -> None:
 
     st.selectbox(
         "Method",
-        METHODS,
-        format_func=_METHODS.__getitem__,
+        record.methods,
+        format_func=lambda name: METHODS[name].title,
         width=128,
         help="The calibrated score is a probability and uses all layers. The published one follows the paper.",
         **url.bound("method", settings.method, method_changed),
@@ -149,7 +150,7 @@ def _sliders(context: Context, *, plain: bool) -> None:
         url.put(**{name: message[name] for name in ("delta", "epsilon") if name in message})
 
     record, settings, (deltas, epsilons) = context.record, context.settings, context.stops
-    certified, why = standing(record, settings)
+    certified, why = certificate_status(record, settings)
     data = {
         "deltas": [settings.delta] if plain else deltas,
         "epsilons": epsilons,

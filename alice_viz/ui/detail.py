@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from alice_viz.figures.inputs import columns, hover_card, training_gallery
+from alice_viz.figures.inputs import detail_card, training_gallery
 from alice_viz.figures.single import path_figure, terms_figure
 from alice_viz.tables.single import class_terms, layer_scores, nearest, space_points
 from alice_viz.ui import components, url
@@ -43,16 +43,7 @@ def _detail(context: Context, row: int) -> None:
     mass = float(one.factors.classes[0] @ one.within[0])
     left, right = st.columns([1, 4], gap="medium")
     with left:
-        split = record.test
-        others = (
-            tuple(name for name in split.meta if name not in split.inputs)
-            if split.inputs or split.images is not None
-            else ()
-        )
-        components.panel(
-            "input_card",
-            hover_card(split, row, fields=24) + f'<div class="av-input">{columns(split, row, others, 12)}</div>',
-        )
+        components.panel("input_card", detail_card(record.test, row))
     with right:
         outcome = (
             ""

@@ -1,43 +1,38 @@
 """Results that all viewers share, within a fixed amount of memory. Nobody may change one."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import cachetools
 import numpy as np
 
-from alice_viz.runs.record import Record
+from alice_viz.store.record import Record
 
 T = TypeVar("T")
 
 MOST_BYTES, MOST_ENTRIES = 384 * 2**20, 192
 
-_entries: OrderedDict[str, tuple[Any, int]] = OrderedDict()
-_computing: dict[str, threading.Lock] = {}
-_lock = threading.Lock()
+
+def bounded_cache(most_bytes: int) -> Callable[[str, Callable[[], Any]], Any]:
+    """A function that computes once for a key, however many ask at a time. What was used longest ago goes first."""
+
+    def size(value: Any) -> int:
+        """No entry counts as nothing, and one that is too large is kept until the next comes."""
+        return min(max(_weight(value, set()), most_bytes // MOST_ENTRIES), most_bytes)
+
+    @cachetools.cached(cachetools.LRUCache(most_bytes, size), lambda key, compute: key, condition=threading.Condition())
+    def result(key: str, compute: Callable[[], Any]) -> Any:
+        return compute()
+
+    return result
 
 
-def remembered(key: str, compute: Callable[[], T]) -> T:
-    """Compute once for a key, however many ask at the same time. What was used longest ago goes first."""
-    with _lock:
-        turn = _computing.setdefault(key, threading.Lock())
-    try:
-        with turn:
-            with _lock:
-                if key in _entries:
-                    _entries.move_to_end(key)
-                    return _entries[key][0]
-            value = compute()
-            with _lock:
-                _entries[key] = (value, _weight(value, set()))
-                total = sum(size for _, size in _entries.values())
-                while len(_entries) > 1 and (total > MOST_BYTES or len(_entries) > MOST_ENTRIES):
-                    total -= _entries.popitem(last=False)[1][1]
-            return value
-    finally:
-        with _lock:
-            _computing.pop(key, None)
+_result = bounded_cache(MOST_BYTES)
+
+
+def shared_result(key: str, compute: Callable[[], T]) -> T:
+    return _result(key, compute)
 
 
 def _weight(value: Any, seen: set[int]) -> int:
@@ -46,7 +41,7 @@ def _weight(value: Any, seen: set[int]) -> int:
         return 0
     seen.add(id(value))
     if isinstance(value, np.ndarray):
-        return value.nbytes * value.flags.writeable
+        return value.nbytes if value.flags.writeable else 0
     if isinstance(value, str):
         return len(value)
     if hasattr(value, "memory_usage"):

@@ -1,23 +1,24 @@
-"""The run in view beside others: checkpoints of its model, and what-ifs of its training data."""
+"""The open run beside others: checkpoints of its model, and what-ifs of its training data."""
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
+from alice_viz.data.same_rows import matching_rows
 from alice_viz.evaluation.calibration import reliability
 from alice_viz.exceptions import InputError
 from alice_viz.figures.estimators import count_figure, what_if_figure
 from alice_viz.figures.paper import stages_figure
-from alice_viz.figures.style import ESTIMATOR_COLOURS
-from alice_viz.runs import storage, what_if
-from alice_viz.runs.record import Record
-from alice_viz.runs.same_rows import matching_rows
-from alice_viz.tables.estimators import Evidence
+from alice_viz.figures.style import estimator_colour
+from alice_viz.pipeline import what_if
+from alice_viz.store import storage
+from alice_viz.store.manifest import Manifest
+from alice_viz.store.record import Record
+from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.imbalance import before_and_after, by_count
 from alice_viz.text import exact_percent, listed, markdown, natural_order, percent
 from alice_viz.ui import components, tasks, url, workspace
@@ -29,22 +30,22 @@ MOST_CHECKPOINTS, MOST_CLASSES = 5, 30
 _TASK = "what-if"
 
 
-def _alike(record: Record) -> dict[str, tuple[Path, dict[str, Any]]]:
+def _alike(record: Record) -> dict[str, tuple[Path, Manifest]]:
     """The server's other runs with the same classes and as many test rows, going by their manifests."""
     found = {}
     for name, path in workspace.available().items():
         try:
             manifest = storage.read_manifest(path)
-            same = set(manifest["classes"]) == set(record.classes) and manifest["rows"]["test"] == len(record.test)
-        except (InputError, KeyError, TypeError):
+        except InputError:
             continue
+        same = set(manifest["classes"]) == set(record.classes) and manifest["rows"]["test"] == len(record.test)
         if same and path.resolve() != record.path:
             found[name] = (path, manifest)
     return found
 
 
-def _same_rows(context: Context, other: Record) -> Evidence:
-    """The other run on the labelled rows in view, under the same settings as far as it has the layer."""
+def _same_rows(context: Context, other: Record) -> RunRows:
+    """The other run on the labelled rows that are shown, under the same settings as far as it has the layer."""
     settings, known = context.settings, context.known
     layer = settings.layer if settings.layer in other.layers else None
     settings = replace(settings, layer=other.settings(method=settings.method, layer=layer).layer)
@@ -53,8 +54,8 @@ def _same_rows(context: Context, other: Record) -> Evidence:
     except InputError as error:
         raise InputError(f"{other.name} has other test rows: {error}") from None
     if known.part == "validation":
-        return Evidence.labelled(other, other.on_test(settings))
-    return Evidence(other, other.on_test(settings).take(order[known.view.rows]), "test")
+        return RunRows.labelled(other, other.on_test(settings))
+    return RunRows(other, other.on_test(settings).take(order[known.assessment.rows]), "test")
 
 
 def checkpoints_card(context: Context) -> None:
@@ -75,16 +76,20 @@ def checkpoints_card(context: Context) -> None:
     )
     if not chosen:
         return
-    views = {name: _same_rows(context, workspace.open_run(others[name][0])[0]).view for name in chosen}
-    views[str(url.get("run"))] = context.known.view
+    assessments = {name: _same_rows(context, workspace.open_run(others[name][0])[0]).assessment for name in chosen}
+    assessments[str(url.get("run"))] = context.known.assessment
     parts = [
-        pd.DataFrame({"panel": name, **vars(reliability(views[name].scores, views[name].competent))})
-        for name in sorted(views, key=natural_order)
+        pd.DataFrame({"panel": name, **asdict(reliability(assessments[name].scores, assessments[name].competent))})
+        for name in sorted(assessments, key=natural_order)
     ]
-    table, colour = pd.concat(parts, ignore_index=True), ESTIMATOR_COLOURS[f"alice-{context.settings.method}"]
-    shares = listed(f"{name} {percent(views[name].competent.mean())}" for name in sorted(views, key=natural_order))
+    table, colour = pd.concat(parts, ignore_index=True), estimator_colour(f"alice-{context.settings.method}")
+    shares = listed(
+        f"{name} {percent(assessments[name].competent.mean())}" for name in sorted(assessments, key=natural_order)
+    )
     caption = markdown(f"On the same rows, with 95% intervals. Competent: {shares}.")
-    components.chart("Checkpoints", "checkpoints", stages_figure(table, colour, min(3, len(views))), table, caption)
+    components.chart(
+        "Checkpoints", "checkpoints", stages_figure(table, colour, min(3, len(assessments))), table, caption
+    )
 
 
 def what_if_card(context: Context) -> None:
@@ -103,7 +108,7 @@ def what_if_card(context: Context) -> None:
         for name, (path, manifest) in sorted(
             _alike(record).items(), key=lambda item: item[1][1]["created"], reverse=True
         )
-        if (about := manifest["model"].get(what_if.KEY)) and about["of"] == record.provenance.fingerprint
+        if (about := manifest["model"].get("what_if")) and about["of"] == record.provenance.fingerprint
     }
     if not made:
         return
@@ -129,8 +134,7 @@ def what_if_card(context: Context) -> None:
         st.markdown(
             f"**On those classes the competent share goes from {percent(was)} to {percent(now)}, and the mean score "
             f"from {percent(scored)} to {percent(scores_now)}.**"
-            + " The score misses most of that drop, so do not rely on it for these classes."
-            * bool(missed)
+            + (" The score misses most of that drop, so do not rely on it for these classes." if missed else "")
         )
     drawn = np.array(record.classes)[np.sort(np.argsort(~starved, kind="stable")[:MOST_CLASSES])]
     caption = (
@@ -138,7 +142,8 @@ def what_if_card(context: Context) -> None:
     )
     if len(record.train) < record.results.training_counts.sum():
         caption += f" It starts from the {len(record.train):,} training rows that the run keeps, and lacks the rest."
-    caption += " It is trained on the thumbnails, so larger images lose detail too." * (not record.train.inputs)
+    if not record.train.inputs:
+        caption += " It is trained on the thumbnails, so larger images lose detail too."
     components.chart("Before and after", "what_if", what_if_figure(table[table["class"].isin(drawn)]), table, caption)
     scores = context.per_error(lambda: by_count(after, starved), "what if scores", token)
     caption = "After the change. The low-count classes are those that you chose."

@@ -3,10 +3,11 @@
 import streamlit as st
 
 from alice_viz.figures.map import SCORE, colouring
-from alice_viz.figures.regions import card_html, regions_sentence
+from alice_viz.figures.region_card import card_html
+from alice_viz.figures.regions import regions_sentence
 from alice_viz.tables.regions import annotation
 from alice_viz.text import markdown
-from alice_viz.ui import atlas, components, regions, url
+from alice_viz.ui import components, map_panel, regions, url
 from alice_viz.ui.context import Context
 
 
@@ -20,7 +21,7 @@ def present(context: Context) -> None:
         title = (
             f"{step}. {markdown(annotation(context.record, card)[0])}"
             if card
-            else regions_sentence(regions.cards(context), context.sample.view)
+            else regions_sentence(regions.cards(context), context.sample.assessment)
         )
         st.header(title, anchor=False)
         st.button("Back", disabled=not step, on_click=lambda: url.put(present=step - 1), shortcut="PageUp")
@@ -34,19 +35,19 @@ def present(context: Context) -> None:
         st.button("Leave", on_click=lambda: url.put(present=None, input=None), type="tertiary")
 
     context.say_sampled("The regions", labelled=False)
-    drawn = atlas.layout(context, "NCA", context.record.layer_position(context.settings))
+    drawn = map_panel.layout(context, "NCA", context.record.layer_position(context.settings))
     left, right = st.columns(2, gap="medium")
     with left:
         if card:
             components.panel(
-                "presented", card_html(card, context.sample.view, annotation(context.record, card)[1], plain=True)
+                "presented", card_html(card, context.sample.assessment, annotation(context.record, card)[1], plain=True)
             )
         else:
             context.verdict()
     with right:
-        atlas.show_map(
+        map_panel.show_map(
             context,
-            context.view,
+            context.assessment,
             drawn,
             lambda at: [colouring(at, SCORE)],
             height=500,

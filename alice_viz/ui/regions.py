@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from alice_viz.arrays import digest
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
-from alice_viz.figures.regions import card_html, outline_regions
-from alice_viz.regions.cards import Card, Survey
-from alice_viz.tables.regions import annotation, geometry, region_cards, survey
+from alice_viz.execution.digest import digest
+from alice_viz.figures.region_card import card_html
+from alice_viz.figures.regions import outline_regions
+from alice_viz.regions.summaries import RegionSummariser, RegionSummary
+from alice_viz.tables.regions import annotation, geometry, region_summaries, summariser_of
 from alice_viz.tables.rows import score_table
 from alice_viz.text import markdown
 from alice_viz.ui import components
@@ -25,39 +26,41 @@ SELECTED_SAMPLE = 2000
 
 def _epsilon(context: Context) -> float | None:
     """Without labels, the trusted rows stand in for the right ones, so ε matters too."""
-    return None if context.view.labelled.any() else context.settings.epsilon
+    return None if context.assessment.labelled.any() else context.settings.epsilon
 
 
-def surveyed(context: Context) -> Survey:
-    """Regions are found in a large run's sample, so a card's rows are positions in ``context.sample.view``."""
+def summariser(context: Context) -> RegionSummariser:
+    """Regions are found in a large run's sample, so a card's rows are positions in ``context.sample.assessment``."""
     context = context.sample
-    known = context.per_error(lambda: geometry(context.record, context.view), "geometry")
-    return context.per_delta(lambda: survey(context.record, context.view, known), "survey", _epsilon(context))
+    known = context.per_error(lambda: geometry(context.record, context.assessment), "geometry")
+    return context.per_delta(
+        lambda: summariser_of(context.record, context.assessment, known), "survey", _epsilon(context)
+    )
 
 
-def cards(context: Context) -> list[Card]:
-    return context.sample.per_delta(lambda: region_cards(surveyed(context)), "regions", _epsilon(context))
+def cards(context: Context) -> list[RegionSummary]:
+    return context.sample.per_delta(lambda: region_summaries(summariser(context)), "regions", _epsilon(context))
 
 
-def findings(context: Context) -> list[Card]:
+def findings(context: Context) -> list[RegionSummary]:
     """The regions that may be called findings: the confirmed ones, or all where there is no label to confirm with."""
-    return [card for card in cards(context) if card.confirmed or not context.sample.view.labelled.any()]
+    return [card for card in cards(context) if card.confirmed or not context.sample.assessment.labelled.any()]
 
 
-def among_test_rows(context: Context, card: Card) -> np.ndarray:
+def among_test_rows(context: Context, card: RegionSummary) -> np.ndarray:
     marked = np.zeros(len(context.record.test), dtype=bool)
-    marked[context.sample.view.rows[card.rows]] = True
+    marked[context.sample.assessment.rows[card.rows]] = True
     return marked
 
 
-def outliner(context: Context, points: np.ndarray, shown: list[Card]) -> Callable[[dict[str, Any]], None]:
+def outliner(context: Context, points: np.ndarray, shown: list[RegionSummary]) -> Callable[[dict[str, Any]], None]:
     """Draws these regions on a map of all test rows."""
     places = {card.key: place for place, card in enumerate(cards(context) if shown else (), 1)}
     named = [
         (
             card.key,
             f"{places[card.key]}. {annotation(context.record, card)[0]}",
-            points[context.sample.view.rows[card.rows]],
+            points[context.sample.assessment.rows[card.rows]],
         )
         for card in shown
     ]
@@ -66,38 +69,39 @@ def outliner(context: Context, points: np.ndarray, shown: list[Card]) -> Callabl
 
 def show_selection(context: Context, chosen: Assessment) -> None:
     """The card of some rows. In a large run it is made from a sample of them and of the others; its size is exact."""
-    view, caption = (
-        context.view,
+    assessment, caption = (
+        context.assessment,
         "Rows that were picked for looking bad will look worse than new rows from the same place.",
     )
 
-    def made() -> tuple[Card, Assessment]:
+    def made() -> tuple[RegionSummary, Assessment]:
         if context.sample is context:
-            return surveyed(context).card("selected_rows", np.isin(view.rows, chosen.rows)), view
+            return summariser(context).summary("selected_rows", np.isin(assessment.rows, chosen.rows)), assessment
         some = chosen.rows[np.random.default_rng(0).permutation(len(chosen))[:SELECTED_SAMPLE]]
-        part = view.take(np.searchsorted(view.rows, np.union1d(context.sample.view.rows, some)))
-        return survey(context.record, part).card("selected_rows", np.isin(part.rows, chosen.rows)), part
+        part = assessment.take(np.searchsorted(assessment.rows, np.union1d(context.sample.assessment.rows, some)))
+        return summariser_of(context.record, part).summary("selected_rows", np.isin(part.rows, chosen.rows)), part
 
     card, among = context.sample.per_delta(made, "selection", digest(chosen.rows), _epsilon(context))
-    caption += f" Its figures are from {len(card.rows):,} of its rows." * (len(card.rows) < len(chosen))
+    if len(card.rows) < len(chosen):
+        caption += f" Its figures are from {len(card.rows):,} of its rows."
     title = markdown(f"Your selection: {card.title}")
     with components.card(title, card.key, lambda: score_table(chosen, labels=True), caption, label="Export rows"):
-        components.panel(f"card_{card.key}", card_html(card, among, size=(len(chosen), len(view))), open_input)
+        components.panel(f"card_{card.key}", card_html(card, among, size=(len(chosen), len(assessment))), open_input)
 
 
-def show_card(context: Context, card: Card, title: str, *, caption: str | None = None) -> Any:
+def show_card(context: Context, card: RegionSummary, title: str, *, caption: str | None = None) -> Any:
     """The card of a region, with its rows to download. Returns its box."""
-    record, view = context.record, context.sample.view
+    record, assessment = context.record, context.sample.assessment
     name, note = annotation(record, card)
     box = components.card(
         markdown(title),
         card.key,
-        lambda: score_table(view.take(card.rows), labels=True),
+        lambda: score_table(assessment.take(card.rows), labels=True),
         caption,
         label="Export rows",
     )
     with box:
-        components.panel(f"card_{card.key}", card_html(card, view, note), open_input)
+        components.panel(f"card_{card.key}", card_html(card, assessment, note), open_input)
     if not HOSTING.read_only:
         keys = [f"{part}_{context.token}_{card.key}" for part in ("name", "note")]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import streamlit as st
 
-from alice_viz.runs.jobs import Job
+from alice_viz.execution.jobs import Job
 from alice_viz.text import markdown
 from alice_viz.ui import url
 from alice_viz.ui.hosting import HOSTING

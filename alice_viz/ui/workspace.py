@@ -10,9 +10,9 @@ import platformdirs
 
 from alice_viz.demo.stored import demo_folder, ensure_demo
 from alice_viz.exceptions import InputError
-from alice_viz.runs import storage
-from alice_viz.runs.notes import Notes
-from alice_viz.runs.record import Record
+from alice_viz.store import storage
+from alice_viz.store.notes import Notes
+from alice_viz.store.record import Record
 from alice_viz.ui.hosting import HOSTING
 
 DEMO = "demo"
@@ -49,8 +49,16 @@ def title(path: Path) -> str:
 
 def open_run(path: Path) -> tuple[Record, str]:
     """The run, and the token by which the browser asks for its rows. Analysing again gives a new one."""
-    if not HOSTING.runs and path == demo_folder():
-        ensure_demo()
+    if HOSTING.runs or path != demo_folder():
+        return _current(path)
+    ensure_demo()
+    try:
+        return _current(path)
+    except InputError:
+        return _current(ensure_demo(rebuild=True))
+
+
+def _current(path: Path) -> tuple[Record, str]:
     manifest = path / storage.MANIFEST
     return _opened(path, manifest.stat().st_mtime_ns if manifest.exists() else 0)
 

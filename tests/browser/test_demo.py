@@ -62,17 +62,17 @@ def test_figures_and_map_follow_a_drag_before_release_and_equal_the_librarys(pag
     before, picture = query(page), painted(page)
     drag(page, name, to)
     values = live_values(page)
-    view = assessed(demo, error="cross-entropy", **values)
+    assessment = assessed(demo, error="cross-entropy", **values)
     assert values[key] != float(before[key])
-    expect_headline(page, demo.score(error="cross-entropy", **values), view.failed)
-    expect(page.locator(".av-sentence")).to_have_text(verdict(view))
+    expect_headline(page, demo.score(error="cross-entropy", **values), assessment.failed)
+    expect(page.locator(".av-sentence")).to_have_text(verdict(assessment))
     expect(
-        page.get_by_role("img", name=f"Map of 3,000 inputs, {view.trusted.sum():,} of them trusted")
+        page.get_by_role("img", name=f"Map of 3,000 inputs, {assessment.trusted.sum():,} of them trusted")
     ).to_be_attached()
     assert painted(page) != picture
     assert query(page) == before  # the server has heard nothing yet
     release(page, key)
-    expect(page.locator(".av-sentence")).to_have_text(verdict(view))
+    expect(page.locator(".av-sentence")).to_have_text(verdict(assessment))
 
 
 def test_the_reliability_diagram_follows_both_sliders_during_the_drag(page, visit, demo):

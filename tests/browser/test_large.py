@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from alice_viz import analyze, load_run
 from alice_viz.figures.map import framed
 from benchmarks.driving import EPSILON, drag, draw_lasso, serving, settle
+from benchmarks.winding import wound
 from tests.browser.reading import expect_headline, go_to, live_values, query, table_of
 
 pytestmark = pytest.mark.browser
@@ -25,9 +26,7 @@ def test_the_map_is_a_raster_until_zoomed_in_and_a_lasso_counts_every_row(page, 
     visit("map", address)
     expect(page.get_by_text("All 60,000 rows in view, of 60,000, are drawn as a raster")).to_be_visible()
     draw_lasso(page, [(-0.7, -0.6), (0.6, -0.7), (0.1, 0.0), (0.7, 0.7), (-0.6, 0.5), (-0.7, -0.5)])
-    corners = np.array(query(page)["lasso"].split("_"), dtype=float).view(complex)[:, None]
-    points = framed(run._record.results.maps["nca"][-1]).astype(float).view(complex).ravel()
-    held = np.abs(np.angle((np.roll(corners, -1) - points) / (corners - points)).sum(axis=0)) > np.pi
+    held = wound(framed(run._record.results.maps["nca"][-1]), np.array(query(page)["lasso"].split("_"), dtype=float))
     assert table_of(page, "selection")["row"].tolist() == np.flatnonzero(held).tolist()
     expect(page.get_by_text(f"{held.sum():,} selected")).to_be_visible()
     for _ in range(2):

@@ -11,7 +11,7 @@ from alice_viz import analyze, load_run
 from alice_viz.cli.main import main
 from benchmarks.driving import serving, settle
 from tests.browser.reading import MARKUP, choose, download, query, table_of, traces
-from tests.sources.examples import animals
+from tests.examples import animals
 from tests.synthetic import World, as_split
 
 pytestmark = pytest.mark.browser

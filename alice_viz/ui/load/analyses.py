@@ -5,9 +5,9 @@ from pathlib import Path
 
 import streamlit as st
 
+from alice_viz.execution.jobs import Job
 from alice_viz.resources import PAGES
-from alice_viz.runs import storage
-from alice_viz.runs.jobs import Job
+from alice_viz.store import storage
 from alice_viz.text import markdown
 from alice_viz.ui import tasks, url, workspace
 from alice_viz.ui.hosting import HOSTING

@@ -8,19 +8,13 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from alice_viz.data.columns import find_column
+from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
 from alice_viz.figures.inputs import labelled_pictures
-from alice_viz.sources.files.reading import kind_of, read_data
-from alice_viz.sources.files.table_file import Table, read_table
-from alice_viz.sources.files.table_rows import (
-    USUAL_IDS,
-    USUAL_TARGETS,
-    Roles,
-    find_column,
-    likely_target,
-    output_columns,
-)
-from alice_viz.split import Split
+from alice_viz.io.reading import kind_of, read_data
+from alice_viz.io.roles import USUAL_IDS, USUAL_TARGETS, ColumnRoles, likely_target, output_columns
+from alice_viz.io.table import Table, read_table
 from alice_viz.text import counted, listed, markdown
 from alice_viz.ui import components
 from alice_viz.ui.hosting import HOSTING
@@ -52,13 +46,13 @@ def option(name: str, values: list[Any]) -> list[str]:
     return (
         [f"{name}={text}" for text in texts]
         if any(text.startswith("-") for text in texts)
-        else [name, *texts] * bool(texts)
+        else ([name, *texts] if texts else [])
     )
 
 
 def data_step() -> Data | None:
     """None until training data has been given."""
-    origins = [_UPLOAD, *[_FOLDER] * bool(HOSTING.folder), _NAMED]
+    origins = [_UPLOAD, _FOLDER, _NAMED] if HOSTING.folder else [_UPLOAD, _NAMED]
     origin = st.segmented_control("Where is it?", origins, default=_UPLOAD, required=True, label_visibility="collapsed")
     if origin == _NAMED:
         name = st.selectbox("Dataset", DATASETS, width=260, help="torchvision downloads it on first use.")
@@ -100,7 +94,9 @@ def read_preview(file: str) -> Any:
 
 @st.cache_resource(max_entries=2, ttl=1800, show_spinner=False)
 def _read(path: Path, written: int) -> Any:
-    return read_table(path, USUAL_TARGETS) if kind_of(path) == "table" else read_data(path, Roles(), training=True)
+    return (
+        read_table(path, USUAL_TARGETS) if kind_of(path) == "table" else read_data(path, ColumnRoles(), training=True)
+    )
 
 
 def table_preview(table: Table, data: Data) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 import streamlit as st
 
 from alice_viz.exceptions import InputError
-from alice_viz.runs.notes import write_file
+from alice_viz.execution.files import write_file
 from alice_viz.ui.hosting import HOSTING
 
 MOST_LISTED = 2000

@@ -6,8 +6,8 @@ from pathlib import Path
 import streamlit as st
 
 from alice_viz.exceptions import InputError
-from alice_viz.runs import storage
-from alice_viz.runs.notes import Notes
+from alice_viz.store import storage
+from alice_viz.store.notes import Notes
 from alice_viz.text import markdown
 from alice_viz.ui import url, workspace
 from alice_viz.ui.hosting import HOSTING
@@ -44,7 +44,7 @@ def _about(path: Path) -> str:
             f"{manifest['model'].get('name', 'Array files')}, {manifest['rows']['test']:,} test "
             f"rows, made {manifest['created'][:10]}"
         )
-    except (InputError, KeyError, TypeError, AttributeError):
+    except InputError:
         return "It cannot be opened: open it to see why." if path.exists() else "Built on first use."
 
 

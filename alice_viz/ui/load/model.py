@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from alice_viz.data.labels import UNKNOWN, class_names, match
 from alice_viz.exceptions import InputError
-from alice_viz.runs.preview import describe_model
-from alice_viz.sources.labels import class_names, match
-from alice_viz.sources.models.trained import FITS
-from alice_viz.split import UNKNOWN
+from alice_viz.models.trained import FITS
 from alice_viz.text import counted, listed, markdown
 from alice_viz.ui.load.data import Data, option
 from alice_viz.ui.load.files import choose_file, session_folder
+from alice_viz.ui.worker import describe_model
 
 _OWN, _FIT, _VISION, _HUB, _SKOPS = (
     "Its outputs are in the data",
@@ -52,7 +51,7 @@ _ARCHITECTURES = (
 
 def model_step(data: Data) -> list[str] | None:
     """The model's arguments, or None until it is complete."""
-    forms = [*[_OWN] * bool(data.outputs), _FIT, _VISION, _HUB, _SKOPS]
+    forms = [*([_OWN] if data.outputs else []), _FIT, _VISION, _HUB, _SKOPS]
     form = st.segmented_control(
         "What kind of model?", forms, default=forms[0], required=True, label_visibility="collapsed"
     )

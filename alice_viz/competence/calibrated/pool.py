@@ -1,0 +1,122 @@
+"""Several members' scores for a row's class, made into one calibrated probability: a log-linear pool."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import optimize
+from scipy.special import log_softmax, softmax
+
+from alice_viz.competence.arrays import Arrays
+
+FOLDS = 5
+_WEIGHT_SPREAD, _DECISION_SPREAD, _PRIOR_SPREAD, _BIAS_SPREAD = 1.0, 0.1, 0.3, 0.1
+"""The deviations of the normal priors, which decide where the tuning rows are few."""
+_FURTHEST_BEHIND = 10.0
+
+
+@dataclass(frozen=True)
+class Pool:
+    """softmax(Σ_m weights[m] · scores_m / scales[m] + bias + decision · 1[the predicted class])."""
+
+    scales: np.ndarray
+    weights: np.ndarray
+    bias: np.ndarray
+    decision: float
+
+    def logits(self, class_scores: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        """n × K, from M × n × K class scores."""
+        logits = np.tensordot(self.weights, _levelled(class_scores, self.scales), 1) + self.bias
+        logits[np.arange(len(logits)), predictions] += self.decision
+        return logits
+
+    def arrays(self) -> Arrays:
+        return {"scales": self.scales, "weights": self.weights, "bias": self.bias, "decision": self.decision}
+
+    @staticmethod
+    def from_arrays(stored: Arrays) -> "Pool":
+        return Pool(stored["scales"], stored["weights"], stored["bias"], float(stored["decision"]))
+
+
+def fit_pool(
+    class_scores: np.ndarray, predictions: np.ndarray, labels: np.ndarray, log_prior: np.ndarray
+) -> tuple[Pool, np.ndarray]:
+    """The most probable pool given the tuning rows, and each row's logits from a pool fitted without it.
+
+    The first member is the model's log-probability. ``log_prior`` has the classes' shares in training:
+    the weight that it gets undoes an imbalance that the tuning rows do not have.
+    """
+    top = np.partition(class_scores, -2, axis=2)[..., -2:]
+    scales = np.sqrt(np.square(top[..., 1] - top[..., 0]).mean(axis=1))
+    scales = np.where(scales > 1e-9, scales, 1)
+    levelled, n_members = _levelled(class_scores, scales), len(class_scores)
+
+    # Before any row is seen, the model's own confidence is shared equally between it and the others.
+    centre = np.zeros(n_members + 2 + len(log_prior))
+    centre[:n_members] = min(scales[0], 5) / 2 / np.r_[1, np.full(n_members - 1, n_members - 1)]
+    spread = np.r_[
+        np.full(n_members, _WEIGHT_SPREAD),
+        _DECISION_SPREAD,
+        _PRIOR_SPREAD,
+        np.full(len(log_prior), _BIAS_SPREAD),
+    ]
+
+    def assemble(steps: np.ndarray) -> Pool:
+        weights, (decision, prior), bias = np.split(centre + spread * steps, [n_members, n_members + 2])
+        return Pool(scales, weights, bias + prior * log_prior, float(decision))
+
+    def solve(chosen: np.ndarray, start: np.ndarray) -> np.ndarray:
+        part, rows = np.ascontiguousarray(levelled[:, chosen]), np.arange(chosen.sum())
+        predicted, true = (rows, predictions[chosen]), (rows, labels[chosen])
+
+        def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
+            pool = assemble(steps)
+            logits = np.tensordot(pool.weights, part, 1) + pool.bias
+            logits[predicted] += pool.decision
+            logs = log_softmax(logits, axis=1)
+            residuals = np.exp(logs)
+            residuals[true] -= 1
+            by_class = residuals.sum(axis=0)
+            slope = np.r_[np.tensordot(part, residuals, 2), residuals[predicted].sum(), by_class @ log_prior, by_class]
+            return steps @ steps / 2 - logs[true].sum(), steps + spread * slope
+
+        bounds = optimize.Bounds(np.where(np.arange(len(centre)) < n_members, -centre / spread, -np.inf))
+        options = {"gtol": 1e-6, "ftol": 1e-13, "maxiter": 200, "maxcor": 30}
+        return optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+
+    best = solve(np.ones(len(labels), dtype=bool), np.zeros(len(centre)))
+    # Dealt out by the model's confidence, so that the folds do not depend on the order of the rows.
+    folds = np.lexsort(top[::-1, :, 1].astype(np.float32)).argsort() % FOLDS
+    held_out = np.empty(class_scores.shape[1:])
+    for fold in np.unique(folds):
+        rows = folds == fold
+        held_out[rows] = assemble(solve(~rows, best)).logits(class_scores[:, rows], predictions[rows])
+    return assemble(best), held_out
+
+
+def recalibrated(
+    pool: Pool, held_out: np.ndarray, predictions: np.ndarray, labels: np.ndarray, familiarity: np.ndarray
+) -> Pool:
+    """Rescale the pool so that familiarity × p(predicted class) is calibrated on rows that it has not seen.
+
+    This removes the pool's own overconfidence, and keeps uncertainty from being counted in both factors.
+    """
+    predicted = (np.arange(len(labels)), predictions)
+    right = predictions == labels
+
+    def objective(values: np.ndarray) -> float:
+        logits = np.exp(values[0]) * held_out
+        logits[predicted] += values[1]
+        scores = np.clip(familiarity * softmax(logits, axis=1)[predicted], 1e-9, 1 - 1e-9)
+        return float(np.square(values / (0.5, 0.3)).sum() / 2 - np.log(np.where(right, scores, 1 - scores)).sum())
+
+    sharpening, shift = optimize.minimize(objective, np.zeros(2), method="BFGS", jac="3-point").x
+    factor = float(np.exp(sharpening))
+    return replace(
+        pool, weights=factor * pool.weights, bias=factor * pool.bias, decision=factor * pool.decision + shift
+    )
+
+
+def _levelled(class_scores: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """How far each class is behind the best, in typical leads. No single member can rule a class out."""
+    behind = (class_scores - class_scores.max(axis=2, keepdims=True)) / scales[:, None, None]
+    return _FURTHEST_BEHIND * np.tanh(behind / _FURTHEST_BEHIND)

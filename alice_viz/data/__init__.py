@@ -1,0 +1,1 @@
+"""Datasets, splits and labels, and holding rows out. Nothing here reads a file or runs a model."""

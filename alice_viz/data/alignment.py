@@ -1,0 +1,53 @@
+"""Another split's classes and layers in the training split's order."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from alice_viz.data.labels import UNLABELLED, class_names, match
+from alice_viz.data.split import Split
+from alice_viz.exceptions import InputError
+from alice_viz.text import listed
+
+
+def aligned(split: Split, classes: tuple[str, ...], widths: Mapping[str, int]) -> Split:
+    """The split with its classes and layers in the training split's order, or an error on what differs."""
+    remedy = "Make every split with the same model and the same layers."
+    if split.classes != classes:
+        split = _with_classes(split, classes, remedy)
+    for name, width in widths.items():
+        if name not in split.layers:
+            raise InputError(
+                f"{split.source}: layer {name!r} is missing (it has: {listed(split.layers) or 'none'}). {remedy}"
+            )
+        if split.layers[name].shape[1] != width:
+            raise InputError(
+                f"{split.source}: layer {name!r} has {split.layers[name].shape[1]} features, "
+                f"but {width} in the training rows. {remedy}"
+            )
+    return replace(split, layers={name: split.layers[name] for name in widths})
+
+
+def _with_classes(split: Split, classes: tuple[str, ...], remedy: str) -> Split:
+    if split.classes == class_names(None, len(classes)) and set(split.classes) != set(classes):
+        # This file names no classes, so its columns are taken to be the training file's.
+        if (split.labels == UNLABELLED).all():
+            return replace(split, classes=classes)
+        labels, label_names = match(split.label_names, classes)
+        return replace(split, classes=classes, labels=labels, label_names=label_names)
+    if set(split.classes) != set(classes):
+        raise InputError(
+            f"{split.source}: its {len(split.classes)} classes ({listed(split.classes)}) are not the "
+            f"{len(classes)} of the training rows ({listed(classes)}). {remedy}"
+        )
+    order = np.array([split.classes.index(name) for name in classes])
+    new_column = np.argsort(order).astype(np.int32)
+    return replace(
+        split,
+        classes=classes,
+        probabilities=split.probabilities[:, order],
+        logits=None if split.logits is None else split.logits[:, order],
+        predictions=new_column[split.predictions],
+        labels=np.where(split.labels >= 0, new_column[np.maximum(split.labels, 0)], split.labels),
+    )

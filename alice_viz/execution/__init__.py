@@ -1,0 +1,1 @@
+"""How work is done: blocks, threads, a cluster, worker processes, progress and the cache."""

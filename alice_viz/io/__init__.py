@@ -1,0 +1,1 @@
+"""Files and data frames in, a Dataset or a Split out. Nothing here knows a model."""

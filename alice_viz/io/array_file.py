@@ -1,0 +1,128 @@
+"""The array file: one .npz for each split (docs/formats.md)."""
+
+import logging
+import math
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alice_viz.data import limits
+from alice_viz.data.labels import name_of
+from alice_viz.data.split import Split
+from alice_viz.exceptions import InputError
+from alice_viz.execution import scratch
+from alice_viz.execution.blocks import chunks
+from alice_viz.text import listed
+
+_PLAIN_KEYS = ("probabilities", "logits", "predictions", "labels", "labelled", "classes", "ids", "images")
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    ValueError,
+    NotImplementedError,
+    RuntimeError,
+    SyntaxError,
+)
+
+logger = logging.getLogger(__name__)
+
+
+def read_array_file(path: Path) -> Split:
+    """Read and check one split. Nothing in the file is unpickled."""
+    try:
+        return split_of(array_arguments(path), path)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def split_of(arguments: dict[str, Any], path: Path) -> Split:
+    if "probabilities" not in arguments and "logits" not in arguments:
+        raise InputError("The model's output is missing. Save it under the key 'probabilities' or 'logits'.")
+    return replace(Split.from_arrays(**arguments), source=str(path))
+
+
+def _arrays(path: Path) -> dict[str, np.ndarray]:
+    if not path.is_file():
+        what = "This is a folder" if path.is_dir() else "There is no such file"
+        raise InputError(f"{what}. Give the path of an .npz array file.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+            limits.unpacked_at_most(archive, limits.UNPACKED_BYTES, "Use fewer rows, or leave 'images' out.")
+            return {member.filename.removesuffix(".npy"): _array(archive, member) for member in members}
+    except InputError:
+        raise
+    except _DAMAGE:
+        raise InputError(
+            "It is not an .npz array file, or it is damaged or cut short. Write it again with numpy.savez."
+        ) from None
+    except OSError as error:
+        raise InputError(f"It cannot be read ({error.strerror}). Check the file and its permissions.") from None
+
+
+def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
+    """Read the header first, so that a false shape is refused before memory is set aside for it."""
+    npy = np.lib.format
+    with archive.open(member) as stream:
+        old = npy.read_magic(stream) == (1, 0)
+        shape, by_columns, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream)
+        if dtype.hasobject:
+            raise InputError(
+                f"'{member.filename.removesuffix('.npy')}' holds Python objects, which are never unpickled. "
+                "Save it as numbers or text, for example with numpy.asarray(values, dtype=str)."
+            )
+        if math.prod(shape) * dtype.itemsize > member.file_size:
+            raise EOFError
+        if math.prod(shape) * dtype.itemsize > scratch.IN_MEMORY_BYTES:
+            values = scratch.empty(shape[::-1] if by_columns else shape, dtype)
+            flat = values.reshape(-1).view(np.uint8)
+            for part in chunks(len(flat), 1):
+                flat[part] = np.frombuffer(stream.read(part.stop - part.start), np.uint8)
+            return values.T if by_columns else values
+        stream.seek(0)
+        return npy.read_array(stream, allow_pickle=False)
+
+
+def array_arguments(path: Path) -> dict[str, Any]:
+    """The file's arrays under the names that `Split.from_arrays` takes."""
+    arrays = _arrays(path)
+    arguments: dict[str, Any] = {"layers": {}, "meta": {}}
+    order, unused = None, []
+    for key, values in arrays.items():
+        kind, _, name = key.strip().partition("_")
+        kind = kind.lower()
+        if name and kind in ("layer", "meta"):
+            arguments["layers" if kind == "layer" else "meta"][name] = values
+        elif not name and kind in _PLAIN_KEYS:
+            arguments[kind] = values
+        elif not name and kind == "layers":
+            order = [name_of(layer) for layer in values.ravel()]
+        else:
+            unused.append(key)
+    if not {"probabilities", "logits", "images"} & arguments.keys():
+        raise InputError(
+            f"The model's output is missing (the file has: {listed(arrays) or 'no arrays'}). "
+            "Save it under the key 'probabilities' or 'logits'."
+        )
+    if order is not None:
+        layers = arguments["layers"]
+        order = [name if name in layers else name.removeprefix("layer_") for name in order]
+        if missing := [name for name in order if name not in layers]:
+            raise InputError(
+                f"'layers' lists {listed(missing)}, but the file's layers are: {listed(layers) or 'none'}. "
+                "List names that have a layer_<name> key."
+            )
+        unused += [f"layer_{name}" for name in layers if name not in order]
+        arguments["layers"] = {name: layers[name] for name in order}
+    if unused:
+        logger.warning(
+            "%s: not used: %s. Layers are called layer_<name> and other columns meta_<name>.",
+            path,
+            listed(unused),
+        )
+    return arguments

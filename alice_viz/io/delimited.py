@@ -1,0 +1,99 @@
+"""CSV and its relatives, in whatever encoding and dialect they were saved."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+
+from alice_viz.data import limits
+from alice_viz.exceptions import InputError
+
+_DELIMITERS = ("\t", ";", "|", ",")
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+Line = tuple[int, list[str]]
+"""A row's line number in its file, and its cells."""
+
+
+def decode(content: bytes, notes: list[str]) -> str:
+    """UTF-8, UTF-16 or UTF-32 by their marks or their zero bytes, and otherwise Windows-1252."""
+    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), "utf-8")
+    start = content[:4096]
+    for offset, name in ((1, "utf-16-le"), (0, "utf-16-be")):
+        if encoding == "utf-8" and start[offset::2].count(0) > len(start) / 4 > 10 * start[1 - offset :: 2].count(0):
+            encoding = name
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", errors="replace")
+        notes.append("It is not UTF-8, and was read as Windows-1252. If letters look wrong, save it as UTF-8.")
+    text = text.lstrip("\ufeff").rstrip("\x1a\0")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"Line {line:,} holds a zero byte, so it is no table, or it is damaged. "
+            "Give CSV, TSV, Excel (.xlsx), Parquet or JSON Lines."
+        )
+    return text
+
+
+def read_lines(text: str) -> tuple[list[Line], str]:
+    """The rows that are not empty, and the delimiter."""
+    declared = re.match(r'"?sep=(.)"?[,;\t ]*(\r\n|\r|\n)', text, re.IGNORECASE)
+    if declared:
+        text = "\n" + text[declared.end() :]
+    csv.field_size_limit(limits.TEXT_BYTES)
+    delimiter = declared[1] if declared else _sniff(text[: 2**20])
+    widest = max(map(len, islice(_reader(text[: 2**22], delimiter), 20)), default=0)
+    limits.at_most(widest, limits.COLUMNS, "columns", "Give fewer, or an array file.")
+    limits.at_most(text.count("\n") - 100, limits.ROWS, "lines", "Give a sample of them.")
+    limits.at_most(text.count(delimiter), limits.TEXT_CELLS, "cells", "Save it as Parquet, or give a sample.")
+
+    # Tab-separated files are often written with no quoting at all, so a stray quote there is just text.
+    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE) if delimiter == "\t" else (csv.QUOTE_MINIMAL,):
+        lines, number = [], 1
+        reader = _reader(
+            text if delimiter == "\t" else re.sub(r'" +(?=\r?\n|\Z)', '"', text),
+            delimiter,
+            strict=True,
+            quoting=quoting,
+        )
+        try:
+            for cells in reader:
+                cells = [cell.strip() for cell in cells]
+                if any(cells):
+                    lines.append((number, cells))
+                number = reader.line_num + 1
+        except csv.Error:
+            continue
+        return lines, delimiter
+    padded = re.sub(rf'" +(?={re.escape(delimiter)})', '"', text)
+    if padded != text and not declared:
+        return read_lines(padded)
+    raise InputError(
+        f"Line {number:,} has a quotation mark that is not closed, or text after one. Double the marks inside a cell."
+    )
+
+
+def _reader(text: str, delimiter: str, **options: object) -> "csv._reader":  # type: ignore[name-defined]
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, **options)  # type: ignore[arg-type]
+
+
+def _sniff(text: str) -> str:
+    """The delimiter that gives the most rows one width. A comma is the last choice, as numbers may hold it."""
+
+    def agreement(delimiter: str) -> float:
+        widths = [len(cells) for cells in islice(_reader(text, delimiter), 200) if any(cell.strip() for cell in cells)]
+        return max((count / len(widths) for width, count in Counter(widths).items() if width > 1), default=0)
+
+    best = max(_DELIMITERS, key=agreement)
+    first_line = text.lstrip().partition("\n")[0]
+    # One column of texts has commas here and there, and none in its header.
+    return best if agreement(best) >= 0.5 or best in first_line else "\x1f"

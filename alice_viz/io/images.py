@@ -1,0 +1,207 @@
+"""Images in folders, zips and arrays. A zip is read in place and never unpacked, so it can write nothing."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from PIL import Image, ImageOps
+from tqdm.auto import tqdm
+
+from alice_viz.data import limits
+from alice_viz.data.dataset import Dataset, Images
+from alice_viz.data.thumbnails import LONGEST_SIDE, as_bytes, channels_last, thumbnails
+from alice_viz.exceptions import InputError
+from alice_viz.text import counted, listed
+
+IMAGE_ENDINGS = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".ppm",
+    ".pgm",
+    ".avif",
+)
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
+"""Pillow hands some other formats, such as EPS, to outside programs."""
+_PARTS = {
+    "train": "train",
+    "training": "train",
+    "val": "validation",
+    "valid": "validation",
+    "validation": "validation",
+    "test": "test",
+    "testing": "test",
+}
+_MOST_LISTED = 50
+
+
+def decode_image(content: bytes) -> Image.Image:
+    """The image as a viewer would show it: upright, 8 bits deep, and over white where it is transparent."""
+    Image.init()
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            opened = Image.open(io.BytesIO(content), formats=[name for name in _FORMATS if name in Image.OPEN])
+        except Image.DecompressionBombError:
+            raise InputError(f"over the limit of {limits.PIXELS:,} pixels") from None
+        if opened.width * opened.height > limits.PIXELS:
+            raise InputError(f"over the limit of {limits.PIXELS:,} pixels")
+        image = ImageOps.exif_transpose(opened)
+    if image.mode.startswith(("I", "F")):
+        values = np.nan_to_num(np.asarray(image, dtype=np.float64))
+        full = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
+        return Image.fromarray(np.rint(values.clip(0, full) * (255 / full)).astype(np.uint8))
+    if image.has_transparency_data:
+        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+    return image.convert("L" if image.mode in ("1", "L") else "RGB")
+
+
+def array_images(images: np.ndarray) -> Images:
+    """Images from n × H × W [× C] numbers."""
+    small, images = thumbnails(images), channels_last(images)
+    pixels = images if images.dtype == np.uint8 else as_bytes(images)
+    return Images(lambda row: Image.fromarray(pixels[row]), small, np.arange(len(images)), images)
+
+
+def folder_rows(path: Path) -> Dataset:
+    """A folder or zip with a folder for each class, or with loose, unlabelled images."""
+    if path.is_dir():
+        names = sorted(file.relative_to(path).as_posix() for file in _files_under(path))
+        return _rows(str(path), names, lambda name: _read(path / name))
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(path.read_bytes()) if path.stat().st_size < 2**26 else path)
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError):
+        raise InputError("It is a damaged zip file. Make it again, or give the folder itself.") from None
+    limits.unpacked_at_most(archive, limits.UNPACKED_BYTES, "Give a sample of the images.")
+    members = {_member_name(member): member for member in archive.infolist() if not member.is_dir()}
+    if any(member.flag_bits & 1 for member in members.values()):
+        raise InputError("It is protected by a password. Make a zip without one.")
+
+    def read(name: str) -> bytes:
+        if members[name].file_size > limits.IMAGE_BYTES:
+            raise InputError(f"over the limit of {limits.IMAGE_BYTES // 2**20} MB")
+        return archive.read(members[name])
+
+    return _rows(str(path), sorted(name for name in members if not name.endswith("/")), read)
+
+
+def listed_images(names: Sequence[str], folder: Path, root: Path | None) -> tuple[Images, np.ndarray, list[str]]:
+    """The images at a table's paths, which of its rows could be read, and a note on the others."""
+
+    def read(name: str) -> bytes:
+        file = folder / name if (folder / name).exists() else folder / name.replace("\\", "/")
+        if root is not None and not file.resolve().is_relative_to(root.resolve()):
+            raise InputError("outside the folder that may be read")
+        return _read(file)
+
+    return _pictures(names, read)
+
+
+def _files_under(folder: Path, seen: frozenset[Path] = frozenset()) -> list[Path]:
+    """Linked folders are followed, as datasets are often put together from links, but never in a circle."""
+    seen, files = seen | {folder.resolve()}, []
+    for entry in folder.iterdir():
+        files += [entry] if not entry.is_dir() else [] if entry.resolve() in seen else _files_under(entry, seen)
+        limits.at_most(len(files), limits.IMAGES, "files", "Give a sample of the images.")
+    return files
+
+
+def _read(file: Path) -> bytes:
+    if not file.is_file():
+        raise InputError("not found")
+    if file.stat().st_size > limits.IMAGE_BYTES:
+        raise InputError(f"over the limit of {limits.IMAGE_BYTES // 2**20} MB")
+    return file.read_bytes()
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    """Windows writes backslashes, and macOS writes UTF-8 without saying so."""
+    name = member.filename.replace("\\", "/")
+    try:
+        return name if member.flag_bits & 0x800 else name.encode("cp437").decode()
+    except UnicodeError:
+        return name
+
+
+def _rows(source: str, names: list[str], read: Callable[[str], bytes]) -> Dataset:
+    limits.at_most(len(names), limits.IMAGES, "files", "Give a sample of the images.")
+
+    def is_image(name: str) -> bool:
+        hidden = any(part.startswith((".", "__MACOSX")) and part != "." for part in name.split("/"))
+        return name.lower().endswith(IMAGE_ENDINGS) and not hidden and not name.startswith("/")
+
+    images, stray = [name for name in names if is_image(name)], [name for name in names if not is_image(name)]
+    if not images:
+        raise InputError(
+            f"It holds no images ({listed(stray) or 'it is empty'}). Give {listed(IMAGE_ENDINGS[:7])} files, "
+            "or a folder of Parquet or array shards."
+        )
+    pictures, readable, notes = _pictures(images, read)
+    if stray:
+        notes.append(f"{counted(len(stray), 'stray file')} left out: {listed(stray, _MOST_LISTED)}.")
+    paths = [PurePosixPath(images[row]).parts for row in readable]
+    # A zip usually wraps everything in one folder.
+    wrappers = []
+    while all(len(parts) > 1 for parts in paths) and len({parts[0] for parts in paths}) == 1:
+        wrappers.append(paths[0][0])
+        paths = [parts[1:] for parts in paths]
+    ids = np.array(["/".join(parts) for parts in paths], dtype=object)
+    roles = [_PARTS.get(parts[0].lower()) if len(parts) > 1 else None for parts in paths]
+    # "train" may also be a class, beside "bus" and "car". Then it holds images and no folders.
+    divided = "train" in roles and (
+        all(roles) or all(len(parts) > 2 for parts, role in zip(paths, roles, strict=True) if role == "train")
+    )
+    labels = np.array([parts[divided] if len(parts) > 1 + divided else "" for parts in paths], dtype=object)
+    if not (labels != "").any() and len(wrappers) > (0 if Path(source).is_dir() else 1):
+        notes.append(f"All its images are in one folder, {wrappers[-1]!r}, which is not taken for their label.")
+    outside = np.array([divided and role is None for role in roles])
+    if outside.any():
+        notes.append(f"Left out, being in no train, validation or test folder: {listed(ids[outside], _MOST_LISTED)}.")
+    rows = Dataset(
+        source=source,
+        positions=np.arange(len(paths)),
+        labels=labels if (labels != "").any() else None,
+        ids=ids,
+        pictures=pictures,
+        parts=np.array(roles) if divided else None,
+    )
+    return replace(rows.take(~outside) if outside.any() else rows, notes=tuple(notes))
+
+
+def _pictures(names: Sequence[str], read: Callable[[str], bytes]) -> tuple[Images, np.ndarray, list[str]]:
+    """Decode every image once, so that an unreadable one is found before the model runs."""
+    side = LONGEST_SIDE if len(names) <= 30_000 else LONGEST_SIDE // 2
+    small, readable, failures = [], [], []
+    for row, name in enumerate(tqdm(names, desc="Reading images", unit="image", leave=False, delay=1, disable=None)):
+        try:
+            image = decode_image(read(name))
+        except Exception as error:  # Pillow and zipfile raise many kinds
+            failures.append(f"{name} ({error if isinstance(error, InputError) else 'damaged, or no image'})")
+        else:
+            image.thumbnail((side, side))
+            small.append(image)
+            readable.append(row)
+    if not small:
+        raise InputError(f"None of its images can be read: {listed(failures, 3)}. Check the files and their paths.")
+    size = max(image.width for image in small), max(image.height for image in small)
+    mode = "L" if all(image.mode == "L" for image in small) else "RGB"
+    stacked = np.stack([np.asarray(ImageOps.pad(image.convert(mode), size, color="grey")) for image in small])
+    notes = (
+        [f"{counted(len(failures), 'unreadable image')} left out: {listed(failures, _MOST_LISTED)}."]
+        if failures
+        else []
+    )
+    return (
+        Images(lambda row: decode_image(read(names[row])), stacked, np.array(readable)),
+        np.array(readable),
+        notes,
+    )

@@ -1,0 +1,77 @@
+"""`fit:cnn`: a small convolutional network that trains in minutes on a laptop."""
+
+import logging
+from collections import OrderedDict
+
+import numpy as np
+import safetensors.torch
+import torch
+from PIL import Image
+from torch import nn
+
+from alice_viz.data.dataset import Dataset
+from alice_viz.exceptions import InputError
+from alice_viz.models.networks import Network, as_tensor
+from alice_viz.models.torch_pass import best_device
+from alice_viz.models.trained import image_shape, pixels, recipe_file
+
+WEIGHTS_FILE = "model.safetensors"
+SIDE, BATCH = 32, 64
+IMAGES_SEEN = 150_000
+"""Training stops after about this many images, or after 30 epochs."""
+
+logger = logging.getLogger(__name__)
+
+
+def build_cnn(channels: int, n_classes: int) -> nn.Sequential:
+    """Stored weights fit this layout, so it is part of the run's format."""
+
+    def block(before: int, after: int) -> nn.Sequential:
+        convolution = nn.Conv2d(before, after, 3, padding=1, bias=False)
+        return nn.Sequential(convolution, nn.BatchNorm2d(after), nn.ReLU(), nn.MaxPool2d(2, ceil_mode=True))
+
+    hidden = nn.Sequential(nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(256, 64), nn.ReLU())
+    blocks = {"block1": block(channels, 16), "block2": block(16, 32), "block3": block(32, 64)}
+    return nn.Sequential(OrderedDict(**blocks, hidden=hidden, head=nn.Linear(64, n_classes)))
+
+
+def train_cnn(train: Dataset, targets: np.ndarray, classes: tuple[str, ...], seed: int) -> Network:
+    if train.pictures is None:
+        raise InputError(
+            f"{train.source}: fit:cnn reads images, and there are none here. For a table, use fit:mlp or fit:forest."
+        )
+    shape, device = image_shape(train.pictures, SIDE), best_device()
+    images = torch.from_numpy(pixels(train.pictures, shape).reshape(len(train), shape[1], shape[0], -1)).permute(
+        0, 3, 1, 2
+    )
+    labels, epochs, batches = (
+        torch.from_numpy(targets).long(),
+        int(np.clip(IMAGES_SEEN / len(train), 2, 30)),
+        -(-len(train) // BATCH),
+    )
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        module = build_cnn(images.shape[1], len(classes)).to(device)
+        optimiser = torch.optim.AdamW(module.parameters())
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, epochs * batches)
+        for epoch in range(epochs):
+            if epoch % -(-epochs // 10) == 0:
+                logger.info("Training, epoch %d of %d", epoch + 1, epochs)
+            for rows in torch.randperm(len(train)).tensor_split(batches):
+                optimiser.zero_grad()
+                nn.functional.cross_entropy(module(images[rows].to(device) / 255), labels[rows].to(device)).backward()
+                optimiser.step()
+                schedule.step()
+    weights = {name: tensor.cpu().contiguous() for name, tensor in module.state_dict().items()}
+    return restore_cnn(shape, classes, recipe_file(shape=shape) | {WEIGHTS_FILE: safetensors.torch.save(weights)})
+
+
+def restore_cnn(shape: tuple[int, int, str], classes: tuple[str, ...], files: dict[str, bytes]) -> Network:
+    module = build_cnn(1 if shape[2] == "L" else 3, len(classes))
+    module.load_state_dict(safetensors.torch.load(files[WEIGHTS_FILE]))
+
+    def prepare(image: Image.Image) -> torch.Tensor:
+        return as_tensor(image.resize(shape[:2], Image.Resampling.BILINEAR))
+
+    words = f"resize to {shape[0]} × {shape[1]}; scale to 0-1"
+    return Network("fit:cnn", module, prepare, images_only=True, classes=classes, preprocessing=words, files=files)

@@ -1,0 +1,1 @@
+"""Analysing, scoring new rows, certifying and monitoring."""

@@ -1,0 +1,147 @@
+"""The report: one HTML file that opens offline, prints well, and asks nothing of any server."""
+
+from typing import Any
+
+from alice_viz.competence.settings import Settings
+from alice_viz.data.layers import ALL_LAYERS
+from alice_viz.evaluation.assessment import Assessment
+from alice_viz.figures.html import document
+from alice_viz.figures.live import map_data
+from alice_viz.figures.map import SCORE, colouring, framed
+from alice_viz.figures.region_card import card_html
+from alice_viz.figures.regions import outline_regions, regions_sentence
+from alice_viz.figures.scores import reliability_figure
+from alice_viz.pipeline.certificate import CONDITIONS, certificate_status, certified_position, promise
+from alice_viz.pipeline.monitoring import monitor_test_rows, shift_cause
+from alice_viz.regions.summaries import RegionSummary
+from alice_viz.store.record import Record
+from alice_viz.tables.estimators import RunRows
+from alice_viz.tables.health import all_checks, status_counts
+from alice_viz.tables.regions import annotation, region_summaries, summariser_of
+from alice_viz.tables.sampling import sample_note, sampled
+from alice_viz.tables.scores import reliability_table, verdict
+from alice_viz.tables.stops import epsilon_stops, headline_grid, stop_counts
+from alice_viz.text import counted
+from alice_viz.version import __version__
+
+TOP_REGIONS = 5
+MOST_POINTS = 50_000
+
+
+def report_html(
+    record: Record,
+    assessment: Assessment,
+    *,
+    raw: bool = True,
+    rows: str = "",
+    costs: dict[str, float] | None = None,
+) -> str:
+    """``assessment`` is test rows, and ``rows`` says how they were filtered.
+
+    Only ``raw`` lets inputs, ids and columns in.
+    """
+    settings, known = assessment.settings, RunRows.labelled(record, assessment)
+    sample = assessment.take(sampled(len(assessment)))
+    every = region_summaries(summariser_of(record, sample))
+    cards = [card for card in every if card.confirmed or not assessment.labelled.any()][:TOP_REGIONS]
+    checks = all_checks(known.sample())
+    named = [(card, *annotation(record, card)) for card in cards]
+    return document(
+        "run_report",
+        _views(record, assessment, known, cards, costs),
+        name=record.name,
+        about=f"{counted(len(assessment), 'test row')}{rows}, {counted(len(record.classes), 'class')}",
+        verdict=verdict(assessment),
+        point=_operating_point(record, settings),
+        map_note=""
+        if len(assessment) <= MOST_POINTS
+        else f"An even sample of the {len(assessment):,} inputs is drawn.",
+        regions_sentence=f"{regions_sentence(every, sample)} {sample_note(len(sample), len(assessment))}".strip(),
+        regions=[(name, card_html(card, sample, note, raw=raw)) for card, name, note in named],
+        measured_on=counted(len(known.assessment), f"labelled {known.part} row"),
+        status_counts=status_counts(checks),
+        checks=checks,
+        provenance=_provenance(record, settings, raw=raw),
+    )
+
+
+def _views(
+    record: Record, assessment: Assessment, known: RunRows, cards: list[RegionSummary], costs: dict[str, float] | None
+) -> dict[str, Any]:
+    settings = assessment.settings
+    stops = [settings.delta], epsilon_stops(record, settings)
+    points = framed(record.results.maps["nca"][record.layer_position(settings)])[assessment.rows]
+    step = -(-len(assessment) // MOST_POINTS)
+    drawn = map_data(
+        points[::step],
+        assessment.take(assessment.rows.argsort()[::step]),
+        lambda at: [colouring(at, SCORE)],
+        stops,
+        500,
+    )
+    outline_regions(
+        drawn["figure"],
+        [
+            (card.key, f"{i}. {annotation(record, card)[0]}", points[sampled(len(assessment))[card.rows]])
+            for i, card in enumerate(cards, 1)
+        ],
+    )
+    certified, why = certificate_status(record, settings)
+    views: dict[str, dict[str, Any]] = {
+        "sliders": {
+            "view": "sliders",
+            "deltas": stops[0],
+            "epsilons": stops[1],
+            "hints": {"delta": "", "epsilon": ""},
+            "plain": True,
+        }
+        | {
+            "certified": certified_position(record, settings),
+            "uncertified": "This is not the certified threshold." if certified else why,
+        },
+        "verdict": {"view": "verdict", "grid": headline_grid(stop_counts(assessment, *stops)), "costs": costs},
+        "map": {"view": "map", **drawn},
+    }
+    if len(known.assessment):
+        views["reliability"] = {
+            "view": "chart",
+            "figure": reliability_figure(reliability_table(known.assessment), settings.epsilon),
+        }
+    return {
+        name: data | {"delta": settings.delta, "epsilon": settings.epsilon, "offline": True}
+        for name, data in views.items()
+    }
+
+
+def _operating_point(record: Record, settings: Settings) -> dict[str, Any]:
+    point = record.notes.operating_point
+    if point is None or certified_position(record, settings) is None:
+        return {"promise": None, "reason": certificate_status(record, settings)[1]}
+    return {
+        "promise": promise(point.risk, point.confidence),
+        "epsilon": point.settings.epsilon,
+        "conditions": CONDITIONS,
+        "shift": shift_cause(monitor_test_rows(record), "the test rows"),
+    }
+
+
+def _provenance(record: Record, settings: Settings, *, raw: bool) -> dict[str, str]:
+    made = record.provenance
+    if settings.error_name == "top-k":
+        tolerance = f", k = {settings.k}"
+    else:
+        tolerance = "" if settings.binary else f", δ = {settings.delta:g}"
+    layer = "all layers together" if settings.layer == ALL_LAYERS else f"layer {settings.layer}"
+    return {
+        "Score": (
+            f"ALICE (Rajendran and LeVine 2019), {settings.method} method, recipe "
+            f"{made.recipes[settings.method]}, on {layer}"
+        ),
+        "Error": f"{settings.error_name}{tolerance}",
+        "Model": f"{made.model['name']} (digest {made.model['digest'][:12]})" if made.model else "given as arrays",
+        "Rows": ", ".join(f"{count:,} {role}" for role, count in made.rows.items()),
+        "Regions": "found on one half of the test rows, and measured on the other",
+        "Analysed": f"{made.created[:10]}, with "
+        + ", ".join(f"{name} {version}" for name, version in made.libraries.items()),
+        "Report": f"alice-viz {__version__}" + ("" if raw else "; the inputs are left out"),
+    }

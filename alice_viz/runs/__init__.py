@@ -1,1 +1,0 @@
-"""The analysis pipeline, the stored run, the cache and background jobs."""

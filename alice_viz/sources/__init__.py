@@ -1,1 +1,0 @@
-"""Models and datasets in, a Split out."""

@@ -1,1 +1,0 @@
-"""Users' files in, rows out: tables, images and datasets by name."""

@@ -1,0 +1,1 @@
+"""The stored run: a reader for each format, the writer, and what people add."""

@@ -1,0 +1,169 @@
+"""Format 2: a run as a manifest and named arrays, and back (docs/formats.md).
+
+Every stored name is spelt out here or in a method's ``arrays``, so a new field of a class changes nothing on disk.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from alice_viz.competence.arrays import Arrays
+from alice_viz.competence.factors import Factors
+from alice_viz.competence.method import FittedMethod
+from alice_viz.competence.methods import METHODS
+from alice_viz.competence.scorer import Scorer
+from alice_viz.data.split import Split
+from alice_viz.exceptions import InputError
+from alice_viz.store.manifest import FORMAT_VERSION, KIND, Manifest, SplitEntry
+from alice_viz.store.record import Provenance, Record, Results
+
+_ROLES = ("train", "validation", "test")
+_ALWAYS = ("probabilities", "predictions", "labels", "label_names", "source_rows")
+_OPTIONAL = ("logits", "ids", "images")
+_PROVENANCE = (
+    *("fingerprint", "created", "recipes", "digests", "model", "options"),
+    *("libraries", "rows", "unseen", "messages", "checks"),
+)
+_ROWS_CHECKED = 10_000
+
+
+def arrays_of(record: Record) -> dict[str, np.ndarray]:
+    """Each array by the name of its file."""
+    results = record.results
+    tree = {
+        "rows": {role: _split_arrays(getattr(record, role)) for role in _ROLES},
+        "methods": {name: fitted.arrays() for name, fitted in results.scorer.methods.items()},
+        "factors": {
+            role: {method: [factors.arrays() for factors in layers] for method, layers in stored.items()}
+            for role, stored in (("validation", results.validation), ("test", results.test))
+        },
+        "certifying": results.certifying,
+        "training_counts": results.training_counts,
+        "baselines": results.baselines,
+        "maps": results.maps,
+    }
+    return flattened(tree)
+
+
+def manifest_of(record: Record) -> dict[str, Any]:
+    """All but the entries on files. Inputs are named without their folders, which tell of the user's machine."""
+    splits: dict[str, Split] = {role: getattr(record, role) for role in _ROLES}
+    manifest = {"format": KIND, "format_version": FORMAT_VERSION}
+    manifest |= {key: getattr(record.provenance, key) for key in _PROVENANCE}
+    model, messages = dict(record.provenance.model), record.provenance.messages
+    if "name" in model:
+        model["name"] = _model_name(model["name"])
+    for source in sorted({split.source for split in splits.values()}, key=len, reverse=True):
+        messages = [message.replace(source, _file_name(source)) for message in messages]
+    entries = {
+        role: {
+            "source": _file_name(split.source),
+            "layers": list(split.layers),
+            "meta": list(split.meta),
+            "inputs": split.inputs,
+        }
+        for role, split in splits.items()
+    }
+    return manifest | {"model": model, "messages": messages, "classes": record.classes, "splits": entries}
+
+
+def record_of(manifest: Manifest, arrays: Mapping[str, np.ndarray], files: dict[str, bytes]) -> Record:
+    """Raises a LookupError or a ValueError where the manifest and the arrays do not make a whole run."""
+    tree, entries = nested(arrays), dict[str, Any](manifest)
+    classes, recipes = tuple(manifest["classes"]), manifest["recipes"]
+    train, validation, test = (_split(classes, entries["splits"][role], tree["rows"][role]) for role in _ROLES)
+    if recipes.keys() != tree["methods"].keys():
+        raise KeyError("a method's recipe")
+    if files and "name" not in manifest["model"]:
+        raise KeyError("the model's name")
+    methods = {name: _reader(name, recipe)(tree["methods"][name]) for name, recipe in recipes.items()}
+
+    def factors(role: str) -> dict[str, tuple[Factors, ...]]:
+        return {name: tuple(map(Factors.from_arrays, tree["factors"][role][name])) for name in methods}
+
+    results = Results(
+        scorer=Scorer(methods),
+        certifying=tree["certifying"],
+        training_counts=tree["training_counts"],
+        validation=factors("validation"),
+        test=factors("test"),
+        baselines={name: tuple(layers) for name, layers in tree["baselines"].items()},
+        maps={name: tuple(tree["maps"][name]) for name in ("nca", "pca")},
+    )
+    return Record(Provenance(**{key: entries[key] for key in _PROVENANCE}), train, validation, test, results, files)
+
+
+def flattened(tree: Any, prefix: str = "") -> dict[str, np.ndarray]:
+    """Dictionaries and lists as arrays with dotted names."""
+    if isinstance(tree, list | tuple):
+        tree = dict(enumerate(tree))
+    if not isinstance(tree, Mapping):
+        return {} if tree is None else {prefix.removesuffix("."): np.asarray(tree)}
+    return {name: array for key, part in tree.items() for name, array in flattened(part, f"{prefix}{key}.").items()}
+
+
+def nested(arrays: Mapping[str, np.ndarray]) -> Any:
+    """Undo `flattened`."""
+    if "" in arrays:
+        return arrays[""]
+    groups: dict[str, dict[str, np.ndarray]] = {}
+    for name, values in arrays.items():
+        key, _, rest = name.partition(".")
+        groups.setdefault(key, {})[rest] = values
+    if all(key.isdecimal() for key in groups):
+        return [nested(groups[str(position)]) for position in range(len(groups))]
+    return {key: nested(group) for key, group in groups.items()}
+
+
+def _reader(name: str, recipe: int) -> Callable[[Arrays], FittedMethod]:
+    if name not in METHODS or recipe not in METHODS[name].readers:
+        raise InputError(
+            f"It holds recipe {recipe} of the method {name!r}, which this alice-viz does not have. Upgrade alice-viz."
+        )
+    return METHODS[name].readers[recipe]
+
+
+def _split_arrays(split: Split) -> Arrays:
+    columns = {name: getattr(split, name) for name in (*_ALWAYS, *_OPTIONAL)}
+    return columns | {"layers": list(split.layers.values()), "meta": list(split.meta.values())}
+
+
+def _split(classes: tuple[str, ...], entry: SplitEntry, stored: Arrays) -> Split:
+    if len(entry["layers"]) != len(stored.get("layers", ())) or len(entry["meta"]) != len(stored.get("meta", ())):
+        raise KeyError("the name of a layer or a column")
+    columns: dict[str, Any] = {name: stored[name] for name in _ALWAYS}
+    columns |= {name: stored.get(name) for name in _OPTIONAL}
+    split = Split(
+        classes=classes,
+        source=entry["source"],
+        inputs=tuple(entry["inputs"]),
+        layers=dict(zip(entry["layers"], stored.get("layers", ()), strict=True)),
+        meta=dict(zip(entry["meta"], stored.get("meta", ()), strict=True)),
+        **columns,
+    )
+    _check_classes(split)
+    return split
+
+
+def _check_classes(split: Split) -> None:
+    """Format 1 has no checksum for its list of classes, but its rows have their labels' names."""
+    rows = slice(None, None, max(1, len(split) // _ROWS_CHECKED))
+    labels, names = split.labels[rows], split.label_names[rows]
+    if (
+        split.probabilities.shape[1] != len(split.classes)
+        or (np.array(split.classes)[labels[labels >= 0]] != names[labels >= 0]).any()
+    ):
+        raise ValueError("the classes in its manifest are not those of its rows")
+
+
+def _file_name(path: str) -> str:
+    return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
+
+
+def _model_name(spec: str) -> str:
+    """A name on the hub may have one slash in it."""
+    if not spec.startswith("hf:"):
+        return _file_name(spec)
+    return spec if re.fullmatch(r"hf:\w[\w.-]*(/\w[\w.-]*)?", spec) else f"hf:{_file_name(spec[3:])}"

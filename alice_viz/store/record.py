@@ -1,0 +1,116 @@
+"""A finished analysis: everything that was costly, ready to be recombined."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alice_viz.competence.factors import Factors
+from alice_viz.competence.methods import default_first, layer_choices
+from alice_viz.competence.scorer import Scorer
+from alice_viz.competence.settings import Settings, resolve
+from alice_viz.data.alignment import aligned
+from alice_viz.data.split import Split
+from alice_viz.evaluation.assessment import Assessment
+from alice_viz.evaluation.health import Check
+from alice_viz.store.notes import Notes
+
+
+@dataclass(frozen=True)
+class Results:
+    """The arrays of a run besides its splits.
+
+    ``validation`` and ``test`` hold each method's factors for each choice of layer. ``baselines`` and ``maps`` are for
+    the test rows: one array for each layer, or a single one where the layer does not matter.
+    """
+
+    scorer: Scorer
+    certifying: np.ndarray
+    training_counts: np.ndarray
+    validation: dict[str, tuple[Factors, ...]]
+    test: dict[str, tuple[Factors, ...]]
+    baselines: dict[str, tuple[np.ndarray, ...]]
+    maps: dict[str, tuple[np.ndarray, ...]]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """How a run was made."""
+
+    fingerprint: str
+    created: str
+    recipes: dict[str, int]
+    digests: dict[str, str]
+    model: dict[str, Any]
+    options: dict[str, Any]
+    libraries: dict[str, str]
+    rows: dict[str, int]
+    unseen: bool
+    messages: list[str]
+    checks: list[dict[str, str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """``train`` may be a sample of the training rows. ``files`` holds a model that the product trained."""
+
+    provenance: Provenance
+    train: Split
+    validation: Split
+    test: Split
+    results: Results
+    files: dict[str, bytes] = field(default_factory=dict)
+    notes: Notes = field(default_factory=Notes)
+    path: Path | None = None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.test.classes
+
+    @property
+    def layers(self) -> list[str]:
+        return list(self.test.features)
+
+    @property
+    def methods(self) -> list[str]:
+        """Those that the run holds, which may be fewer than this release has."""
+        return default_first(self.results.scorer.methods)
+
+    @property
+    def name(self) -> str:
+        return str(self.notes.read().get("name") or (self.path.name if self.path else "Unsaved run"))
+
+    @property
+    def stored_checks(self) -> list[Check]:
+        """The health checks that do not depend on the settings."""
+        return [Check(**check) for check in self.provenance.checks]
+
+    def settings(self, **given: Any) -> Settings:
+        """The given settings, completed from the saved operating point or the defaults."""
+        point = self.notes.operating_point
+        return resolve(self.layers, len(self.classes), self.methods, point.settings if point else None, **given)
+
+    def choice(self, settings: Settings) -> int:
+        """The position of the chosen layer among the method's choices."""
+        return layer_choices(self.layers, settings.method).index(settings.layer)
+
+    def layer_position(self, settings: Settings) -> int:
+        """The chosen layer, with the last standing in for all together."""
+        return min(self.choice(settings), len(self.layers) - 1)
+
+    def on_test(self, settings: Settings) -> Assessment:
+        return Assessment.of(self.test, self.results.test[settings.method][self.choice(settings)], settings)
+
+    def on_validation(self, settings: Settings) -> Assessment:
+        return Assessment.of(self.validation, self.results.validation[settings.method][self.choice(settings)], settings)
+
+    def on(self, split: Split, settings: Settings) -> Assessment:
+        """Score new rows."""
+        split = self.aligned(split)
+        [factors] = self.results.scorer.factors(split, settings.method, [self.choice(settings)])
+        return Assessment.of(split, factors, settings)
+
+    def aligned(self, split: Split) -> Split:
+        """New rows with their classes and layers in this run's order."""
+        return aligned(split, self.classes, {name: layer.shape[1] for name, layer in self.test.layers.items()})

@@ -1,0 +1,121 @@
+"""The parts of the Compare page."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+from markupsafe import Markup
+from scipy.special import softmax
+
+from alice_viz.bayes.priors import PRIOR_SCALE, TEMPERATURE_SCALE
+from alice_viz.comparison.measures import MEASURES
+from alice_viz.comparison.outcome import USUAL_WEIGHTS
+from alice_viz.exceptions import InputError
+from alice_viz.figures.comparison import playground_figure
+from alice_viz.io.table import Table
+from alice_viz.models.trained import BAYESIAN, FITS
+from alice_viz.report.sections import Section, diagram_html
+from alice_viz.text import markdown
+from alice_viz.ui import components, results, tasks, url
+from alice_viz.ui.hosting import HOSTING
+from alice_viz.ui.load.data import ENDINGS, Data, read_preview, table_preview
+from alice_viz.ui.load.files import choose_file, safe_name, session_folder
+
+TASK = "comparison"
+_EXAMPLES = {"All at 1": 1.0, "β₁ = 2": 2.0, "β₁ = 0.5": 0.5}
+
+
+def show_sections(sections: Sequence[Section]) -> None:
+    def show(section: Section) -> None:
+        with components.card(markdown(section.title), section.key, lambda: section.table, markdown(section.caption)):
+            if isinstance(section.shown, Markup):
+                components.panel(section.key, section.shown)
+            else:
+                components.plot(section.key, section.shown)
+
+    for section in sections:
+        show(section)
+
+
+def export_button(report: Callable[[], str]) -> None:
+    st.download_button(
+        "Export as a report", report, "comparison.html", "text/html", on_click="ignore", icon=":material/description:"
+    )
+
+
+def chosen_weights() -> dict[str, float]:
+    weights = {}
+    with st.container(horizontal=True, gap="medium"):
+        for name, measure in MEASURES.items():
+            given = [int(number) for number in url.get_numbers(f"weight_{name}") if number in range(6)]
+            bound = url.bound(f"weight_{name}", [*given, USUAL_WEIGHTS[name]][0])
+            weights[name] = float(st.slider(measure.title, 0, 5, width=92, **bound))
+    return weights
+
+
+def bayesian_cards() -> None:
+    """The models' diagram, and the temperature playground."""
+    left, right = st.columns(2)
+    words = (
+        "Shaded circles are observed, open ones are sampled, and squares follow from them. "
+        "The plain model has no β: it fixes each at 1."
+    )
+    with left, st.card("The Bayesian models", caption=words, border=True):
+        components.panel("diagram", diagram_html())
+    with right:
+        _playground()
+
+
+@st.fragment
+def _playground() -> None:
+    def example(first: float) -> None:
+        st.session_state.update(usual | {"β₁": first})
+
+    usual = {"μ₁": 1.0, "μ₂": 2.0, "μ₃": 3.0, "β₁": 1.0, "β₂": 1.0, "β₃": 1.0}
+    means, betas = np.reshape([st.session_state.setdefault(name, value) for name, value in usual.items()], (2, 3))
+    table = pd.DataFrame({"mu": means, "beta": betas, "plain": softmax(means), "tempered": softmax(betas * means)})
+    caption = "p = ({:.2f}, {:.2f}, {:.2f}). A class's β multiplies its μ.".format(*table["tempered"])
+    with components.card("What temperatures do", "playground", lambda: table, caption):
+        with st.container(horizontal=True):
+            for label, first in _EXAMPLES.items():
+                st.button(label, on_click=example, args=(first,))
+        for column, number in zip(st.columns(3), "₁₂₃", strict=True):
+            column.slider(f"μ{number}", -4.0, 4.0, step=0.1, key=f"μ{number}", format="%.1f")
+            column.slider(f"β{number}", 0.1, 4.0, step=0.1, key=f"β{number}", format="%.1f")
+        components.plot("playground", playground_figure(table["plain"].to_numpy(), table["tempered"].to_numpy()))
+
+
+def new_comparison() -> None:
+    """Choose a table and models, and run `alice-viz compare` itself in the background."""
+    from_folder = bool(HOSTING.folder) and st.toggle("Pick from the server's folder")
+    file = choose_file("A table", "compared", ENDINGS[:-2], from_folder=from_folder)
+    if file is None:
+        return
+    data, table = Data([], Path(file).name.partition(".")[0], from_folder), read_preview(file)
+    if not isinstance(table, Table):
+        raise InputError(f"{Path(file).name} is no table. Give a CSV, Excel, Parquet or JSON Lines file.")
+    if not table_preview(table, data):
+        return
+    fits = [f"fit:{kind}" for kind in FITS if kind != "cnn"]
+    models = st.pills("Models", fits, selection_mode="multi", default=fits[:2], format_func=markdown)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        options = ["--splits", str(st.number_input("Splits", 2, 1000, 50, width=130))]
+        if any(model[4:] in BAYESIAN for model in models):
+            weights = st.number_input("Prior scale of θ", 0.01, 100.0, PRIOR_SCALE, width=160)
+            logs = st.number_input("Prior scale of log β", 0.01, 5.0, TEMPERATURE_SCALE, width=160)
+            options += ["--prior-scale", str(weights), "--temperature-scale", str(logs)]
+        if len(models) == 1:
+            st.caption("A single model is compared with itself under another seed.")
+
+        def start() -> None:
+            out = results.new_file(safe_name(data.name), ".json")
+            named = models * (2 if len(models) == 1 else 1)
+            arguments = ["compare", file, *data.arguments, "--model", *named, *options, "--out", str(out)]
+            root = HOSTING.folder if from_folder else session_folder()
+            tasks.start(
+                TASK, f"Comparing on {data.name}", out, "alice_viz", arguments, folder=session_folder(), root=root
+            )
+
+        st.button("Compare", type="primary", on_click=start, disabled=not models or tasks.busy(TASK))

@@ -1,0 +1,128 @@
+"""Failure regions, their descriptions, the lists of what to do next, and the report."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from alice_viz import analyze
+from alice_viz.regions.describing import distinctive_words, short_rule
+from alice_viz.regions.finding import find_regions
+from alice_viz.regions.next_steps import worth_labelling
+from alice_viz.report.run_report import report_html
+from alice_viz.tables.regions import region_summaries, summariser_of, suspects
+from tests.synthetic import World, as_split
+
+WORLD = World(classes=tuple("abcdefgh"), width=12, separation=6)
+CAUSES = {"missed": "missed", "torn": "overlap", "strange": "unfamiliar"}
+
+
+def planted(n_rows, seed, strangers=0):
+    """The model never answers "a", the labels "b" and "c" are mixed up, and some rows are of no class."""
+    arrays, rng = WORLD.arrays(n_rows, seed, shares=[0.05, 0.025, 0.025, *[0.18] * 5]), np.random.default_rng(seed)
+    labels = arrays["labels"]
+    kinds = np.select([labels == "a", np.isin(labels, ["b", "c"])], ["missed", "torn"], "plain").astype("U8")
+    labels[kinds == "torn"] = np.where(rng.random((kinds == "torn").sum()) < 0.5, "b", "c")
+    arrays["logits"][:, 0] = -50
+    rows = np.flatnonzero(kinds == "plain")[:strangers]
+    kinds[rows], labels[rows] = "strange", "z"
+    arrays["layer_late"][rows] += 25 * (np.arange(16) % 2)
+    return arrays | {
+        "meta_kind": kinds,
+        "meta_noise": rng.random(n_rows),
+        "ids": [f"secret{row}" for row in range(n_rows)],
+    }
+
+
+def record_of(test):
+    return analyze(as_split(planted(2000, 1)), as_split(planted(2000, 2)), as_split(test))._record
+
+
+def summariser(record):
+    return summariser_of(record, record.on_test(record.settings()))
+
+
+@pytest.fixture(scope="module")
+def record():
+    return record_of(planted(3000, 3, strangers=120))
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_planted_failures_are_found_with_their_causes(record, labelled):
+    record = record if labelled else record_of(planted(3000, 3, strangers=120) | {"labels": None})
+    cards, kinds = region_summaries(summariser(record))[:3], record.test.meta["kind"]
+    assert [card.failures for card in cards] == sorted((card.failures for card in cards), reverse=True)
+    for kind, cause in CAUSES.items():
+        [card] = [card for card in cards if np.mean(kinds[card.rows] == kind) > 0.85]
+        assert (card.cause, card.confirmed, str(card.rule)) == (cause, labelled, f"kind is {kind}")
+        assert (kinds[card.rows] == kind).sum() > 0.8 * (kinds == kind).sum()
+        assert card.start_layer == "late" or kind != "strange"
+
+
+def test_a_card_measures_on_rows_that_did_not_find_it(record):
+    found = summariser(record)
+    card, assessment, finding = region_summaries(found)[0], found.assessment, found.features.finding
+    assert card.observed.rows == (~finding[card.rows]).sum() < len(card.rows)
+    assert assessment.failed[card.prototypes].all() and assessment.competent[card.contrasts].all()
+    scrambled = replace(record, test=replace(record.test, labels=np.where(finding, record.test.labels, 0)))
+    for first, second in zip(find_regions(found.features), find_regions(summariser(scrambled).features), strict=True):
+        assert (first.members == second.members).all()
+
+
+def noisy_labels(n_rows, seed):
+    arrays, rng = WORLD.arrays(n_rows, seed), np.random.default_rng(seed)
+    return arrays | {"labels": np.where(rng.random(n_rows) < 0.08, rng.choice(WORLD.classes, n_rows), arrays["labels"])}
+
+
+def test_random_errors_confirm_no_region_and_their_labels_are_listed():
+    train, validation, alarms = as_split(noisy_labels(1000, 1)), as_split(noisy_labels(1000, 2)), 0
+    for seed in range(10, 20):
+        record = analyze(train, validation, as_split(noisy_labels(1500, seed)))._record
+        alarms += any(card.confirmed for card in region_summaries(summariser(record)))
+    assert alarms <= 1
+    truth = WORLD.arrays(1500, seed)["labels"]
+    rows, table = suspects(record, record.on_test(record.settings()))
+    assert (table["suggested_label"] == truth[rows]).all()
+    assert len(rows) > 0.8 * (record.test.label_names != truth).sum()
+
+
+def test_failures_that_the_score_cannot_see_are_found_from_the_labels():
+    test = WORLD.arrays(3000, 3)
+    test["labels"] = np.where(test["labels"] == "d", "e", test["labels"])
+    record = analyze(WORLD.split(1000, 1), WORLD.split(1000, 2), as_split(test))._record
+    card = region_summaries(summariser(record))[0]
+    assert (card.cause, card.confirmed, card.confusion[:2]) == ("unseen", True, ("e", "d"))
+
+
+def test_a_rule_joins_conditions_and_noise_gets_none():
+    rng = np.random.default_rng(0)
+    columns = {
+        "age": rng.integers(18, 90, 2000),
+        "job": rng.choice(["cook", "pilot", "nurse"], 2000),
+        "x": rng.random(2000),
+    }
+    members, half = (columns["age"] >= 70) & (columns["job"] == "cook"), np.arange(2000) < 1000
+    rule = short_rule(columns, members, half)
+    assert (set(rule.conditions), rule.precision, rule.recall) == ({"age ≥ 70", "job is cook"}, 1, 1)
+    assert short_rule(columns, rng.random(2000) < 0.1, half) is None
+
+
+def test_distinctive_words():
+    texts = np.array(["the film was not bad"] * 10 + ["the film was great", "the food was bad"] * 45)
+    assert distinctive_words(texts, np.arange(100) < 10)[0] == "not"
+    assert "the" not in distinctive_words(texts, np.arange(100) < 10)
+
+
+def test_the_labelling_list_spreads_over_the_doubtful_groups():
+    groups = np.repeat(np.arange(4), [12, 4, 4, 200])
+    points = 10 * np.eye(4)[groups] + np.random.default_rng(0).normal(0, 0.1, (220, 4))
+    assert sorted(groups[worth_labelling(points, np.array([0.1, 0.3, 0.4, 0.99])[groups], 4)[:3]]) == [0, 1, 2]
+
+
+def test_a_report_can_leave_the_inputs_out(record):
+    assessment = record.on_test(record.settings())
+    whole, bare = (report_html(record, assessment, raw=raw) for raw in (True, False))
+    for private in ("secret", "kind is strange"):
+        assert private in whole.partition("<script")[0]
+        assert private not in bare.partition("</script>")[0]
+    assert "Missed a" in bare

@@ -1,0 +1,24 @@
+"""UMAP in its worker process."""
+
+import time
+
+import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+
+from alice_viz.ui import umap_job
+
+
+@pytest.mark.slow
+def test_the_worker_lays_classes_out_apart_and_the_result_is_cached():
+    labels = np.arange(300) % 3
+    layer = 8 * np.eye(3, 10)[labels] + np.random.default_rng(0).normal(size=(300, 10))
+    path = umap_job.layout_path(layer)
+    job = umap_job.layout_job(path, layer)
+    assert umap_job.finished_layout(path) is None
+    assert umap_job.layout_job(path, layer) is job
+    while job.running:
+        time.sleep(0.2)
+    assert job.succeeded, job.latest
+    points = umap_job.finished_layout(path)
+    assert KNeighborsClassifier().fit(points[:150], labels[:150]).score(points[150:], labels[150:]) > 0.99
