@@ -8,8 +8,10 @@ SOURCES := pyproject.toml requirements.txt
 run: .venv/installed
 	$(BIN)/alice-viz $(ARGS)
 
+# A process for each core is quicker than threads inside the small fits. ARGS=-n0 runs the tests in one.
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/python -m scripts.get_chromium
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -8,27 +8,47 @@ from typing import TYPE_CHECKING, Any
 
 from alice_viz.version import __version__ as __version__
 
-__all__ = ["ALICE", "BayesianSoftmax", "InputError", "Run", "Split", "analyze", "compare", "extract", "load_run"]
+__all__ = [
+    "ALICE",
+    "BatchSummary",
+    "BayesianSoftmax",
+    "Certificate",
+    "Comparison",
+    "InputError",
+    "Run",
+    "Split",
+    "analyze",
+    "compare",
+    "extract",
+    "load_run",
+]
 
 if TYPE_CHECKING:
+    from alice_viz.api.analysis import analyze
     from alice_viz.api.comparison import compare
     from alice_viz.api.estimator import ALICE
-    from alice_viz.api.run import Run, analyze, load_run
+    from alice_viz.api.extraction import extract
+    from alice_viz.api.run import Run, load_run
     from alice_viz.bayes.classifier import BayesianSoftmax
+    from alice_viz.comparison.outcome import Comparison
     from alice_viz.data.split import Split
     from alice_viz.exceptions import InputError
-    from alice_viz.pipeline.extraction import extract
+    from alice_viz.pipeline.certificate import Certificate
+    from alice_viz.pipeline.monitoring import BatchSummary
 
 # Loaded on first use, so that `import alice_viz` and `alice-viz --help` stay instant.
 _HOMES = {
     "ALICE": "api.estimator",
+    "BatchSummary": "pipeline.monitoring",
     "BayesianSoftmax": "bayes.classifier",
+    "Certificate": "pipeline.certificate",
+    "Comparison": "comparison.outcome",
     "InputError": "exceptions",
     "Run": "api.run",
     "Split": "data.split",
-    "analyze": "api.run",
+    "analyze": "api.analysis",
     "compare": "api.comparison",
-    "extract": "pipeline.extraction",
+    "extract": "api.extraction",
     "load_run": "api.run",
 }
 

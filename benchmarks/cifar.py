@@ -9,7 +9,8 @@ import numpy as np
 from alice_viz import Split, extract
 from alice_viz.data.split import take
 from alice_viz.experiments.training import as_input
-from alice_viz.io.array_file import read_array_file
+from alice_viz.io.reading import read_data
+from alice_viz.io.roles import ColumnRoles
 from alice_viz.resources import cache_folder
 from benchmarks.corruptions import corrupt
 from benchmarks.resnet import load_resnet
@@ -63,4 +64,6 @@ class Cifar:
             path.parent.mkdir(parents=True, exist_ok=True)
             arrays = {f"layer_{layer}": values for layer, values in split.layers.items()}
             np.savez(path, allow_pickle=False, logits=np.asarray(split.logits), labels=labels, **arrays)
-        return replace(read_array_file(path), source=name)
+        stored = read_data(path, ColumnRoles())
+        assert isinstance(stored, Split)
+        return replace(stored, source=name)

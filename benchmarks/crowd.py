@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 from playwright.sync_api import Browser, Page
 
-from alice_viz.figures.map import framed
+from alice_viz.projection.framing import framed
 from alice_viz.store import storage
 from alice_viz.store.record import Record
 from benchmarks.dashboard import PAGES, WINDOW, redraw

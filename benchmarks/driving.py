@@ -47,11 +47,19 @@ def serving(
                 server.kill()
 
 
+def chromium_path() -> str | None:
+    """The system's Chromium, or else Playwright's own."""
+    if found := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome"):
+        return found
+    with sync_playwright() as playwright:
+        return shutil.which(playwright.chromium.executable_path)
+
+
 @contextmanager
 def chromium() -> Iterator[Browser]:
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    path = chromium_path()
     if path is None:
-        raise RuntimeError("Chromium is not on PATH. Install it, for example with `apt-get install chromium`.")
+        raise RuntimeError("Chromium is missing. Get it with `python -m scripts.get_chromium`.")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=_QUIET)
 

@@ -40,7 +40,7 @@ def datasets(data: Path) -> Iterator[tuple[str, Dataset, str, int]]:
 def accuracy(kind: str, train: Dataset, test: Dataset, seed: int) -> float:
     labels = np.asarray(train.labels)
     classes = tuple(np.unique(labels).tolist())
-    predictions = train_model(kind, train, match(labels, classes)[0], classes, seed).run(test, None)["predictions"]
+    predictions = train_model(kind, train, match(labels, classes)[0], classes, seed).run(test, None).predictions
     return float(np.mean(np.array(classes)[predictions] == test.labels))
 
 

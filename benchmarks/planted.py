@@ -12,7 +12,7 @@ from alice_viz.data.labels import match
 from alice_viz.io.images import array_images
 from alice_viz.models.trained import train_model
 from alice_viz.pipeline.analysis import analyze_splits
-from alice_viz.pipeline.new_rows import to_split
+from alice_viz.pipeline.extraction import to_split
 from alice_viz.regions.summaries import MISSED, OVERLAP, UNFAMILIAR
 from alice_viz.store.record import Record
 from scripts.build_demo import read_idx
@@ -81,7 +81,7 @@ def planted_run(source: Source, seed: int) -> Record:
         few = int(PLANTED_SHARE * total)
         # In training, the overlapping classes are as large as the others, so that they are not starved too.
         groups = {
-            "starved class": [source.starved] if starved or few else [],
+            "starved class": [source.starved] * (starved or few),
             "overlapping classes": list(source.overlapping) * (2 * few if starved else few // 2),
         }
         if test:
@@ -115,7 +115,7 @@ def random_errors_run(seed: int) -> Record:
 def as_rows(inputs: np.ndarray, labels: np.ndarray, columns: dict[str, np.ndarray]) -> Dataset:
     positions, named = np.arange(len(labels)), labels.astype(object)
     if inputs.ndim > 2:
-        return Dataset("benchmark", positions, named, columns=columns, pictures=array_images(inputs))
+        return Dataset("benchmark", positions, named, columns=columns, images=array_images(inputs))
     features = {f"x{index}": column for index, column in enumerate(inputs.T)}
     return Dataset("benchmark", positions, named, columns=features | columns, inputs=tuple(features))
 

@@ -11,10 +11,10 @@ from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.ranking import auroc
 from alice_viz.io.reading import read_data
 from alice_viz.io.roles import ColumnRoles
+from alice_viz.models.adapters import load_model
 from alice_viz.models.base import ModelOptions
-from alice_viz.models.loading import load_model
 from alice_viz.pipeline.analysis import analyze_splits
-from alice_viz.pipeline.new_rows import to_split
+from alice_viz.pipeline.extraction import to_split
 from benchmarks.harness import data_folder, print_table
 
 MODEL = "hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english"

@@ -1,14 +1,16 @@
 """Bring your own model and data."""
 
-import shlex
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from alice_viz.demo.examples import write_example
 from alice_viz.exceptions import InputError
+from alice_viz.models.trained import fit_kind
 from alice_viz.text import markdown
 from alice_viz.ui.load import analyses
-from alice_viz.ui.load.data import Data, data_step, option
+from alice_viz.ui.load.data import Data, data_step
 from alice_viz.ui.load.files import session_folder
 from alice_viz.ui.load.library import run_list
 from alice_viz.ui.load.model import model_step
@@ -18,25 +20,20 @@ def start_example(name: str) -> None:
     analyses.start(write_example(name, session_folder()), name.lower())
 
 
-def last_step(data: Data, arguments: list[str]) -> None:
+def last_step(data: Data, keywords: dict[str, Any]) -> None:
     with st.container(horizontal=True):
         name = analyses.free_name(st.text_input("Name", data.name, max_chars=60))
         if data.columns:
-            for flag, label in (
-                ("--group", "Keep these groups together"),
-                ("--time", "Hold out the latest by"),
-            ):
-                arguments += option(flag, [st.selectbox(label, data.columns, index=None, placeholder="No column")])
-        seed = st.number_input("Seed", 0, 2**31, width=120, help="Decides which rows are held out.")
-    if seed:
-        arguments += ["--seed", str(seed)]
-    if data.only_train and not any(argument.startswith("fit:") for argument in arguments):
+            for keyword, label in (("group", "Keep these groups together"), ("time", "Hold out the latest by")):
+                keywords[keyword] = st.selectbox(label, data.columns, index=None, placeholder="No column")
+        keywords["seed"] = st.number_input("Seed", 0, 2**31, width=120, help="Decides which rows are held out.")
+    if data.only_train and not fit_kind(keywords.get("model")):
         words = "Validation and test rows are held out from this data. Without this, no threshold is certified."
-        arguments += ["--unseen"] * st.checkbox("The model has never seen these rows", help=words)
-    st.code(shlex.join(["alice-viz", "analyze", *arguments, "--out", name]), language="bash", wrap_lines=True)
+        keywords["unseen"] = st.checkbox("The model has never seen these rows", help=words)
+    st.code(analyses.command_line(keywords | {"out": name}), language="bash", wrap_lines=True)
     with st.container(horizontal=True, vertical_alignment="center"):
-        start = {"args": (arguments, name), "kwargs": {"from_folder": data.from_folder}}
-        st.button("Analyse", type="primary", disabled=analyses.busy(), on_click=analyses.start, **start)  # type: ignore[arg-type]
+        start = partial(analyses.start, keywords, name, from_folder=data.from_folder)
+        st.button("Analyse", type="primary", disabled=analyses.busy(), on_click=start)
         st.caption("The command above does the same. The analysis goes on if you leave this page.")
 
 
@@ -53,7 +50,7 @@ try:
             model = model_step(chosen)
         if model is not None:
             with st.card("3. The analysis", border=True, height="content"):
-                last_step(chosen, [*chosen.arguments, *model])
+                last_step(chosen, chosen.keywords | model)
 except InputError as error:
     st.error(markdown(error), icon=":material/error:")
 

@@ -20,7 +20,7 @@ from alice_viz.figures.style import estimator_colour
 from alice_viz.tables.estimators import estimator_title, estimator_titles
 from alice_viz.tables.metrics import METRICS
 from alice_viz.text import markdown
-from alice_viz.ui import components, results, tasks, url
+from alice_viz.ui import background, components, results, tasks, url
 from alice_viz.ui.hosting import HOSTING
 
 TASK = "experiment"
@@ -50,7 +50,7 @@ if not files:
 
 def rerun() -> None:
     out = results.new_file(name, ".csv")
-    tasks.start(TASK, f"Reproducing {name}", out, "alice_viz", ["reproduce", name, "--out", str(out)])
+    tasks.start(TASK, f"Reproducing {name}", out, background.reproduce, {"name": name, "out": out})
 
 
 with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from alice_viz.api.extraction import as_split
 from alice_viz.competence.methods import METHODS, layer_choices
 from alice_viz.competence.scorer import fit_scorer
-from alice_viz.competence.settings import Settings, resolve
+from alice_viz.competence.settings import SETTINGS, Settings, resolve
 from alice_viz.competence.training import DensityOptions, Training
 from alice_viz.data.alignment import aligned
 from alice_viz.data.holdout import HoldoutRules, training_and_tuning
@@ -17,7 +18,8 @@ from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.ranking import augrc
 from alice_viz.exceptions import InputError
-from alice_viz.pipeline.extraction import as_split
+from alice_viz.execution.cache import cached, no_memo
+from alice_viz.models.base import ModelOptions
 
 
 class ALICE(BaseEstimator):
@@ -25,26 +27,54 @@ class ALICE(BaseEstimator):
 
         ALICE(x, δ) = p(D|x) · Σ_j 1[E(c_j, output(x)) < δ] · p(c_j|x, D)
 
-    `fit` learns both methods at every layer, so ``method``, ``layer``, ``error``, ``delta``, ``k`` and
-    ``epsilon`` can be changed afterwards with `set_params`. For a certified ε or the dashboard, use `analyze`.
+    `fit` learns every method at every layer, so ``method``, ``layer``, ``error``, ``delta``, ``k`` and ``epsilon``
+    can be changed afterwards with `set_params`. For a certified ε or the dashboard, use `analyze`.
 
     Parameters
     ----------
-    model : a torch module or a fitted scikit-learn classifier, which is never changed. Without one, X is a
-        Split or the path of an array file.
-    method : "calibrated" or "paper".
-    layer : the layer that scores. By default all together, or the last for the paper's method.
-    error : a name as in ``--error``, a K × K cost matrix [true, predicted], or a function of n true column
-        numbers and n × K probabilities.
-    delta, k, epsilon : the error tolerance, the k of top-k error, and the trust threshold.
-    layers, classes : as in `extract`.
-    covariance, cdf : as in `analyze`.
-    random_state : seeds the rows that are held out where `fit` gets no validation rows.
+    model : torch module or fitted scikit-learn classifier, optional
+        It is never changed. Without one, X is a Split or the path of an array file.
+    method : {"calibrated", "paper"}
+        The way in which the score is estimated.
+    layer : str, optional
+        The layer that scores. By default all together, or the last for the paper's method.
+    error : str, array of shape (K, K) or callable
+        What counts as the model's error, as in `Run`.
+    delta : float, optional
+        The error tolerance δ. The default suits the error function.
+    k : int, optional
+        For "top-k" error.
+    epsilon : float
+        The trust threshold ε.
+    layers : sequence of str, optional
+        The layers to fit, as in `extract`.
+    classes : sequence, optional
+        Names for the output's columns, as in `extract`.
+    covariance : {"tied", "per-class"}
+        As in `analyze`.
+    cdf : {"all", "own-class"}
+        As in `analyze`.
+    random_state : int
+        Seeds the rows that are held out where `fit` gets no validation rows.
+    cache : bool
+        Keep costly fits in the cache folder, and use those that are there.
 
     Attributes
     ----------
-    classes_ : the names of the model's K classes.
-    layers_ : the names of the fitted layers.
+    classes_ : ndarray of shape (K,)
+        The names of the model's classes.
+    layers_ : tuple of str
+        The names of the fitted layers.
+
+    Examples
+    --------
+    >>> from alice_viz import ALICE
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = load_iris(return_X_y=True)
+    >>> alice = ALICE(GaussianNB().fit(X[::2], y[::2])).fit(X[::2], y[::2], validation=(X[1::2], y[1::2]))
+    >>> alice.set_params(method="paper").score_samples(X).shape
+    (150,)
     """
 
     def __init__(
@@ -62,6 +92,7 @@ class ALICE(BaseEstimator):
         covariance: str = "tied",
         cdf: str = "all",
         random_state: int = 0,
+        cache: bool = False,
     ) -> None:
         self.model = model
         self.method = method
@@ -75,6 +106,7 @@ class ALICE(BaseEstimator):
         self.covariance = covariance
         self.cdf = cdf
         self.random_state = random_state
+        self.cache = cache
 
     def __sklearn_clone__(self) -> Self:
         # The default would clone the model too, and a cloned classifier is no longer fitted.
@@ -83,8 +115,30 @@ class ALICE(BaseEstimator):
     def fit(self, X: Any, y: Any = None, *, validation: Any = None) -> Self:
         """Fit on the model's training rows.
 
-        ``validation`` is labelled rows that the model has not seen, as X is given or as a pair (X, y). Without
-        it, a quarter of X stands in, with a warning: scores tuned on rows that the model has seen are too high.
+        Parameters
+        ----------
+        X : the model's input, Split or path
+            n rows.
+        y : array-like of shape (n,), optional
+            Their labels, unless X carries them.
+        validation : as X, or a pair (X, y), optional
+            Labelled rows that the model has not seen. Without them a quarter of X stands in, with a warning: scores
+            that are tuned on rows that the model has seen are too high.
+
+        Returns
+        -------
+        ALICE
+            This estimator.
+
+        Examples
+        --------
+        >>> from alice_viz import ALICE
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_iris(return_X_y=True)
+        >>> alice = ALICE(GaussianNB().fit(X[::2], y[::2])).fit(X[::2], y[::2], validation=(X[1::2], y[1::2]))
+        >>> alice.layers_
+        ('input',)
         """
         density = DensityOptions(self.covariance, self.cdf)
         train = self._split(X, y, self.layers)
@@ -94,42 +148,131 @@ class ALICE(BaseEstimator):
             None if validation is None else aligned(self._split(validation, None, self.layers), train.classes, widths)
         )
         train, tuning = training_and_tuning(train, given, HoldoutRules(self.random_state or 0))
-        self._scorer = fit_scorer(Training(train, tuning, density))
+        self._scorer = fit_scorer(Training(train, tuning, density, cached if self.cache else no_memo))
         self._widths = widths
         self.classes_ = np.array(train.classes)
         self.layers_ = tuple(train.features)
         return self
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """n competence scores in [0, 1]."""
+        """Score each input.
+
+        Parameters
+        ----------
+        X : the model's input, Split or path
+            n rows.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            The probability that the model is competent on each.
+
+        Examples
+        --------
+        >>> from alice_viz import ALICE
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_iris(return_X_y=True)
+        >>> alice = ALICE(GaussianNB().fit(X[::2], y[::2])).fit(X[::2], y[::2], validation=(X[1::2], y[1::2]))
+        >>> (alice.score_samples([[5.0, 3.4, 1.5, 0.2], [50, 50, 50, 50]]) > 0.5).tolist()
+        [True, False]
+        """
         return self._assess(X).scores
 
     def predict(self, X: Any) -> np.ndarray:
-        """n trust decisions: whether the score is above ``epsilon``."""
+        """Decide for each input whether to trust the model on it.
+
+        Parameters
+        ----------
+        X : the model's input, Split or path
+            n rows.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n,)
+            Whether the score is above ``epsilon``.
+
+        Examples
+        --------
+        >>> from alice_viz import ALICE
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_iris(return_X_y=True)
+        >>> alice = ALICE(GaussianNB().fit(X[::2], y[::2])).fit(X[::2], y[::2], validation=(X[1::2], y[1::2]))
+        >>> alice.predict([[50, 50, 50, 50]]).tolist()
+        [False]
+        """
         return self._assess(X).trusted
 
     def factors(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The formula's three factors: p(D|x) (n), the indicator (n × K) and p(c_j|x, D) (n × K)."""
-        view = self._assess(X)
-        return view.factors.familiarity, view.within, view.factors.classes
+        """Give the three factors of the formula.
+
+        Parameters
+        ----------
+        X : the model's input, Split or path
+            n rows.
+
+        Returns
+        -------
+        familiarity : ndarray of shape (n,)
+            p(D|x).
+        within_tolerance : ndarray of bool, of shape (n, K)
+            Whether the error would be below δ, were that class the true one.
+        probe : ndarray of shape (n, K)
+            p(c_j|x, D).
+
+        Examples
+        --------
+        >>> from alice_viz import ALICE
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_iris(return_X_y=True)
+        >>> alice = ALICE(GaussianNB().fit(X[::2], y[::2])).fit(X[::2], y[::2], validation=(X[1::2], y[1::2]))
+        >>> [factor.shape for factor in alice.factors(X)]
+        [(150,), (150, 3), (150, 3)]
+        """
+        assessment = self._assess(X)
+        return assessment.factors.familiarity, assessment.within, assessment.factors.classes
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Minus the AUGRC on labelled rows, so that higher is better."""
+        """Measure how well the scores rank the model's failures last.
+
+        Parameters
+        ----------
+        X : the model's input, Split or path
+            n rows.
+        y : array-like of shape (n,), optional
+            Their labels, unless X carries them.
+
+        Returns
+        -------
+        float
+            Minus the AUGRC, so that higher is better.
+
+        Examples
+        --------
+        >>> from alice_viz import ALICE
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_iris(return_X_y=True)
+        >>> alice = ALICE(GaussianNB().fit(X[::2], y[::2])).fit(X[::2], y[::2], validation=(X[1::2], y[1::2]))
+        >>> -0.02 < alice.score(X, y) < 0
+        True
+        """
         known = self._assess(X, y).outcomes
         if not len(known.scores):
             raise InputError("These rows have no labels to measure against. Give y.")
         return -augrc(known.scores, known.competent).value
 
     def _split(self, X: Any, y: Any, layers: Sequence[str] | None) -> Split:
-        return as_split(X if y is None else (X, y), self.model, layers=layers, classes=self.classes)
+        return as_split(X if y is None else (X, y), self.model, layers, self.classes, ModelOptions())
 
     def _settings(self, layers: Sequence[str], n_classes: int) -> Settings:
-        names = ("method", "layer", "error", "delta", "k", "epsilon")
-        return resolve(layers, n_classes, METHODS, **{name: getattr(self, name) for name in names})
+        return resolve(layers, n_classes, METHODS, **{name: getattr(self, name) for name in SETTINGS})
 
     def _assess(self, X: Any, y: Any = None) -> Assessment:
         check_is_fitted(self)
         settings = self._settings(self.layers_, len(self.classes_))
         split = aligned(self._split(X, y, list(self._widths)), tuple(self.classes_.tolist()), self._widths)
-        view = layer_choices(self.layers_, settings.method).index(settings.layer)
-        return Assessment.of(split, self._scorer.factors(split, settings.method, [view])[0], settings)
+        position = layer_choices(self.layers_, settings.method).index(settings.layer)
+        return Assessment.of(split, self._scorer.factors(split, settings.method, [position])[0], settings)

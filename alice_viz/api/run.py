@@ -1,25 +1,25 @@
-"""The public way to make, store and use a run (docs/python.md)."""
+"""`Run` and `load_run`: using and storing a finished analysis."""
 
 from __future__ import annotations
 
 import logging
 import os
 import threading
-from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from alice_viz.competence.settings import DEFAULT_CONFIDENCE, Settings, warn_of_idle_options
-from alice_viz.competence.training import DensityOptions
-from alice_viz.data.holdout import HoldoutRules
 from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
-from alice_viz.lazy import lazy
+from alice_viz.execution.progress import reporting
+from alice_viz.io.reading import is_path
+from alice_viz.models.base import Model, ModelOptions
 from alice_viz.pipeline.certificate import Certificate, certify_run, save_certificate
-from alice_viz.pipeline.extraction import as_split, model_digest
 from alice_viz.pipeline.monitoring import BatchSummary, batches
+from alice_viz.pipeline.new_rows import named_model, read_new_rows
 from alice_viz.store import storage
 from alice_viz.store.record import Record
 from alice_viz.tables.rows import score_table
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
-_SETTINGS = ("method", "layer", "error", "delta", "k", "epsilon")
 
 _MODEL_IN_USE = threading.RLock()
 """Reading a network's layers puts hooks on it, so threads take turns. Scoring itself changes nothing."""
@@ -41,17 +40,33 @@ logger = logging.getLogger(__name__)
 class Run:
     """A finished analysis. Make one with `analyze` or `load_run`.
 
-    The methods take the same keyword settings as the commands: ``method``, ``layer``, ``error``, ``delta``,
-    ``k`` and ``epsilon``. ``error`` may also be a K × K cost matrix [true, predicted], or a function of n true
-    column numbers and n × K probabilities. No setting refits anything.
+    The methods take the commands' settings as keywords. One that is left out comes from the saved operating point, or
+    else is the default of docs/commands.md. No setting refits anything. ``error`` is "zero-one", "cross-entropy",
+    "mse", "top-k" or "distributional", a K × K cost matrix [true, predicted], or a function of n true column numbers
+    and n × K probabilities.
 
-    ``data`` is a Split, a file's path as for `alice-viz score`, or raw input for the model, with or without labels. It
-    defaults to the run's test rows. A run that holds its model also takes a data frame, or one row as a dictionary.
-    Several threads may score with one Run.
+    ``data`` is a Split, a path as for `alice-viz score`, or the model's raw input, alone or as a pair with its labels.
+    A run that was made from a table takes a data frame, or one row as a dictionary. Threads may share a Run.
+
+    Attributes
+    ----------
+    classes : tuple of str
+        The model's classes, in the order of its output's columns.
+    layers : tuple of str
+        The layers' names, from the first to the penultimate.
+
+    Examples
+    --------
+    >>> import alice_viz
+    >>> from sklearn.datasets import load_wine
+    >>> wine = load_wine(as_frame=True).frame
+    >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+    >>> run.classes, run.layers
+    (('0', '1', '2'), ('input',))
     """
 
     _record: Record
-    _model: Any = None
+    _model: Model | None = None
 
     def __repr__(self) -> str:
         return f"Run({len(self._record.test):,} test rows, {len(self.classes)} classes, layers: {listed(self.layers)})"
@@ -66,19 +81,126 @@ class Run:
         """The layers' names, from the first to the penultimate."""
         return tuple(self._record.layers)
 
-    def score(self, data: Any = None, *, model: Any = None, **settings: Any) -> pd.DataFrame:
-        """A row for each input, in input order: its prediction, competence, familiarity and trust decision."""
-        return score_table(self._assess(data, model, settings))
+    def score(
+        self,
+        data: Any = None,
+        *,
+        model: Any = None,
+        weights: str | os.PathLike[str] | None = None,
+        allow_pickle: bool = False,
+        method: str | None = None,
+        layer: str | None = None,
+        error: Any = None,
+        delta: float | None = None,
+        k: int | None = None,
+        epsilon: float | None = None,
+    ) -> pd.DataFrame:
+        """Score each input, and decide whether to trust the model on it.
 
-    def metrics(self, data: Any = None, *, model: Any = None, **settings: Any) -> pd.DataFrame:
-        """mAP, AUROC, AUGRC, ECE and Brier score with intervals, for ALICE, its ablations and the baselines.
+        Parameters
+        ----------
+        data : path, data frame, dict, Split or the model's own input, optional
+            The rows, with or without labels; see `Run`. By default the test rows.
+        model : torch module, scikit-learn classifier or str, optional
+            The run's model again, for raw input to a loaded run that does not hold it.
+        weights : path, optional
+            Its checkpoint, for "torchvision:NAME".
+        allow_pickle : bool
+            Load a .pkl or .joblib model, which runs the code in it.
+        method : {"calibrated", "paper"}, optional
+            The way in which the score is estimated.
+        layer : str, optional
+            One of `layers`, or "all" of them together.
+        error : str, array of shape (K, K) or callable, optional
+            What counts as the model's error; see `Run`.
+        delta : float, optional
+            The error tolerance δ. The model is competent where its error is below it.
+        k : int, optional
+            For "top-k" error.
+        epsilon : float, optional
+            The trust threshold ε. An input is trusted where its score is above it.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The table of `alice-viz score`: a row for each input in order, with ``prediction``, ``competence``,
+            ``familiarity`` and ``trusted``, the outcome where there are labels, and the rows' own columns.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).frame
+        >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+        >>> run.score(wine.head(2), epsilon=0.5)[["prediction", "trusted"]]
+          prediction  trusted
+        0          0     True
+        1          0     True
+        """
+        settings = self._settings(method, layer, error, delta, k, epsilon)
+        return score_table(self._assess(self._split(data, model, weights, allow_pickle), settings))
+
+    def metrics(
+        self,
+        data: Any = None,
+        *,
+        model: Any = None,
+        weights: str | os.PathLike[str] | None = None,
+        allow_pickle: bool = False,
+        method: str | None = None,
+        layer: str | None = None,
+        error: Any = None,
+        delta: float | None = None,
+        k: int | None = None,
+        epsilon: float | None = None,
+    ) -> pd.DataFrame:
+        """Measure on labelled rows how well ALICE, its ablations and the baselines find the model's failures.
 
         The baselines are stored for the test rows, so other data gets softmax alone.
+
+        Parameters
+        ----------
+        data : path, data frame, dict, Split or the model's own input, optional
+            The rows, with or without labels; see `Run`. By default the test rows.
+        model : torch module, scikit-learn classifier or str, optional
+            The run's model again, for raw input to a loaded run that does not hold it.
+        weights : path, optional
+            Its checkpoint, for "torchvision:NAME".
+        allow_pickle : bool
+            Load a .pkl or .joblib model, which runs the code in it.
+        method : {"calibrated", "paper"}, optional
+            The way in which the score is estimated.
+        layer : str, optional
+            One of `layers`, or "all" of them together.
+        error : str, array of shape (K, K) or callable, optional
+            What counts as the model's error; see `Run`.
+        delta : float, optional
+            The error tolerance δ. The model is competent where its error is below it.
+        k : int, optional
+            For "top-k" error.
+        epsilon : float, optional
+            The trust threshold ε. An input is trusted where its score is above it.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each estimator and metric (mAP, AUROC, AUGRC, ECE, Brier score), with the value and its interval,
+            or the reason why it is not defined.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).frame
+        >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+        >>> "alice-calibrated" in set(run.metrics(error="cross-entropy")["estimator"])
+        True
         """
         from alice_viz.tables.estimators import RunRows
         from alice_viz.tables.metrics import estimator_metrics
 
-        assessment = self._assess(data, model, settings)
+        settings = self._settings(method, layer, error, delta, k, epsilon)
+        assessment = self._assess(self._split(data, model, weights, allow_pickle), settings)
         if not assessment.labelled.any():
             raise InputError(
                 f"{assessment.split.source} has no labels to measure against. Give labelled rows, or use monitor."
@@ -87,126 +209,243 @@ class Run:
             RunRows(self._record, assessment.take(assessment.labelled), "test" if data is None else None)
         )
 
-    def figure(self, name: str = "scores", **settings: Any) -> Figure:
-        """One of the dashboard's charts of the test rows: scores, map, layers, ablations, reliability or risk."""
+    def figure(
+        self,
+        name: str = "scores",
+        *,
+        method: str | None = None,
+        layer: str | None = None,
+        error: Any = None,
+        delta: float | None = None,
+        k: int | None = None,
+        epsilon: float | None = None,
+    ) -> Figure:
+        """Draw one of the dashboard's charts of the test rows.
+
+        Parameters
+        ----------
+        name : {"scores", "map", "layers", "ablations", "reliability", "risk"}
+            The chart.
+        method : {"calibrated", "paper"}, optional
+            The way in which the score is estimated.
+        layer : str, optional
+            One of `layers`, or "all" of them together.
+        error : str, array of shape (K, K) or callable, optional
+            What counts as the model's error; see `Run`.
+        delta : float, optional
+            The error tolerance δ. The model is competent where its error is below it.
+        k : int, optional
+            For "top-k" error.
+        epsilon : float, optional
+            The trust threshold ε. An input is trusted where its score is above it.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+            To ``show()``, restyle or save.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).frame
+        >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+        >>> run.figure("map").write_html("map.html")
+        """
         from plotly.graph_objects import Figure
 
         from alice_viz.figures.catalogue import named_figure
 
-        return Figure(named_figure(name, self._record, self._assess(None, None, settings)))
+        settings = self._settings(method, layer, error, delta, k, epsilon)
+        return Figure(named_figure(name, self._record, self._record.on_test(settings)))
 
     def threshold(
-        self, risk: float, *, confidence: float = DEFAULT_CONFIDENCE, save: bool = False, **settings: Any
+        self,
+        risk: float,
+        *,
+        confidence: float = DEFAULT_CONFIDENCE,
+        save: bool = False,
+        method: str | None = None,
+        layer: str | None = None,
+        error: Any = None,
+        delta: float | None = None,
+        k: int | None = None,
+        epsilon: float | None = None,
     ) -> Certificate:
-        """The loosest ε that keeps errors among trusted inputs under ``risk``, with that confidence.
+        """Certify the loosest ε that keeps the errors among trusted inputs under a risk.
 
-        ``save`` makes it the run's operating point, which then replaces the default settings.
+        Parameters
+        ----------
+        risk : float
+            The largest share of trusted inputs that may fail, such as 0.02.
+        confidence : float
+            The probability with which that holds.
+        save : bool
+            Make it the run's operating point, which then replaces the default settings.
+        method : {"calibrated", "paper"}, optional
+            The way in which the score is estimated.
+        layer : str, optional
+            One of `layers`, or "all" of them together.
+        error : str, array of shape (K, K) or callable, optional
+            What counts as the model's error; see `Run`.
+        delta : float, optional
+            The error tolerance δ. The model is competent where its error is below it.
+        k : int, optional
+            For "top-k" error.
+        epsilon : float, optional
+            Has no effect, as it is what is being found.
+
+        Returns
+        -------
+        Certificate
+            Its ``epsilon`` is None where none can be certified, and its ``reason`` then says why.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).frame
+        >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+        >>> run.threshold(0.3).epsilon is None, run.threshold(0.001).epsilon is None
+        (False, True)
         """
-        if settings.get("epsilon") is not None:
+        if epsilon is not None:
             logger.warning("epsilon has no effect: it is what is being found.")
-        chosen = self._settings(settings)
-        certificate = certify_run(self._record, chosen, risk, confidence)
+        settings = self._settings(method, layer, error, delta, k, epsilon)
+        certificate = certify_run(self._record, settings, risk, confidence)
         if save and certificate.epsilon is not None:
-            save_certificate(self._record, chosen, certificate)
+            save_certificate(self._record, settings, certificate)
         return certificate
 
-    def monitor(self, data: Any = None, *, model: Any = None, **settings: Any) -> BatchSummary:
-        """The expected competent share of a batch, with a range, and what has moved. It reads no label."""
-        [batch] = batches(self._record, None if data is None else self._split(data, model), "batch")
-        return batch.summary(self._record, self._settings(settings))
+    def monitor(
+        self,
+        data: Any = None,
+        *,
+        model: Any = None,
+        weights: str | os.PathLike[str] | None = None,
+        allow_pickle: bool = False,
+        method: str | None = None,
+        layer: str | None = None,
+        error: Any = None,
+        delta: float | None = None,
+        k: int | None = None,
+        epsilon: float | None = None,
+    ) -> BatchSummary:
+        """Estimate on what share of a batch the model is competent, and find what has moved. No label is read.
+
+        Parameters
+        ----------
+        data : path, data frame, dict, Split or the model's own input, optional
+            The rows, with or without labels; see `Run`. By default the test rows.
+        model : torch module, scikit-learn classifier or str, optional
+            The run's model again, for raw input to a loaded run that does not hold it.
+        weights : path, optional
+            Its checkpoint, for "torchvision:NAME".
+        allow_pickle : bool
+            Load a .pkl or .joblib model, which runs the code in it.
+        method : {"calibrated", "paper"}, optional
+            The way in which the score is estimated.
+        layer : str, optional
+            One of `layers`, or "all" of them together.
+        error : str, array of shape (K, K) or callable, optional
+            What counts as the model's error; see `Run`.
+        delta : float, optional
+            The error tolerance δ. The model is competent where its error is below it.
+        k : int, optional
+            For "top-k" error.
+        epsilon : float, optional
+            The trust threshold ε. An input is trusted where its score is above it.
+
+        Returns
+        -------
+        BatchSummary
+            The expected competent share with its range, and the signs of a shift.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).frame
+        >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+        >>> run.monitor(wine.drop(columns="target") * 3).shifted
+        True
+        """
+        settings = self._settings(method, layer, error, delta, k, epsilon)
+        [batch] = batches(self._record, self._split(data, model, weights, allow_pickle), "batch")
+        return batch.summary(self._record, settings)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Store the run as a folder, for `load_run` and `alice-viz serve`."""
+        """Store the run as a folder, for `load_run` and `alice-viz serve`.
+
+        Parameters
+        ----------
+        path : path
+            The folder. It must be new or empty, or hold a run.
+        overwrite : bool
+            Replace a run that is there, and keep what people added to it.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).frame
+        >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+        >>> run.save("wine-run")
+        """
         self._record = storage.save(self._record, Path(path), overwrite=overwrite)
 
-    def _settings(self, given: dict[str, Any]) -> Settings:
-        if unknown := [name for name in given if name not in _SETTINGS]:
-            raise TypeError(f"Unknown setting {unknown[0]!r}. The settings are: {listed(_SETTINGS)}.")
-        settings = self._record.settings(**given)
-        warn_of_idle_options(settings, delta=given.get("delta"), k=given.get("k"))
+    def _settings(
+        self,
+        method: str | None,
+        layer: str | None,
+        error: Any,
+        delta: float | None,
+        k: int | None,
+        epsilon: float | None,
+    ) -> Settings:
+        settings = self._record.settings(method=method, layer=layer, error=error, delta=delta, k=k, epsilon=epsilon)
+        warn_of_idle_options(settings, delta=delta, k=k)
         return settings
 
-    def _assess(self, data: Any, model: Any, given: dict[str, Any]) -> Assessment:
-        settings = self._settings(given)
-        return self._record.on_test(settings) if data is None else self._record.on(self._split(data, model), settings)
+    def _assess(self, split: Split | None, settings: Settings) -> Assessment:
+        return self._record.on_test(settings) if split is None else self._record.on(split, settings)
 
-    def _split(self, data: Any, model: Any) -> Split:
-        if isinstance(data, Split):
+    def _split(self, data: Any, model: Any, weights: str | os.PathLike[str] | None, allow_pickle: bool) -> Split | None:
+        """None stands for the test rows."""
+        if data is None or isinstance(data, Split):
             return data
-        record = self._record
-        if isinstance(data, str | os.PathLike) and model is None:
-            from alice_viz.pipeline.new_rows import read_new_rows
-
-            with _MODEL_IN_USE:
-                return read_new_rows(record, Path(data), self._stored_model)
-        if model is None and self._model is None and self._stored_model:
-            from alice_viz.io.frames import is_table, table_of
-            from alice_viz.pipeline.new_rows import text_inputs, through
-
-            if is_table(data):
-                # A Series is one row of a frame, unless the model reads a single column.
-                table = dict(data) if getattr(data, "ndim", 2) == 1 and len(record.test.inputs) > 1 else data
-                return through(record, self._stored_model, table_of(table, None, "the table", text_inputs(record)))
-        with _MODEL_IN_USE:
-            if model is not None and record.provenance.model.get("digest") not in (None, model_digest(model)):
-                raise InputError("This is not the model that the run was made with. Give that model, or analyse again.")
-            model = self._model if model is None else model
-            return as_split(data, model, layers=list(record.test.layers), classes=self.classes, progress=False)
-
-    @lazy
-    def _stored_model(self) -> Any:
-        """The model that the run holds, if it reads a table. One that reads images is loaded for each file."""
-        from alice_viz.pipeline.new_rows import model_of
-
-        return model_of(self._record) if self._record.test.inputs else None
+        options = ModelOptions(None if weights is None else Path(weights), allow_pickle=allow_pickle)
+        reads_its_own_table = model is None and self._record.files and self._record.test.inputs
+        with nullcontext() if reads_its_own_table else _MODEL_IN_USE, reporting(is_path(data)):
+            used = named_model(self._record, model, options) or self._model
+            return read_new_rows(self._record, data, used, prefer_images=is_path(model))
 
 
-def analyze(
-    train: Any,
-    validation: Any = None,
-    test: Any = None,
-    *,
-    model: Any = None,
-    layers: Sequence[str] | None = None,
-    classes: Sequence[Any] | None = None,
-    unseen: bool = False,
-    seed: int = 0,
-    group: str | None = None,
-    time: str | None = None,
-    covariance: str = "tied",
-    cdf: str = "all",
-    progress: bool = True,
-) -> Run:
-    """Fit both methods at every layer, and score the test rows.
-
-    Parameters
-    ----------
-    train, validation, test : each a Split, an array file's path or, with ``model``, a Dataset, a DataLoader
-        or a pair (inputs, labels). Validation rows must be new to the model. Missing splits are held out.
-    model, layers, classes : as in `extract`.
-    unseen : states that the model has not seen the rows of ``train``, where they are the only labelled ones.
-    seed, group, time : how rows are held out: at random, keeping a column's groups together, or by its time.
-    covariance : for the paper's method, "tied" across classes or "per-class".
-    cdf : for the paper's method, over "all" training rows as published, or over each "own-class".
-    """
-    from alice_viz.pipeline.analysis import analyze_splits
-
-    if model is None and (layers is not None or classes is not None):
-        logger.warning("layers and classes have no effect without a model.")
-    splits = [
-        None if data is None else as_split(data, model, layers=layers, classes=classes, progress=progress)
-        for data in (train, validation, test)
-    ]
-    if splits[0] is None:
-        raise InputError("The training rows are missing. Give them as the first argument.")
-    described = {} if model is None else {"name": type(model).__name__, "digest": model_digest(model)}
-    rules = HoldoutRules(seed, group, time)
-    record = analyze_splits(
-        splits[0], *splits[1:], rules=rules, unseen=unseen, density=DensityOptions(covariance, cdf), model=described
-    )
-    return Run(record, model)
+def run_record(run: Run) -> Record:
+    return run._record
 
 
 def load_run(path: str | os.PathLike[str]) -> Run:
-    """Open a stored run. It needs neither the model nor the data."""
+    """Open a stored run. It needs neither the model nor the data.
+
+    Parameters
+    ----------
+    path : path
+        A folder that `Run.save` or `alice-viz analyze` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    Run
+        With the scores that it was stored with.
+
+    Examples
+    --------
+    >>> import alice_viz
+    >>> from sklearn.datasets import load_wine
+    >>> wine = load_wine(as_frame=True).frame
+    >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+    >>> run.save("wine-run")
+    >>> alice_viz.load_run("wine-run").score().equals(run.score())
+    True
+    """
     return Run(storage.load(Path(path)))

@@ -33,16 +33,42 @@ class BayesianSoftmax(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    temperatures : learn a β for each class. Otherwise every β is 1.
-    standardize : give each feature z a mean of 0 and a deviation of 1, which is what the default prior suits.
-    chains, warmup, draws : the last two are for each chain.
+    temperatures : bool
+        Learn a β for each class. Otherwise every β is 1.
+    prior_scale : float
+        The deviation of the prior on each θ.
+    temperature_scale : float
+        That of the prior on each log β.
+    standardize : bool
+        Give each feature z a mean of 0 and a deviation of 1, which is what the default prior suits.
+    chains : int
+        How many chains are sampled.
+    warmup : int
+        The steps that each takes to tune itself.
+    draws : int
+        The draws that each then gives.
+    random_state : int or None
+        Seeds the sampler.
 
     Attributes
     ----------
-    coef_draws_, intercept_draws_, temperature_draws_ : chains × draws × K [× d].
-    r_hat_, ess_, divergences_ : the largest rank-normalised R-hat, the smallest bulk effective sample size, and the
-        number of divergent steps. `fit` logs a warning when one of them is bad.
-    compile_seconds_ : the part of `fit` that later fits of this shape are spared.
+    coef_draws_ : ndarray of shape (chains, draws, K, d)
+        The draws of θ.
+    intercept_draws_, temperature_draws_ : ndarray of shape (chains, draws, K)
+        Those of θ_k0 and β.
+    r_hat_, ess_, divergences_ : float
+        The largest rank-normalised R-hat, the smallest bulk effective sample size, and the number of divergent steps.
+        `fit` logs a warning when one of them is bad.
+    compile_seconds_ : float
+        The part of `fit` that later fits of this shape are spared.
+
+    Examples
+    --------
+    >>> from alice_viz import BayesianSoftmax
+    >>> X, y = [[-2], [-1], [1], [2]], ["no", "no", "yes", "yes"]
+    >>> model = BayesianSoftmax(draws=500).fit(X, y)
+    >>> model.r_hat_ < 1.05
+    True
     """
 
     def __init__(
@@ -67,6 +93,28 @@ class BayesianSoftmax(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Sample the posterior.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            Numeric features.
+        y : array-like of shape (n,)
+            Their labels.
+
+        Returns
+        -------
+        BayesianSoftmax
+            This estimator.
+
+        Examples
+        --------
+        >>> from alice_viz import BayesianSoftmax
+        >>> X, y = [[-2], [-1], [1], [2]], ["no", "no", "yes", "yes"]
+        >>> model = BayesianSoftmax(draws=500).fit(X, y)
+        >>> model.coef_draws_.shape
+        (4, 500, 2, 1)
+        """
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, targets = np.unique(y, return_inverse=True)
@@ -97,21 +145,100 @@ class BayesianSoftmax(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """n × K: the posterior means of the class probabilities."""
+        """Give the posterior means of the class probabilities.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            Numeric features.
+
+        Returns
+        -------
+        ndarray of shape (n, K)
+            In the order of ``classes_``.
+
+        Examples
+        --------
+        >>> from alice_viz import BayesianSoftmax
+        >>> X, y = [[-2], [-1], [1], [2]], ["no", "no", "yes", "yes"]
+        >>> model = BayesianSoftmax(draws=500).fit(X, y)
+        >>> model.predict_proba([[0]]).round(1).tolist()
+        [[0.5, 0.5]]
+        """
         design = self._design(X)
         parts = chunks(len(design), self.intercept_draws_.size)
         return np.concatenate([softmax(self._logits(design[rows]), axis=1).mean(axis=0).T for rows in parts])
 
     def predict(self, X: Any) -> np.ndarray:
+        """Give each row's likeliest class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            Numeric features.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Values from ``classes_``.
+
+        Examples
+        --------
+        >>> from alice_viz import BayesianSoftmax
+        >>> X, y = [[-2], [-1], [1], [2]], ["no", "no", "yes", "yes"]
+        >>> model = BayesianSoftmax(draws=500).fit(X, y)
+        >>> model.predict([[3]]).tolist()
+        ['yes']
+        """
         columns = self.predict_proba(X).argmax(axis=1)
         return self.classes_[columns]
 
     def predict_proba_draws(self, X: Any) -> np.ndarray:
-        """(chains · draws) × n × K, whose quantiles are posterior intervals."""
+        """Give the class probabilities under each draw.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            Numeric features.
+
+        Returns
+        -------
+        ndarray of shape (chains · draws, n, K)
+            Quantiles along the first axis are posterior intervals.
+
+        Examples
+        --------
+        >>> from alice_viz import BayesianSoftmax
+        >>> X, y = [[-2], [-1], [1], [2]], ["no", "no", "yes", "yes"]
+        >>> model = BayesianSoftmax(draws=500).fit(X, y)
+        >>> model.predict_proba_draws(X).shape
+        (2000, 4, 2)
+        """
         return softmax(self._logits(self._design(X)), axis=1).transpose(0, 2, 1)
 
     def log_likelihood(self, X: Any, y: Any) -> np.ndarray:
-        """chains × draws × n, for WAIC and PSIS-LOO."""
+        """Give each row's log-likelihood under each draw, for WAIC and PSIS-LOO.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            Numeric features.
+        y : array-like of shape (n,)
+            Their labels.
+
+        Returns
+        -------
+        ndarray of shape (chains, draws, n)
+            Natural logarithms.
+
+        Examples
+        --------
+        >>> from alice_viz import BayesianSoftmax
+        >>> X, y = [[-2], [-1], [1], [2]], ["no", "no", "yes", "yes"]
+        >>> model = BayesianSoftmax(draws=500).fit(X, y)
+        >>> model.log_likelihood(X, y).shape
+        (4, 500, 4)
+        """
         design, labels = self._design(X), np.asarray(y)
         if labels.shape != (len(design),) or not np.isin(labels, self.classes_).all():
             raise InputError("y should have one of the model's classes for each row of X. Leave other rows out.")

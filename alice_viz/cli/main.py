@@ -1,20 +1,58 @@
 """The `alice-viz` command. Results go to standard output; progress, warnings and errors to standard error."""
 
-import logging
+import argparse
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any, NoReturn
 
-from alice_viz.cli.parser import build_parser
-from alice_viz.exceptions import InputError
+from alice_viz.cli.console import StepLog, logging_to_stderr
+from alice_viz.exceptions import NO_MEMORY, InputError
 from alice_viz.execution.progress import reporting
+from alice_viz.version import __version__
+
+COMMANDS = {
+    "serve": "open the dashboard on stored runs, or on the demo",
+    "analyze": "fit every method at every layer, and store a run",
+    "score": "write each input's competence score and trust decision",
+    "threshold": "certify a trust threshold for a target risk",
+    "check": "exit with 1 unless a certified threshold reaches a coverage",
+    "monitor": "estimate the competent share of batches without labels",
+    "report": "write one HTML page that opens offline",
+    "layers": "list the layers that can be chosen",
+    "compare": "compare models on a table, or stored runs on their test rows",
+    "reproduce": "rerun a published table or figure",
+}
+"""Each has a module of its name beside this one, with `add_options` and `run`."""
 
 
-class _Plain(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+class _Parser(argparse.ArgumentParser):
+    """No abbreviations: one that works today would break when an option is added."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}. See `{self.prog} --help`.\n")
+
+
+def build_parser(chosen: str) -> argparse.ArgumentParser:
+    """Only the chosen command is imported and gets its options, so that `--help` and `serve` start at once."""
+    parser = _Parser(
+        prog="alice-viz",
+        description="On which inputs can this classifier be trusted? Without a command, the dashboard opens the demo.",
+    )
+    parser.add_argument("--version", action="version", version=f"alice-viz {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        if name == chosen:
+            module = import_module(f"alice_viz.cli.{name}")
+            module.add_options(command)
+            command.set_defaults(handler=module.run)
+    return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,30 +60,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")
-    arguments = build_parser().parse_args(words)
-    logger, handler = logging.getLogger("alice_viz"), logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_Plain())
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
     try:
-        # Imported only now, so that --help is instant.
-        module, function = arguments.handler.split(".")
-        with reporting(lambda step, share: logger.info("%s", step)):
-            return getattr(import_module(f"alice_viz.cli.{module}"), function)(arguments) or 0
+        arguments = build_parser(words[0]).parse_args(words)
+        with logging_to_stderr(), reporting(StepLog()):
+            return arguments.handler(arguments) or 0
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except MemoryError:
-        print(
-            "error: There is not enough memory for this input. Use fewer rows or fewer layers.",
-            file=sys.stderr,
-        )
+        print(f"error: {NO_MEMORY}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:  # as in `alice-viz score RUN | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(logging.NOTSET)

@@ -16,9 +16,9 @@ from alice_viz.bayes.classifier import BayesianSoftmax, require_sampler
 from alice_viz.comparison.paired import TIE
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
+from alice_viz.models.adapters import estimator_named
 from alice_viz.models.base import first_line
-from alice_viz.models.loading import estimator_named, fit_kind
-from alice_viz.models.trained import BAYESIAN, new_estimator
+from alice_viz.models.trained import BAYESIAN, fit_kind, new_estimator
 
 MOST_MODELS = 12
 

@@ -25,13 +25,26 @@ USUAL_WEIGHTS = {name: measure.weight for name, measure in MEASURES.items()}
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """What `compare` returns.
+    """Models measured on the same splits. `compare` makes one.
 
     Attributes
     ----------
-    splits : a row for each model and split, with a column for each measure.
-    summary : a row for each measure and model, with the mean, the deviation and the model's standing.
-    differences : a row for each measure and pair of models, with the corrected interval and the better one, or "tie".
+    splits : pandas.DataFrame
+        A row for each model and split, with a column for each measure.
+    summary : pandas.DataFrame
+        A row for each measure and model, with the mean, the deviation, and how the model ranks.
+    differences : pandas.DataFrame
+        A row for each measure and pair of models, with the corrected interval and the better one, or "tie".
+
+    Examples
+    --------
+    >>> import alice_viz
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.dummy import DummyClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> comparison = alice_viz.compare({"linear": "fit:logistic", "guess": DummyClassifier()}, X, y, splits=5)
+    >>> comparison.differences.set_index("measure").loc["accuracy", "better"]
+    'linear'
     """
 
     _content: dict[str, Any]
@@ -58,7 +71,28 @@ class Comparison:
         return paired.summary(self.splits, self.differences)
 
     def recommendation(self, weights: Mapping[str, float] | None = None) -> str:
-        """Which model to ship, in a sentence. ``weights`` names the measures that count, and by how much."""
+        """Say which model to ship.
+
+        Parameters
+        ----------
+        weights : mapping of str to float, optional
+            The measures that count, and by how much. By default as in docs/comparing.md.
+
+        Returns
+        -------
+        str
+            One sentence, with the reason.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.dummy import DummyClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> comparison = alice_viz.compare({"linear": "fit:logistic", "guess": DummyClassifier()}, X, y, splits=5)
+        >>> "linear" in comparison.recommendation({"accuracy": 1})
+        True
+        """
         chosen = checked_weights(USUAL_WEIGHTS if weights is None else weights)
         return paired.recommendation(list(self._content["models"]), self.differences, chosen)
 

@@ -131,7 +131,7 @@ def side_by_side(records: Mapping[str, Record], risk: float, confidence: float, 
     assessments, certificates = {}, {}
     for name, record in records.items():
         try:
-            settings = resolve(record.layers, len(record.classes), **given)
+            settings = resolve(record.layers, len(record.classes), record.methods, **given)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         try:

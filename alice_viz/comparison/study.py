@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from importlib.metadata import version
@@ -19,6 +19,7 @@ from alice_viz.bounds import checked_number
 from alice_viz.comparison.candidates import Candidate
 from alice_viz.comparison.measures import class_bins, on_test_rows
 from alice_viz.comparison.outcome import Comparison
+from alice_viz.data.columns import find_column
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.holdout import HoldoutRules, copies, divide
 from alice_viz.data.labels import match
@@ -27,6 +28,8 @@ from alice_viz.execution import progress
 from alice_viz.execution.digest import digest
 from alice_viz.execution.journal import Journal
 from alice_viz.io.frames import as_frame
+from alice_viz.io.reading import read_data
+from alice_viz.io.roles import ColumnRoles
 from alice_viz.models.encoding import encode, feature_names, fit_encoding
 from alice_viz.models.matching import classes_to_learn
 from alice_viz.text import counted
@@ -54,7 +57,7 @@ class Study:
 
     def __post_init__(self) -> None:
         checked_number("The test share (such as 0.3)", self.test_share, 0, 1, ends=False)
-        if self.rows.pictures or not self.rows.inputs:
+        if self.rows.images or not self.rows.inputs:
             raise InputError(
                 f"{self.rows.source} is no table with columns to learn from. Give one, or analyse each model and "
                 "compare the runs."
@@ -206,6 +209,19 @@ class Study:
         best = sorted(numeric, key=explained, reverse=True)[:DRAWN_COLUMNS]
         columns = {n: [v if np.isfinite(v) else None for v in numeric[n][rows].tolist()] for n in numeric if n in best}
         return {"labels": self.codes[rows].tolist(), "columns": columns, "of": len(self.rows.inputs)}
+
+
+def study_of_file(
+    path: Path,
+    roles: ColumnRoles,
+    models: Sequence[Candidate],
+    test_share: float = TEST_SHARE,
+    group: str | None = None,
+) -> Study:
+    rows = read_data(path, replace(roles, kept=(group,) if group else (), own_outputs=False), training=True)
+    if not isinstance(rows, Dataset):
+        raise InputError(f"{path} holds a model's outputs, and no columns to learn from. Analyse it, and compare runs.")
+    return Study(rows, models, test_share, group and (find_column(rows.columns, [group]) or group))
 
 
 def _from_draws(estimator: Any, data: Any, targets: np.ndarray) -> dict[str, float]:

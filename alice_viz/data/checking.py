@@ -1,5 +1,6 @@
 """Arrays as users give them, checked and converted for a Split. Every source of data ends here."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -155,7 +156,15 @@ def checked_predictions(predictions: Any, probabilities: np.ndarray, classes: tu
     return codes
 
 
-def checked_meta(name: str, values: Any, n_rows: int) -> np.ndarray:
+def checked_ids(ids: Any, n_rows: int) -> np.ndarray | None:
+    return None if ids is None else names_of(one_for_each_row("ids", ids, n_rows))
+
+
+def checked_columns(meta: Mapping[str, Any] | None, n_rows: int) -> dict[str, np.ndarray]:
+    return {} if meta is None else {str(name): _checked_column(name, values, n_rows) for name, values in meta.items()}
+
+
+def _checked_column(name: str, values: Any, n_rows: int) -> np.ndarray:
     column = one_for_each_row(f"meta_{name}", values, n_rows)
     if column.dtype.kind == "f":
         return column.astype(np.promote_types(column.dtype, np.float32))

@@ -9,9 +9,6 @@ import pandas as pd
 from PIL import Image
 
 from alice_viz.data.holdout import row_keys
-from alice_viz.data.split import Split
-
-LONGEST_STORED_TEXT = 1000
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,9 @@ class Dataset:
 
     ``outputs`` has a table's own probabilities by class, and ``classes`` the order of a dataset's classes.
     ``parts`` says "train", "validation" or "test" where a folder was laid out so.
+
+    ``native`` is a Python caller's input that only their model can read, such as a DataLoader. Such rows have no
+    ``positions``. ``original`` is a caller's data frame, whose columns their model gets in the caller's own types.
     """
 
     source: str
@@ -41,34 +41,36 @@ class Dataset:
     ids: np.ndarray | None = None
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     inputs: tuple[str, ...] = ()
-    pictures: Images | None = None
+    images: Images | None = None
     outputs: dict[str, np.ndarray] = field(default_factory=dict)
     predictions: np.ndarray | None = None
     classes: tuple[str, ...] | None = None
     parts: np.ndarray | None = None
     target: str | None = None
     notes: tuple[str, ...] = ()
+    native: Any = None
+    original: pd.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def take(self, chosen: np.ndarray) -> "Dataset":
         arrays = ("positions", "labels", "ids", "predictions", "parts")
-        pictures = self.pictures
+        images = self.images
         return replace(
             self,
             columns={name: values[chosen] for name, values in self.columns.items()},
             outputs={name: values[chosen] for name, values in self.outputs.items()},
-            pictures=pictures
-            and replace(pictures, thumbnails=pictures.thumbnails[chosen], positions=pictures.positions[chosen]),
+            images=images and replace(images, thumbnails=images.thumbnails[chosen], positions=images.positions[chosen]),
+            original=None if self.original is None else self.original.iloc[chosen],
             notes=(),
             **{name: getattr(self, name)[chosen] for name in arrays if getattr(self, name) is not None},
         )
 
     def keys(self) -> np.ndarray:
         """A digest of each row's input."""
-        if self.pictures:
-            return row_keys(self.pictures.thumbnails)
+        if self.images:
+            return row_keys(self.images.thumbnails)
         return pd.util.hash_pandas_object(self.frame(self.inputs), index=False).to_numpy()
 
     def frame(self, names: Sequence[str]) -> pd.DataFrame:
@@ -78,14 +80,6 @@ class Dataset:
             {name: np.where(v == "", np.nan, v) if v.dtype == object else v for name, v in columns.items()}
         )
 
-    def split(self, inputs: Sequence[str] = (), **arrays: Any) -> Split:
-        """These rows with a model's outputs and layers. ``inputs`` are the columns that it read."""
-        meta = {
-            name: np.array([text[:LONGEST_STORED_TEXT] for text in values], dtype=str)
-            if values.dtype == object
-            else values
-            for name, values in self.columns.items()
-        }
-        images = self.pictures and self.pictures.thumbnails
-        checked = Split.from_arrays(**arrays, labels=self.labels, ids=self.ids, meta=meta, images=images)
-        return replace(checked, source=self.source, source_rows=self.positions, inputs=tuple(inputs))
+    def model_frame(self, names: Sequence[str]) -> pd.DataFrame:
+        """Some columns for a user's own model."""
+        return self.frame(names) if self.original is None else self.original[list(names)]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from alice_viz.data import checking
-from alice_viz.data.labels import class_names, names_of
+from alice_viz.data.labels import class_names
 from alice_viz.data.layers import OUTPUT_LAYER
 from alice_viz.exceptions import InputError
 from alice_viz.execution.blocks import gathered, rowwise
@@ -24,15 +24,27 @@ COLUMNS = ("probabilities", "predictions", "labels", "label_names", "source_rows
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Split:
-    """A model's outputs and layers on some rows. Make one with `Split.from_arrays` or `extract`.
+    """A model's outputs and layers on n rows. Make one with `Split.from_arrays` or `extract`.
 
     Attributes
     ----------
-    classes : the names of the model's K classes, in the order of its output's columns.
-    probabilities : n × K, each row summing to 1.
-    predictions : n column numbers.
-    labels : n column numbers; -1 for a class that the model does not know, -2 for no label.
-    layers : an n × d array for each layer's name, from the first to the penultimate.
+    classes : tuple of str
+        The names of the model's K classes, in the order of its output's columns.
+    probabilities : ndarray of shape (n, K)
+        Each row sums to 1.
+    predictions : ndarray of shape (n,)
+        Column numbers.
+    labels : ndarray of shape (n,)
+        Column numbers; -1 for a class that the model does not know, and -2 for no label.
+    layers : dict of str to ndarray of shape (n, d)
+        From the first layer to the penultimate.
+
+    Examples
+    --------
+    >>> from alice_viz import Split
+    >>> split = Split.from_arrays(logits=[[2, 0], [1, 3]], classes=["no", "yes"], labels=["no", "no"])
+    >>> split.predictions.tolist(), split.labels.tolist()
+    ([0, 1], [0, 0])
     """
 
     classes: tuple[str, ...]
@@ -63,7 +75,43 @@ class Split:
         meta: Mapping[str, Any] | None = None,
         images: Any = None,
     ) -> Split:
-        """Check arrays from any framework. The arguments are the array file's keys (docs/formats.md)."""
+        """Check arrays from any framework. The arguments are the array file's keys (docs/formats.md).
+
+        Parameters
+        ----------
+        probabilities : array-like of shape (n, K), optional
+            The model's output. For two classes, n probabilities of the second will do.
+        logits : array-like of shape (n, K), optional
+            Its output before the softmax. One of these two is needed.
+        layers : mapping of str to array-like, optional
+            n rows for each layer, from the first to the penultimate.
+        labels : array-like of shape (n,), optional
+            The true classes, by name or by column number.
+        labelled : array-like of bool, of shape (n,), optional
+            Which rows have a label.
+        predictions : array-like of shape (n,), optional
+            The model's decisions, where they are not the likeliest class.
+        classes : sequence, optional
+            The names of the output's columns. By default their numbers.
+        ids : array-like of shape (n,), optional
+            The rows' names.
+        meta : mapping of str to array-like of shape (n,), optional
+            Columns to filter and group by.
+        images : array-like, optional
+            n images, of which thumbnails are kept.
+
+        Returns
+        -------
+        Split
+            The checked arrays.
+
+        Examples
+        --------
+        >>> from alice_viz import Split
+        >>> split = Split.from_arrays(logits=[[2, 0], [1, 3]], classes=["no", "yes"], labels=["no", "no"])
+        >>> split
+        Split(2 rows, 2 classes, layers: outputs)
+        """
         if probabilities is None and logits is None:
             raise InputError("The model's output is missing. Give 'probabilities' or 'logits', one row an input.")
         logits = None if logits is None else checking.checked_logits(logits)
@@ -88,11 +136,8 @@ class Split:
             layers={
                 str(name): checking.checked_layer(str(name), values, n_rows) for name, values in (layers or {}).items()
             },
-            ids=None if ids is None else names_of(checking.one_for_each_row("ids", ids, n_rows)),
-            meta={
-                str(name): checking.checked_meta(name, values, n_rows)
-                for name, values in ({} if meta is None else meta).items()
-            },
+            ids=checking.checked_ids(ids, n_rows),
+            meta=checking.checked_columns(meta, n_rows),
             images=None if images is None else checking.checked_images(images, n_rows),
         )
 

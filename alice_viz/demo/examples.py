@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 
-def write_example(name: str, folder: Path) -> list[str]:
-    """Write "DIGITS" or "Iris" into the folder, and return the arguments of `analyze` for it."""
+def write_example(name: str, folder: Path) -> dict[str, str]:
+    """Write "DIGITS" or "Iris" into the folder, and return the keywords of `analyze` for it."""
     from sklearn import datasets
 
     if name == "DIGITS":
@@ -16,7 +16,7 @@ def write_example(name: str, folder: Path) -> list[str]:
             images=np.rint(digits.images * 255 / 16).astype(np.uint8),
             labels=digits.target,
         )
-        return ["--train", "digits.npz", "--model", "fit:mlp"]
+        return {"train": "digits.npz", "model": "fit:mlp"}
     iris = datasets.load_iris(as_frame=True)
     iris.data.assign(species=iris.target_names[iris.target]).to_csv(folder / "iris.csv", index=False)
-    return ["--train", "iris.csv", "--target", "species", "--model", "fit:logistic"]
+    return {"train": "iris.csv", "target": "species", "model": "fit:logistic"}

@@ -37,6 +37,12 @@ def reporting(progress: bool | Progress) -> Iterator[None]:
         _STATE.reset(token)
 
 
+def current_progress() -> bool | Progress:
+    """What `reporting` was given, to hand on to a function that takes ``progress``."""
+    state = _STATE.get() or _State()
+    return state.callback or state.bars
+
+
 @contextmanager
 def part(low: float, high: float) -> Iterator[None]:
     """Shares that are reported inside count for this part of the enclosing work."""

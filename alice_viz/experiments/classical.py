@@ -102,7 +102,7 @@ def digits() -> Plan:
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 model = fit(parts[0], parts[1], trial.seed)
             splits = [_split(model, rows, "pixels", images=rows[0].reshape(-1, 8, 8) / 16) for rows in parts]
-            record = trial.analysed(case, words, *splits)
+            record = trial.analyze_case(case, words, *splits)
             seen = _one_of_each(parts[0]) if case == "mlp-overfit" else parts[0]
             fitted = float(np.mean(model.predict(seen[0]) == seen[1]))
             for error in ("cross-entropy", "mse", "zero-one"):
@@ -141,7 +141,7 @@ def overlap() -> Plan:
             ]
             model = LogisticRegression().fit(*parts[0])
             splits = [_split(model, rows, "input", meta={"x": rows[0]}) for rows in parts]
-            trial.measure(case, trial.analysed(case, "a logistic model", *splits), "zero-one", "no-probe")
+            trial.measure(case, trial.analyze_case(case, "a logistic model", *splits), "zero-one", "no-probe")
 
     data = "U(−5, z) against U(−z, 5), with 1,000 training, 100 validation and 100 test points a class"
     notes = (

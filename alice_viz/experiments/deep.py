@@ -11,13 +11,14 @@ from torch import nn
 from alice_viz.data.split import Split
 from alice_viz.evaluation.calibration import BINS, reliability
 from alice_viz.exceptions import InputError
+from alice_viz.execution.progress import reporting
 from alice_viz.experiments.images import Images, ImageSets
 from alice_viz.experiments.networks import RESNET_LAYERS, VGG_LAYERS, ResNet, vgg16
 from alice_viz.experiments.sizes import Size
 from alice_viz.experiments.training import Schedule, as_input, stages
 from alice_viz.experiments.trial import Plan, Trial, compared, on_test
-from alice_viz.figures.map import framed
-from alice_viz.models.torch_pass import best_device, torch_arrays
+from alice_viz.models.torch_pass import best_device, torch_pass
+from alice_viz.projection.framing import framed
 from alice_viz.store.record import Record
 
 PROPORTIONS = (10, 30, 50, 70, 90)
@@ -76,14 +77,15 @@ class _Bench:
         return self.held_out.take(validating), self.held_out.take(~validating)
 
     def split(self, network: nn.Module, images: Images, **more: Any) -> Split:
-        options: dict[str, Any] = {"device": None, "batch_size": 256, "progress": False, "thumbnails": False}
-        arrays = torch_arrays(network, as_input(images.pixels), layers=_NETWORKS[self.network][1], **options)
+        with reporting(False):
+            layers = _NETWORKS[self.network][1]
+            found = torch_pass(network, as_input(images.pixels), layers, batch_size=256, thumbnails=False)
         given: dict[str, Any] = {"labels": images.labels, "classes": images.classes, "images": images.pixels} | more
-        return Split.from_arrays(**arrays | given)
+        return Split.from_arrays(probabilities=found.probabilities, logits=found.logits, layers=found.layers, **given)
 
-    def analysed(self, trial: Trial, case: str, network: nn.Module, train: Images) -> Record:
+    def analyze_case(self, trial: Trial, case: str, network: nn.Module, train: Images) -> Record:
         splits = (self.split(network, images) for images in (train, *self.divided(trial)))
-        return trial.analysed(case, self.model, *splits)
+        return trial.analyze_case(case, self.model, *splits)
 
     def plan(self, run: Callable[[Trial], None], setting: str, *notes: str, more_data: str = "", **more: Any) -> Plan:
         data = (
@@ -108,7 +110,7 @@ def vgg(size: Size, image_sets: ImageSets) -> Plan:
 
     def run(trial: Trial) -> None:
         def measure(case: str, network: nn.Module, train: Images) -> None:
-            record = bench.analysed(trial, case, network, train)
+            record = bench.analyze_case(trial, case, network, train)
             trial.measure(case, record, "cross-entropy", "no-indicator", train_accuracy=_accuracy(record.train))
 
         for case, network in zip(("underfit", "trained"), bench.trained(trial, bench.train, size.stages), strict=True):
@@ -129,7 +131,7 @@ def imbalance(size: Size, image_sets: ImageSets) -> Plan:
 
     def run(trial: Trial) -> None:
         train = bench.train.take((bench.train.labels < first_starved) | bench.train.part(KEPT_SHARE, trial.seed))
-        record = bench.analysed(trial, "", next(bench.trained(trial, train, size.stages[-1:])), train)
+        record = bench.analyze_case(trial, "", next(bench.trained(trial, train, size.stages[-1:])), train)
         starved = record.test.labels >= first_starved
         for error in ERRORS:
             for case, rows in (("high-count", ~starved), ("low-count", starved)):
@@ -156,7 +158,7 @@ def shift(size: Size, image_sets: ImageSets) -> Plan:
         mixed = replace(test, pixels=np.concatenate([part.pixels for part in parts]))
         splits = [bench.split(network, images) for images in (bench.train, validation)]
         splits.append(bench.split(network, mixed, labels=names, meta={"source": sources}))
-        record, rng = trial.analysed("", bench.model, *splits), np.random.default_rng(trial.seed)
+        record, rng = trial.analyze_case("", bench.model, *splits), np.random.default_rng(trial.seed)
         for kind, other in foreign.items():
             known, unknown = (rng.permutation(np.flatnonzero(sources == part.title)) for part in (test, other))
             total = min(len(known), len(unknown))
@@ -179,7 +181,7 @@ def projection(size: Size, image_sets: ImageSets) -> Plan:
         from sklearn.neighbors import NearestNeighbors
 
         network = next(bench.trained(trial, bench.train, size.stages[-1:]))
-        record = bench.analysed(trial, "", network, bench.train)
+        record = bench.analyze_case(trial, "", network, bench.train)
         run_rows, labels = on_test(record, "cross-entropy", FIGURE_2_DELTA), record.test.labels
         points, assessment = framed(record.results.maps["nca"][-1]), run_rows.assessment
         near = labels[NearestNeighbors(n_neighbors=NEIGHBOURS).fit(points).kneighbors(return_distance=False)]
@@ -211,7 +213,7 @@ def calibration(size: Size, image_sets: ImageSets) -> Plan:
     def run(trial: Trial) -> None:
         for epoch, network in zip(size.stages, bench.trained(trial, bench.train, size.stages), strict=True):
             case = f"epoch-{epoch}"
-            record = bench.analysed(trial, case, network, bench.train)
+            record = bench.analyze_case(trial, case, network, bench.train)
             for error in ERRORS[::-1]:
                 trial.measure(case, record, error, "no-indicator")
                 run_rows = on_test(record, error)

@@ -59,7 +59,7 @@ class ImageSets:
     def read(self, dataset: str, part: str, classes: tuple[str, ...] | None = None) -> Images:
         """``classes`` gives the labels another file's order."""
         rows = self._rows(dataset, part)
-        pixels = rows.pictures.thumbnails if rows.pictures else np.empty(0)
+        pixels = rows.images.thumbnails if rows.images else np.empty(0)
         if rows.labels is None or pixels.shape[1:] not in ((SIDE, SIDE, 3), (SIDE, SIDE), (28, 28)):
             raise InputError(
                 f"{rows.source} should hold 'images' of {SIDE} × {SIDE} × 3 and their 'labels'. Save both."
@@ -88,7 +88,7 @@ class ImageSets:
                 f"{self._folder} has no {dataset}_{part}.npz. Put one there with 'images' and 'labels', "
                 "or leave --data out to download it."
             )
-        rows = read_data(path, ColumnRoles(), with_model=True)
+        rows = read_data(path, ColumnRoles(), prefer_images=True)
         if not isinstance(rows, Dataset):
             raise InputError(f"{path} has no 'images'. Save them beside their 'labels'.")
         return rows

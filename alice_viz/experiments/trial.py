@@ -33,7 +33,7 @@ class Trial:
     values: list[dict[str, Any]] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
 
-    def analysed(self, case: str, model: str, train: Split, validation: Split, test: Split) -> Record:
+    def analyze_case(self, case: str, model: str, train: Split, validation: Split, test: Split) -> Record:
         """The same analysis as a user's model gets, so that a kept run shows the trial's own figures."""
         logger.info("Trial %d: analysing %s", self.number + 1, case or model)
         about = f"Made by `alice-viz reproduce {self.name}`, trial {self.number + 1}: {model}."

@@ -4,9 +4,10 @@ from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
 from alice_viz.figures.estimators import metrics_figure
 from alice_viz.figures.layers import layers_figure
-from alice_viz.figures.map import SCORE, colouring, framed, map_figure
+from alice_viz.figures.map import SCORE, colouring, map_figure
 from alice_viz.figures.scores import distribution_figure, reliability_figure, risk_figure
 from alice_viz.figures.style import Figure
+from alice_viz.projection.framing import framed
 from alice_viz.store.record import Record
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.layers import FACTORS, by_layer

@@ -21,13 +21,14 @@ from alice_viz.figures.style import (
     numbers,
     scale_colours,
 )
+from alice_viz.projection.framing import EDGE
 from alice_viz.tables.groups import group_codes, groupings
 from alice_viz.tables.layers import FACTORS, factor_values
 from alice_viz.tables.rows import outcome_codes
 from alice_viz.text import chart_text
 
 SCORE, TRUE_ERROR, DECISION = FACTORS["score"][0], "True error", "Trust decision"
-EDGE = 1.0
+
 WINDOW = 1.06 * EDGE
 _LEVELS = 101
 _DECISIONS = (
@@ -49,14 +50,6 @@ class Colouring:
     palette: list[str]
     legend: Sequence[tuple[str, str]] = ()
     ticks: Sequence[tuple[float, str]] = ()
-
-
-def framed(points: np.ndarray) -> np.ndarray:
-    """The points in a square from −1 to 1. Rows so far out that they would shrink the rest lie on its edge."""
-    low, high = np.quantile(points, [0.01, 0.99], axis=0)
-    reach = 0.35 * (high - low)
-    low, high = np.maximum(points.min(axis=0), low - reach), np.minimum(points.max(axis=0), high + reach)
-    return np.clip((2 * points - low - high) / np.where(high > low, high - low, 1), -EDGE, EDGE).astype(np.float32)
 
 
 def colour_choices(assessment: Assessment) -> list[str]:

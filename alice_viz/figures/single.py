@@ -40,7 +40,7 @@ def terms_figure(table: pd.DataFrame) -> Figure:
 
 
 def path_figure(table: pd.DataFrame, epsilon: float) -> Figure:
-    """The score at each layer, for both methods."""
+    """The score at each layer, for each method."""
     layers, data = list(dict.fromkeys(table["layer"])), []
     for method, own in table.groupby("method", sort=False):
         name = f"alice-{method}"

@@ -1,4 +1,4 @@
-"""The array file: one .npz for each split (docs/formats.md)."""
+"""The array file: one .npz for each split (docs/formats.md). Nothing in it is unpickled."""
 
 import logging
 import math
@@ -11,11 +11,15 @@ from typing import Any
 import numpy as np
 
 from alice_viz.data import limits
-from alice_viz.data.labels import name_of
+from alice_viz.data.checking import one_for_each_row
+from alice_viz.data.dataset import Dataset
+from alice_viz.data.labels import class_names, match, name_of, names_of
 from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
 from alice_viz.execution import scratch
 from alice_viz.execution.blocks import chunks
+from alice_viz.io.images import array_images
+from alice_viz.io.reader import Signature, Wanted
 from alice_viz.text import listed
 
 _PLAIN_KEYS = ("probabilities", "logits", "predictions", "labels", "labelled", "classes", "ids", "images")
@@ -32,24 +36,45 @@ _DAMAGE = (
 logger = logging.getLogger(__name__)
 
 
-def read_array_file(path: Path) -> Split:
-    """Read and check one split. Nothing in the file is unpickled."""
-    try:
-        return split_of(array_arguments(path), path)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+def is_array_file(file: Signature) -> bool:
+    if file.path.is_dir():
+        return False
+    if file.members is None:
+        return file.ending in (".npz", ".npy")
+    return file.ending == ".npz" or (bool(file.members) and all(name.endswith(".npy") for name in file.members))
 
 
-def split_of(arguments: dict[str, Any], path: Path) -> Split:
+def read_arrays(file: Signature, wanted: Wanted) -> Dataset | Split:
+    """The Split that the file holds, or its images for a model to read."""
+    path = file.path
+    arrays = _arguments(path)
+    has_outputs = "probabilities" in arrays or "logits" in arrays
+    if "images" not in arrays or (has_outputs and not wanted.images):
+        return _split(arrays, path)
+    images = array_images(arrays["images"])
+
+    def column(key: str, values: np.ndarray) -> np.ndarray:
+        return one_for_each_row(key, values, len(images.positions), "'images'")
+
+    classes = class_names(arrays["classes"], arrays["classes"].size) if "classes" in arrays else None
+    labels = None
+    if "labels" in arrays:
+        given = column("labels", arrays["labels"])
+        labels = (match(given, classes)[1] if classes else names_of(given)).astype(object)
+        if "labelled" in arrays:
+            labels[~column("labelled", arrays["labelled"]).astype(bool)] = ""
+    meta = {name: column(f"meta_{name}", values) for name, values in arrays["meta"].items()}
+    ids = column("ids", arrays["ids"]) if "ids" in arrays else None
+    return Dataset(str(path), images.positions, labels, ids, meta, images=images, classes=classes)
+
+
+def _split(arguments: dict[str, Any], path: Path) -> Split:
     if "probabilities" not in arguments and "logits" not in arguments:
         raise InputError("The model's output is missing. Save it under the key 'probabilities' or 'logits'.")
     return replace(Split.from_arrays(**arguments), source=str(path))
 
 
 def _arrays(path: Path) -> dict[str, np.ndarray]:
-    if not path.is_file():
-        what = "This is a folder" if path.is_dir() else "There is no such file"
-        raise InputError(f"{what}. Give the path of an .npz array file.")
     try:
         with zipfile.ZipFile(path) as archive:
             members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
@@ -61,8 +86,6 @@ def _arrays(path: Path) -> dict[str, np.ndarray]:
         raise InputError(
             "It is not an .npz array file, or it is damaged or cut short. Write it again with numpy.savez."
         ) from None
-    except OSError as error:
-        raise InputError(f"It cannot be read ({error.strerror}). Check the file and its permissions.") from None
 
 
 def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
@@ -88,7 +111,7 @@ def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
         return npy.read_array(stream, allow_pickle=False)
 
 
-def array_arguments(path: Path) -> dict[str, Any]:
+def _arguments(path: Path) -> dict[str, Any]:
     """The file's arrays under the names that `Split.from_arrays` takes."""
     arrays = _arrays(path)
     arguments: dict[str, Any] = {"layers": {}, "meta": {}}

@@ -1,6 +1,5 @@
-"""CSV and its relatives, in whatever encoding and dialect they were saved."""
+"""CSV and its relatives, in whatever dialect they were saved."""
 
-import codecs
 import csv
 import io
 import re
@@ -9,39 +8,9 @@ from itertools import islice
 
 from alice_viz.data import limits
 from alice_viz.exceptions import InputError
+from alice_viz.io.table import Line
 
 _DELIMITERS = ("\t", ";", "|", ",")
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-Line = tuple[int, list[str]]
-"""A row's line number in its file, and its cells."""
-
-
-def decode(content: bytes, notes: list[str]) -> str:
-    """UTF-8, UTF-16 or UTF-32 by their marks or their zero bytes, and otherwise Windows-1252."""
-    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), "utf-8")
-    start = content[:4096]
-    for offset, name in ((1, "utf-16-le"), (0, "utf-16-be")):
-        if encoding == "utf-8" and start[offset::2].count(0) > len(start) / 4 > 10 * start[1 - offset :: 2].count(0):
-            encoding = name
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
-        notes.append("It is not UTF-8, and was read as Windows-1252. If letters look wrong, save it as UTF-8.")
-    text = text.lstrip("\ufeff").rstrip("\x1a\0")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(
-            f"Line {line:,} holds a zero byte, so it is no table, or it is damaged. "
-            "Give CSV, TSV, Excel (.xlsx), Parquet or JSON Lines."
-        )
-    return text
 
 
 def read_lines(text: str) -> tuple[list[Line], str]:

@@ -3,18 +3,21 @@
 import io
 import warnings
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 from PIL import Image, ImageOps
-from tqdm.auto import tqdm
 
 from alice_viz.data import limits
 from alice_viz.data.dataset import Dataset, Images
 from alice_viz.data.thumbnails import LONGEST_SIDE, as_bytes, channels_last, thumbnails
 from alice_viz.exceptions import InputError
+from alice_viz.execution.progress import tracked
+from alice_viz.io.reader import Signature, Wanted
 from alice_viz.text import counted, listed
 
 IMAGE_ENDINGS = (
@@ -43,6 +46,7 @@ _PARTS = {
     "testing": "test",
 }
 _MOST_LISTED = 50
+_ROOT: ContextVar[Path | None] = ContextVar("image root", default=None)
 
 
 def decode_image(content: bytes) -> Image.Image:
@@ -72,8 +76,13 @@ def array_images(images: np.ndarray) -> Images:
     return Images(lambda row: Image.fromarray(pixels[row]), small, np.arange(len(images)), images)
 
 
-def folder_rows(path: Path) -> Dataset:
+def is_image_folder(file: Signature) -> bool:
+    return file.path.is_dir() or file.members is not None or file.ending == ".zip"
+
+
+def read_image_folder(source: Signature, wanted: Wanted) -> Dataset:
     """A folder or zip with a folder for each class, or with loose, unlabelled images."""
+    path = source.path
     if path.is_dir():
         names = sorted(file.relative_to(path).as_posix() for file in _files_under(path))
         return _rows(str(path), names, lambda name: _read(path / name))
@@ -94,8 +103,19 @@ def folder_rows(path: Path) -> Dataset:
     return _rows(str(path), sorted(name for name in members if not name.endswith("/")), read)
 
 
-def listed_images(names: Sequence[str], folder: Path, root: Path | None) -> tuple[Images, np.ndarray, list[str]]:
+@contextmanager
+def confined_to(root: Path | None) -> Iterator[None]:
+    """The image paths in a table must stay inside this folder, as the table has come from a browser."""
+    token = _ROOT.set(root)
+    try:
+        yield
+    finally:
+        _ROOT.reset(token)
+
+
+def listed_images(names: Sequence[str], folder: Path) -> tuple[Images, np.ndarray, list[str]]:
     """The images at a table's paths, which of its rows could be read, and a note on the others."""
+    root = _ROOT.get()
 
     def read(name: str) -> bytes:
         file = folder / name if (folder / name).exists() else folder / name.replace("\\", "/")
@@ -103,14 +123,17 @@ def listed_images(names: Sequence[str], folder: Path, root: Path | None) -> tupl
             raise InputError("outside the folder that may be read")
         return _read(file)
 
-    return _pictures(names, read)
+    return _decoded(names, read)
 
 
 def _files_under(folder: Path, seen: frozenset[Path] = frozenset()) -> list[Path]:
     """Linked folders are followed, as datasets are often put together from links, but never in a circle."""
     seen, files = seen | {folder.resolve()}, []
     for entry in folder.iterdir():
-        files += [entry] if not entry.is_dir() else [] if entry.resolve() in seen else _files_under(entry, seen)
+        if not entry.is_dir():
+            files.append(entry)
+        elif entry.resolve() not in seen:
+            files += _files_under(entry, seen)
         limits.at_most(len(files), limits.IMAGES, "files", "Give a sample of the images.")
     return files
 
@@ -145,7 +168,7 @@ def _rows(source: str, names: list[str], read: Callable[[str], bytes]) -> Datase
             f"It holds no images ({listed(stray) or 'it is empty'}). Give {listed(IMAGE_ENDINGS[:7])} files, "
             "or a folder of Parquet or array shards."
         )
-    pictures, readable, notes = _pictures(images, read)
+    decoded, readable, notes = _decoded(images, read)
     if stray:
         notes.append(f"{counted(len(stray), 'stray file')} left out: {listed(stray, _MOST_LISTED)}.")
     paths = [PurePosixPath(images[row]).parts for row in readable]
@@ -160,7 +183,8 @@ def _rows(source: str, names: list[str], read: Callable[[str], bytes]) -> Datase
     divided = "train" in roles and (
         all(roles) or all(len(parts) > 2 for parts, role in zip(paths, roles, strict=True) if role == "train")
     )
-    labels = np.array([parts[divided] if len(parts) > 1 + divided else "" for parts in paths], dtype=object)
+    depth = 1 if divided else 0
+    labels = np.array([parts[depth] if len(parts) > depth + 1 else "" for parts in paths], dtype=object)
     if not (labels != "").any() and len(wrappers) > (0 if Path(source).is_dir() else 1):
         notes.append(f"All its images are in one folder, {wrappers[-1]!r}, which is not taken for their label.")
     outside = np.array([divided and role is None for role in roles])
@@ -171,17 +195,17 @@ def _rows(source: str, names: list[str], read: Callable[[str], bytes]) -> Datase
         positions=np.arange(len(paths)),
         labels=labels if (labels != "").any() else None,
         ids=ids,
-        pictures=pictures,
+        images=decoded,
         parts=np.array(roles) if divided else None,
     )
     return replace(rows.take(~outside) if outside.any() else rows, notes=tuple(notes))
 
 
-def _pictures(names: Sequence[str], read: Callable[[str], bytes]) -> tuple[Images, np.ndarray, list[str]]:
+def _decoded(names: Sequence[str], read: Callable[[str], bytes]) -> tuple[Images, np.ndarray, list[str]]:
     """Decode every image once, so that an unreadable one is found before the model runs."""
     side = LONGEST_SIDE if len(names) <= 30_000 else LONGEST_SIDE // 2
     small, readable, failures = [], [], []
-    for row, name in enumerate(tqdm(names, desc="Reading images", unit="image", leave=False, delay=1, disable=None)):
+    for row, name in enumerate(tracked(names, "Reading images", "image")):
         try:
             image = decode_image(read(name))
         except Exception as error:  # Pillow and zipfile raise many kinds

@@ -51,6 +51,6 @@ def dataset_rows(dataset: str, part: str, root: Path | None = None) -> Dataset:
         f"{dataset}:{part}",
         np.arange(len(labels)),
         labels,
-        pictures=array_images(np.asarray(loaded.data)),
+        images=array_images(np.asarray(loaded.data)),
         classes=classes,
     )

@@ -1,7 +1,7 @@
 """What each column of a table is: the label, the id, the model's output, or its input."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from alice_viz.data.dataset import Dataset
 from alice_viz.exceptions import InputError
 from alice_viz.io.cells import as_text
 from alice_viz.io.images import IMAGE_ENDINGS, listed_images
-from alice_viz.io.table import Table, read_table
+from alice_viz.io.table import Table
 from alice_viz.text import listed
 
 USUAL_TARGETS = ("label", "labels", "target", "class", "true_label", "y_true", "y")
@@ -25,10 +25,10 @@ _OUTPUT = re.compile(r"prob[_ ](.+)", re.IGNORECASE)
 class ColumnRoles:
     """The columns that the user has named. ``kept`` are shown and exported but are no input, and need not exist.
 
-    ``root`` is the folder that image paths must stay inside, for a table that came from the browser.
     With ``own_outputs`` off a model will be run, so ``prob_<class>`` columns are not its output.
     ``texts`` were text in the training rows, and stay so where these rows have only digits or gaps in them.
     ``partition`` has the columns that a shard's path adds, with their values.
+    With ``keep_all``, the label and the id stay among the user's own columns, just as they are.
     """
 
     target: str | None = None
@@ -36,10 +36,15 @@ class ColumnRoles:
     inputs: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
     kept: tuple[str, ...] = ()
-    root: Path | None = None
     own_outputs: bool = True
     texts: tuple[str, ...] = ()
     partition: tuple[tuple[str, str], ...] = ()
+    keep_all: bool = False
+
+    @property
+    def expected(self) -> Sequence[str]:
+        """Names to find a table's header by."""
+        return [name for name in (self.target, *self.inputs) if name] or USUAL_TARGETS
 
 
 def output_columns(names: Iterable[str]) -> dict[str, str]:
@@ -63,27 +68,31 @@ def likely_target(table: Table) -> str | None:
     return next(iter([*matching[::-1], *ends, *few[::-1]]), None)
 
 
-def table_rows(path: Path, roles: ColumnRoles, *, training: bool) -> Dataset:
-    """Only a training table must have the columns that the user has named."""
-    table = read_table(path, [name for name in (roles.target, *roles.inputs) if name] or USUAL_TARGETS)
+def table_rows(
+    table: Table, roles: ColumnRoles, source: str, folder: Path, *, training: bool, labels: np.ndarray | None = None
+) -> Dataset:
+    """Only a training table must have the columns that the user has named.
+
+    Image paths are relative to ``folder``. ``labels`` are those that came apart from the table.
+    """
     added = {name: [value] * len(table.lines) for name, value in roles.partition if name not in table.columns}
     table = replace(table, columns=table.columns | added)
     names, notes = list(table.columns), table.notes
 
-    def column(given: str | None, usual: tuple[str, ...], purpose: str) -> str | None:
+    def column(given: str | None, usual: Sequence[str], purpose: str) -> str | None:
         return (
             require_column(names, given, purpose)
             if given and training
             else find_column(names, [given] if given else usual)
         )
 
-    target, id_column = (
-        column(roles.target, USUAL_TARGETS, "for --target"),
-        column(roles.id, USUAL_IDS, "for --id"),
-    )
-    if training and target is None:
+    # A column that the model is known to read is not guessed to be the label.
+    usual_targets = [name for name in USUAL_TARGETS if training or not find_column(roles.inputs, [name])]
+    target = column(roles.target, usual_targets if labels is None else (), "for --target")
+    id_column = column(roles.id, USUAL_IDS, "for --id")
+    if training and labels is None and target is None:
         raise InputError(f"It is not clear which column holds the label. Name one with --target: {listed(names, 30)}.")
-    if training and not roles.target:
+    if training and target and not roles.target:
         notes.append(f"Column {target!r} is taken for the label; --target names another.")
     ignored = {column(name, (), "for --ignore") for name in roles.ignored}
     kept = {find_column(names, [name]) for name in roles.kept}
@@ -103,6 +112,8 @@ def table_rows(path: Path, roles: ColumnRoles, *, training: bool) -> Dataset:
     only_id = None if id_column in (*kept, *chosen) else id_column
     own = [name for name in names if name not in (target, only_id, predicted, *outputs)]
     inputs = [name for name in chosen if name] or [name for name in own if name not in not_input]
+    if roles.keep_all:
+        own, id_column = [name for name in names if name not in (predicted, *outputs)], None
     texts = {find_column(own, [name]) for name in roles.texts}
 
     def values(name: str) -> np.ndarray:
@@ -112,9 +123,9 @@ def table_rows(path: Path, roles: ColumnRoles, *, training: bool) -> Dataset:
 
     columns = {name: values(name) for name in own}
     rows = Dataset(
-        source=str(path),
+        source=source,
         positions=np.arange(len(table.lines)),
-        labels=None if target is None else table.text(target),
+        labels=table.text(target) if labels is None and target else labels,
         ids=None if id_column is None else table.text(id_column),
         columns=columns,
         inputs=tuple(inputs),
@@ -124,7 +135,7 @@ def table_rows(path: Path, roles: ColumnRoles, *, training: bool) -> Dataset:
         notes=tuple(notes),
     )
     paths = next((name for name in rows.inputs if _holds_image_paths(columns[name])), None)
-    return rows if paths is None or outputs else _with_pictures(rows, paths, path.parent, roles.root)
+    return rows if paths is None or outputs else _with_images(rows, paths, folder)
 
 
 def _leniently(table: Table, name: str) -> np.ndarray:
@@ -148,9 +159,14 @@ def _holds_image_paths(values: np.ndarray) -> bool:
     return bool(first) and np.mean([text.lower().endswith(IMAGE_ENDINGS) for text in first]) > 0.8
 
 
-def _with_pictures(rows: Dataset, column: str, folder: Path, root: Path | None) -> Dataset:
-    """Paths are relative to the table's own folder."""
-    pictures, readable, notes = listed_images(list(rows.columns[column]), folder, root)
+def _with_images(rows: Dataset, column: str, folder: Path) -> Dataset:
+    images, readable, notes = listed_images(list(rows.columns[column]), folder)
     kept = rows.take(readable)
     ids = kept.columns[column] if kept.ids is None else kept.ids
-    return replace(kept, pictures=pictures, ids=ids, inputs=(), notes=(*rows.notes, *notes))
+    return replace(kept, images=images, ids=ids, inputs=(), notes=(*rows.notes, *notes))
+
+
+def roles_like(rows: Dataset, roles: ColumnRoles) -> ColumnRoles:
+    """A model that does not name its columns must get another table's in these rows' order and types."""
+    texts = tuple(name for name in rows.inputs if rows.columns[name].dtype == object)
+    return replace(roles, target=rows.target, inputs=rows.inputs or roles.inputs, texts=texts)

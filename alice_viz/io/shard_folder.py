@@ -1,10 +1,8 @@
 """What a folder of shards holds: its files in order, and what they say together about the columns."""
 
 import zipfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -22,10 +20,14 @@ _LARGEST_EMPTY_BYTES = 2**20
 
 @dataclass(frozen=True)
 class Shard:
-    """``partition`` has the columns that its folders' names give, as in ``year=2024/part-0.parquet``."""
+    """``partition`` has the columns that its folders' names give, as in ``year=2024/part-0.parquet``.
+
+    ``kinds`` has the types in a Parquet footer: "i" for integers, "f" for floats, or "U" for any other.
+    """
 
     path: Path
     partition: tuple[tuple[str, str], ...] = ()
+    kinds: dict[str, str] | None = None
 
 
 def shard_files(folder: Path) -> list[Shard]:
@@ -39,43 +41,65 @@ def shard_files(folder: Path) -> list[Shard]:
             found.append(path)
     if len(set(map(_is_arrays, found))) > 1:
         raise InputError(f"{folder} holds both Parquet and array files. Keep only one kind of shard in it.")
-    filled = sorted((path for path in found if not _is_empty(path)), key=lambda path: natural_order(path.as_posix()))
-    if found and not filled:
+    shards = []
+    for path in sorted(found, key=lambda path: natural_order(path.as_posix())):
+        empty, kinds = (_has_no_arrays(path), None) if _is_arrays(path) else _footer(path)
+        if not empty:  # Spark and Dask write a file for a partition without rows
+            shards.append(Shard(path, _partition(path.relative_to(folder)), kinds))
+    if found and not shards:
         raise InputError(f"{folder} holds only shards without rows. Give at least one row.")
-    return [Shard(path, _partition(path.relative_to(folder))) for path in filled]
+    return shards
 
 
 def declared_kinds(shards: list[Shard]) -> dict[str, str]:
-    """Each column's widest type over all Parquet footers: "i" for integers, "f" for floats, or "U" for any other."""
-    from pyarrow import types
-
-    kinds: dict[str, str] = {}
-    for shard, file in _opened(shards):
-        found = [(name, "i" if value.isdecimal() else "U") for name, value in shard.partition if value]
-        found += [
-            (field.name, "i" if types.is_integer(field.type) else "f" if types.is_floating(field.type) else "U")
-            for field in file.schema_arrow
-            if not types.is_null(field.type)
-        ]
-        kinds |= {name: max(kind, kinds.get(name, kind), key="ifU".index) for name, kind in found}
-    return kinds
+    """Each column's widest type over all Parquet shards."""
+    widest: dict[str, str] = {}
+    for shard in shards:
+        if shard.kinds is not None:
+            added = [(name, "i" if value.isdecimal() else "U") for name, value in shard.partition if value]
+            for name, kind in (*added, *shard.kinds.items()):
+                widest[name] = max(kind, widest.get(name, kind), key="ifU".index)
+    return widest
 
 
 def text_columns(shards: list[Shard]) -> tuple[str, ...]:
     """The columns that read as text in some shard, and so must in those that have only digits or gaps in them."""
-    from pyarrow import ArrowException
-
     undecided, texts = {name for name, kind in declared_kinds(shards).items() if kind == "U"}, []
-    for shard, file in _opened(shards):
+    for shard in shards:
         cells = {name: [value] for name, value in shard.partition if name in undecided}
-        for name in undecided & set(file.schema_arrow.names):
+        if own := undecided.intersection(shard.kinds or ()):
+            cells |= _distinct_cells(shard.path, own)
+        texts += [name for name, values in cells.items() if _is_text(values)]
+        undecided -= set(texts)
+    return tuple(texts)
+
+
+def _footer(path: Path) -> tuple[bool, dict[str, str] | None]:
+    """Whether the file has no rows, and its columns' kinds."""
+    from pyarrow import ArrowException, parquet, types
+
+    try:
+        with parquet.ParquetFile(path) as file:
+            fields = [field for field in file.schema_arrow if not types.is_null(field.type)]
+            return not file.metadata.num_rows, {
+                field.name: "i" if types.is_integer(field.type) else "f" if types.is_floating(field.type) else "U"
+                for field in fields
+            }
+    except (ArrowException, OSError):
+        return False, None  # the reader says what is wrong with it
+
+
+def _distinct_cells(path: Path, names: set[str]) -> dict[str, list[str]]:
+    from pyarrow import ArrowException, parquet
+
+    cells = {}
+    with parquet.ParquetFile(path) as file:
+        for name in names:
             try:
                 cells[name] = list(map(as_cell, file.read([name])[0].unique()[:_VALUES_READ].to_pylist()))
             except (ArrowException, OSError):  # lists, or a damaged file, of which the reader will tell
                 cells[name] = ["text"]
-        texts += [name for name, values in cells.items() if _is_text(values)]
-        undecided -= set(texts)
-    return tuple(texts)
+    return cells
 
 
 def _is_text(cells: list[str]) -> bool:
@@ -83,18 +107,6 @@ def _is_text(cells: list[str]) -> bool:
         return typed("", cells, range(len(cells)), ".").dtype == object
     except InputError:
         return False  # the reader names the line
-
-
-def _opened(shards: list[Shard]) -> Iterator[tuple[Shard, Any]]:
-    from pyarrow import ArrowException, parquet
-
-    for shard in (shard for shard in shards if not _is_arrays(shard.path)):
-        try:
-            file = parquet.ParquetFile(shard.path)
-        except (ArrowException, OSError):
-            continue  # the reader says what is wrong with it
-        with file:
-            yield shard, file
 
 
 def _partition(relative: Path) -> tuple[tuple[str, str], ...]:
@@ -106,10 +118,7 @@ def _is_arrays(path: Path) -> bool:
     return path.suffix.lower() == ".npz"
 
 
-def _is_empty(path: Path) -> bool:
-    """Spark and Dask write a file for a partition without rows."""
-    if not _is_arrays(path):
-        return any(not file.metadata.num_rows for _, file in _opened([Shard(path)]))
+def _has_no_arrays(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > _LARGEST_EMPTY_BYTES:

@@ -27,7 +27,7 @@ def joined(shards: Iterable[Any], source: str) -> Dataset | Split:
 
     def alike() -> Iterator[Any]:
         for shard in chain([first], rest):
-            if type(shard) is not type(first):
+            if isinstance(shard, Split) != isinstance(first, Split):
                 raise InputError(f"Only one of {first.source} and {shard.source} has the model's outputs. {_REMEDY}")
             yield shard
 
@@ -43,7 +43,7 @@ def _splits(first: Split, shards: Iterable[Split], source: str) -> Split:
             {"": {n: getattr(shard, n) for n in COLUMNS}, "layer_": shard.layers, "meta_": shard.meta}
         )
 
-    whole = _piled(map(arrays, shards))
+    whole = _concatenated(map(arrays, shards))
     columns: dict[str, Any] = whole[""] | {"source_rows": np.arange(len(whole[""]["labels"]))}
     return replace(first, **columns, layers=whole["layer_"], meta=whole["meta_"], source=source)
 
@@ -53,17 +53,17 @@ def _rows(first: Dataset, shards: Iterable[Dataset], source: str) -> Dataset:
 
     def arrays(shard: Dataset) -> tuple[str, dict[tuple[str, str], Any]]:
         notes.extend(shard.notes)
-        if shard.pictures and shard.pictures.array is None:
+        if shard.images and shard.images.array is None:
             raise InputError(f"{shard.source} lists image files. Give one such table, or shards that hold 'images'.")
         own = {name: getattr(shard, name) for name in ("positions", "labels", "ids", "predictions")}
-        own["images"] = shard.pictures and shard.pictures.array
+        own["images"] = shard.images and shard.images.array
         return shard.source, _named({"": own, "column ": shard.columns, "prob_": shard.outputs})
 
-    whole = _piled(map(arrays, shards))
+    whole = _concatenated(map(arrays, shards))
     own: dict[str, Any] = whole[""] | {"positions": np.arange(len(whole[""]["positions"]))}
-    pictures = array_images(own.pop("images")) if first.pictures else None
+    images = array_images(own.pop("images")) if first.images else None
     named: dict[str, Any] = {"columns": whole["column "], "outputs": whole["prob_"]}
-    return replace(first, **own, **named, pictures=pictures, source=source, notes=tuple(notes[:10]))
+    return replace(first, **own, **named, images=images, source=source, notes=tuple(notes[:10]))
 
 
 def _named(groups: Mapping[str, Mapping[str, Any]]) -> dict[tuple[str, str], Any]:
@@ -72,8 +72,8 @@ def _named(groups: Mapping[str, Mapping[str, Any]]) -> dict[tuple[str, str], Any
     }
 
 
-def _piled(shards: Iterable[tuple[str, dict[tuple[str, str], np.ndarray]]]) -> dict[str, dict[str, Any]]:
-    piles: dict[tuple[str, str], GrowingArray] = {}
+def _concatenated(shards: Iterable[tuple[str, dict[tuple[str, str], np.ndarray]]]) -> dict[str, dict[str, Any]]:
+    wholes: dict[tuple[str, str], GrowingArray] = {}
     firsts: dict[tuple[str, str], np.ndarray] = {}
     for source, arrays in shards:
         firsts = firsts or {key: values[:0].copy() for key, values in arrays.items()}
@@ -85,8 +85,8 @@ def _piled(shards: Iterable[tuple[str, dict[tuple[str, str], np.ndarray]]]) -> d
                 values = names_of(values).astype(object if like.dtype == object else str)
             if values.shape[1:] != like.shape[1:] or (values.dtype.kind in "biuf") != (like.dtype.kind in "biuf"):
                 raise InputError(f"{source}: {''.join(key)} differs from the first shard's in shape or type. {_REMEDY}")
-            piles.setdefault(key, GrowingArray()).add(values)
+            wholes.setdefault(key, GrowingArray()).add(values)
     whole: dict[str, dict[str, Any]] = defaultdict(dict)
-    for (group, name), pile in piles.items():
-        whole[group][name] = pile.array()
+    for (group, name), growing in wholes.items():
+        whole[group][name] = growing.array()
     return whole

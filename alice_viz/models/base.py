@@ -1,14 +1,19 @@
-"""What every form of model has in common."""
+"""What a model and its adapter are to the rest of the product. `adapters.py` lists the adapters."""
 
+import logging
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from alice_viz.data.dataset import Dataset, Images
 from alice_viz.exceptions import InputError
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class ModelOptions:
     mean: tuple[float, ...] | None = None
     std: tuple[float, ...] | None = None
     allow_pickle: bool = False
+    device: str | None = None
+    batch_size: int = 128
 
     def __post_init__(self) -> None:
         if self.image_size is not None and not 1 <= self.image_size <= 4096:
@@ -29,6 +36,42 @@ class ModelOptions:
                 raise InputError(
                     f"--{name} is {' '.join(map(str, values))}. Give one or three numbers, on a scale of 0 to 1."
                 )
+
+    def warn_of_idle(self, *used: str) -> None:
+        for name in ("weights", "image_size", "mean", "std", "allow_pickle"):
+            if getattr(self, name) and name not in used:
+                logger.warning("--%s has no effect with this model.", name.replace("_", "-"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outputs:
+    """What a model gives for n rows: ``probabilities`` or ``logits``, and an n × d array for each layer.
+
+    Attributes
+    ----------
+    predictions : n column numbers, where the decision may not be the likeliest class.
+    inputs : the columns of a table that it has read.
+    labels, images, label_classes : what native input has yielded besides. Integer labels are positions in the last.
+    """
+
+    layers: dict[str, np.ndarray]
+    probabilities: np.ndarray | None = None
+    logits: np.ndarray | None = None
+    predictions: np.ndarray | None = None
+    inputs: Sequence[str] = ()
+    labels: np.ndarray | None = None
+    images: np.ndarray | None = None
+    label_classes: Sequence[Any] | None = None
+
+    @property
+    def scores(self) -> np.ndarray:
+        """n × K, or n × 1 for a binary model that gives one column."""
+        given = np.asarray(self.probabilities if self.logits is None else self.logits)
+        return given.reshape(len(given), -1)
+
+    @property
+    def n_classes(self) -> int:
+        return max(2, self.scores.shape[1])
 
 
 @dataclass(frozen=True)
@@ -45,7 +88,8 @@ class Layer:
 class Model(ABC):
     """``classes`` is None where the model only numbers its outputs. ``files`` are stored in the run.
 
-    ``origin`` is the `--model` text and the options that it was loaded by.
+    ``origin`` is a `--model` text and options that load it from any working folder. ``native`` marks a Python
+    caller's own object, which gets their data as it is.
     """
 
     name: str
@@ -53,26 +97,40 @@ class Model(ABC):
     preprocessing: str = field(default="", kw_only=True)
     files: dict[str, bytes] = field(default_factory=dict, kw_only=True)
     origin: tuple[str, ModelOptions] | None = field(default=None, kw_only=True)
+    native: bool = field(default=False, kw_only=True)
 
     @abstractmethod
     def digest(self) -> str:
         """Equal exactly when two models have learnt the same."""
 
     @abstractmethod
-    def run(self, rows: Dataset, layers: Sequence[str] | None) -> dict[str, Any]:
-        """The arguments of `Dataset.split`, less the classes: outputs, layers, and the columns that were read."""
+    def run(self, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
+        """Its outputs and the named layers, or its default ones. No row's result may depend on another row."""
 
     @abstractmethod
     def layers(self) -> list[Layer]:
         """What `--layers` can name."""
 
-    def pictures_of(self, rows: Dataset) -> Images:
-        if rows.pictures is None:
+    def images_of(self, rows: Dataset) -> Images:
+        if rows.images is None:
             raise InputError(
                 f"{self.name} reads images, and there are none here. "
                 "Give a folder or zip of images, or a column of paths."
             )
-        return rows.pictures
+        return rows.images
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """``accepts`` gets a `--model` text or a Python object, and must import nothing heavy.
+
+    ``form`` says in help and messages what it accepts as text, if anything.
+    """
+
+    name: str
+    form: str | None
+    accepts: Callable[[Any], bool]
+    load: Callable[[Any, ModelOptions], Model]
 
 
 def first_line(error: BaseException) -> str:

@@ -3,6 +3,7 @@
 The encoding is stored in the run as JSON, so that it outlives any version of scikit-learn.
 """
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -15,12 +16,14 @@ from alice_viz.data.columns import require_column
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import loosely, names_of
 from alice_viz.exceptions import InputError
-from alice_viz.text import words
+from alice_viz.text import listed, words
 
 MOST_CATEGORIES, MOST_WORDS = 40, 1000
 
 Encoding = list[dict[str, Any]]
 """For each column its ``name``, its ``kind`` (number, category or text) and what was learnt of it."""
+
+logger = logging.getLogger(__name__)
 
 
 def is_prose(values: np.ndarray) -> bool:
@@ -129,3 +132,11 @@ def _weigh_words(texts: Sequence[str], weights: dict[str, float], block: np.ndar
         for word in set(words(text)) & places.keys():
             block[row, places[word]] = weights[word]
     block *= 3 / np.maximum(np.linalg.norm(block, axis=1, keepdims=True), 1e-9)
+
+
+def learn_encoding(train: Dataset) -> Encoding:
+    """`fit_encoding`, with a warning on the columns of no use."""
+    encoding, useless = fit_encoding(train)
+    if useless:
+        logger.warning("Not used as input, being empty or different in nearly every row: %s.", listed(useless, 20))
+    return encoding

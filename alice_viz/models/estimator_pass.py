@@ -1,4 +1,4 @@
-"""A scikit-learn classifier and its input in, a Split out."""
+"""A scikit-learn classifier and its input in, its outputs and layers out."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,8 +8,10 @@ from scipy import sparse
 from scipy.special import expit
 
 from alice_viz.data.checking import as_array
+from alice_viz.data.labels import class_names, match
 from alice_viz.data.layers import layer_index
 from alice_viz.exceptions import InputError
+from alice_viz.models.base import Outputs
 
 INPUT_LAYER = "input"
 FOLDED_WIDTH = 1024
@@ -21,13 +23,8 @@ _ACTIVATIONS = {
 }
 
 
-def sklearn_arrays(model: Any, data: Any, *, layers: Sequence[str] | None) -> dict[str, Any]:
-    """The arguments of `Split.from_arrays` for a fitted classifier or pipeline."""
-    if not hasattr(model, "classes_"):
-        raise InputError(
-            f"This {type(model).__name__} is no fitted classifier. Give a torch module, or a scikit-learn "
-            "classifier after calling its fit."
-        )
+def estimator_pass(model: Any, data: Any, layers: Sequence[str] | None) -> Outputs:
+    """Run a fitted classifier or pipeline."""
     has_probabilities = hasattr(model, "predict_proba")
     if not has_probabilities and not hasattr(model, "decision_function"):
         raise InputError(
@@ -44,12 +41,13 @@ def sklearn_arrays(model: Any, data: Any, *, layers: Sequence[str] | None) -> di
     if layers is not None:
         names = list(found)
         found = {name: found[name] for name in sorted(layers, key=lambda name: layer_index(names, name))}
-    return {
-        "probabilities" if has_probabilities else "logits": output,
-        "predictions": predictions,
-        "classes": model.classes_,
-        "layers": found,
-    }
+    columns = match(as_array("predictions", predictions).ravel(), class_names(model.classes_, len(model.classes_)))[0]
+    if (columns < 0).any():
+        raise InputError("The model predicts a value that is not among its classes_. Check its predict.")
+    scores = as_array("the output", output)
+    if has_probabilities:
+        return Outputs(probabilities=scores, predictions=columns, layers=found)
+    return Outputs(logits=scores, predictions=columns, layers=found)
 
 
 def final_estimator(model: Any) -> Any:
@@ -63,7 +61,8 @@ def _unwrapped(model: Any) -> tuple[Any, list[Any]]:
         if hasattr(model, "best_estimator_"):
             model = model.best_estimator_
         else:
-            steps += [model[:-1]] if len(model.steps) > 1 else []
+            if len(model.steps) > 1:
+                steps.append(model[:-1])
             model = model.steps[-1][1]
     return model, steps
 

@@ -9,7 +9,7 @@ import numpy as np
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import distinct_names
 from alice_viz.exceptions import InputError
-from alice_viz.models.base import first_line
+from alice_viz.models.base import ModelOptions, Outputs, first_line
 from alice_viz.models.encoding import as_texts
 from alice_viz.models.estimators import text_column
 from alice_viz.models.networks import Network
@@ -22,20 +22,26 @@ _BATCH = 32
 class TextNetwork(Network):
     """``prepare`` is the tokenizer. Padding is left out of each layer's mean, so no row depends on its batch."""
 
-    def run(self, rows: Dataset, layers: Sequence[str] | None) -> dict[str, Any]:
+    def run(self, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
+        if rows.native is not None:
+            return super().run(rows, layers)
         name = text_column(rows)
         texts = as_texts(rows.columns[name])
         order = np.argsort([-len(text) for text in texts], kind="stable")  # texts of one length need little padding
-        arrays = self.forward(order.tolist(), lambda batch: self._called([texts[row] for row in batch]), _BATCH, layers)
+        found = self.forward(order.tolist(), lambda batch: self._called([texts[row] for row in batch]), _BATCH, layers)
         back = order.argsort()
-        pooled = {layer: values[back] for layer, values in arrays.pop("layers").items()}
-        return {key: values[back] for key, values in arrays.items()} | {"layers": pooled, "inputs": [name]}
+        return Outputs(
+            probabilities=None if found.probabilities is None else found.probabilities[back],
+            logits=None if found.logits is None else found.logits[back],
+            layers={layer: values[back] for layer, values in found.layers.items()},
+            inputs=[name],
+        )
 
     def examples(self) -> Iterable[Callable[[], Any]]:
         yield lambda: self._called(["An example.", "Another, longer example."])
 
 
-def load_hub(name: str) -> Network:
+def load_hub(name: str, options: ModelOptions) -> Network:
     try:
         import transformers
     except ImportError:
@@ -80,6 +86,7 @@ def load_hub(name: str) -> Network:
             module,
             pixels,
             images_only=True,
+            options=options,
             classes=classes,
             preprocessing=f"its own {type(processor).__name__}",
         )
@@ -93,4 +100,4 @@ def load_hub(name: str) -> Network:
         return dict(processor(texts, padding=True, truncation=True, max_length=longest, return_tensors="pt"))
 
     words = f"its own {type(processor).__name__}; texts are cut at {longest} tokens"
-    return TextNetwork(f"hf:{name}", module, tokens, classes=classes, preprocessing=words)
+    return TextNetwork(f"hf:{name}", module, tokens, options=options, classes=classes, preprocessing=words)

@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -10,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names, is_missing_label, loosely, match, names_of
 from alice_viz.exceptions import InputError
+from alice_viz.models.base import Outputs
 from alice_viz.text import listed, percent
 
 MOST_CLASSES = 1000
@@ -60,26 +60,19 @@ def other_class(rows: Dataset) -> str | None:
     return others[0]
 
 
-def output_count(arrays: dict[str, Any]) -> int:
-    """How many classes a model's output stands for. A binary model may give one column."""
-    output = np.asarray(arrays.get("logits", arrays.get("probabilities")))
-    return max(2, output[0].size)
-
-
-def name_outputs(
-    named: tuple[str, ...] | None, train: Dataset, arrays: dict[str, Any], notes: list[str]
-) -> tuple[str, ...]:
+def name_outputs(named: tuple[str, ...] | None, train: Dataset, outputs: Outputs, notes: list[str]) -> tuple[str, ...]:
     """The model's own class names, a dataset's, or for a model that only numbers them, what its predictions show."""
-    output = np.asarray(arrays.get("logits", arrays.get("probabilities"))).reshape(len(train), -1)
-    count = output_count(arrays)
+    output, count = outputs.scores, outputs.n_classes
     numbers = class_names(None, count)
     if named is not None and named != numbers:
         return class_names(named, count)
     if train.classes and len(train.classes) == count:
         return train.classes
+    if train.labels is None or train.labels.shape != (len(output),):  # such as one-hot rows
+        return numbers
     labels = label_classes(train)
     by_number = all(loosely(name) in numbers or name == "-1" for name in labels)
-    if train.labels is None or (by_number and (len(labels) != count or "-1" in labels)):
+    if by_number and (len(labels) != count or "-1" in labels):
         return numbers
     if len(labels) != count:
         if any(loosely(name) in numbers for name in labels):
@@ -91,7 +84,7 @@ def name_outputs(
     predicted = (
         output.argmax(axis=1)
         if output.shape[1] > 1
-        else (output[:, 0] > (0 if "logits" in arrays else 0.5)).astype(int)
+        else (output[:, 0] > (0.5 if outputs.logits is None else 0)).astype(int)
     )
     codes = match(train.labels, labels)[0]
     together = np.zeros((count, count))

@@ -1,7 +1,7 @@
 """Torch networks, fed with images, texts or a table's rows in batches."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,9 @@ from torch.utils.data import DataLoader
 from alice_viz.data.checking import as_array
 from alice_viz.data.dataset import Dataset
 from alice_viz.exceptions import InputError
-from alice_viz.models.base import Layer, Model, ModelOptions, first_line
+from alice_viz.models.base import Layer, Model, ModelOptions, Outputs, first_line
 from alice_viz.models.encoding import as_numbers, as_texts
-from alice_viz.models.torch_pass import torch_arrays, torch_digest, trace_layers
+from alice_viz.models.torch_pass import torch_digest, torch_pass, trace_layers
 from alice_viz.text import listed
 
 ImageStep = Callable[[Image.Image], torch.Tensor]
@@ -29,34 +29,28 @@ class Network(Model):
     module: nn.Module
     prepare: Callable[[Any], Any] | None = None
     images_only: bool = False
+    options: ModelOptions = field(default_factory=ModelOptions)
 
     def digest(self) -> str:
         return torch_digest(self.module)
 
-    def run(self, rows: Dataset, layers: Sequence[str] | None) -> dict[str, Any]:
-        if rows.pictures or self.images_only:
-            self.pictures_of(rows)
-            size = int(np.clip(_BATCH_CELLS // self._image(rows, 0).numel(), 1, 128))
-            return self.forward(
-                range(len(rows)),
-                lambda batch: self._images(rows, batch),
-                size,
-                layers,
-            )
-        return self.forward(range(len(rows)), lambda batch: self._table(rows.take(np.array(batch))), 128, layers) | {
-            "inputs": rows.inputs
-        }
+    def run(self, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
+        device, size = self.options.device, self.options.batch_size
+        if rows.native is not None:
+            return torch_pass(self.module, rows.native, layers, device=device, batch_size=size)
+        if rows.images or self.images_only:
+            size = int(np.clip(_BATCH_CELLS // self._image(rows, 0).numel(), 1, size))
+            return self.forward(range(len(rows)), lambda batch: self._images(rows, batch), size, layers)
+        outputs = self.forward(range(len(rows)), lambda batch: self._table(rows.take(np.array(batch))), size, layers)
+        return replace(outputs, inputs=rows.inputs)
 
     def forward(
         self, order: Any, collate: Callable[[list[int]], Any], size: int, layers: Sequence[str] | None
-    ) -> dict[str, Any]:
+    ) -> Outputs:
         loader = DataLoader(
             order, batch_size=size, collate_fn=lambda batch: [collate(batch)], generator=torch.Generator()
         )
-        arrays = torch_arrays(
-            self.module, loader, layers=layers, device=None, batch_size=size, progress=True, thumbnails=False
-        )
-        return {name: value for name, value in arrays.items() if name not in ("labels", "images")}
+        return torch_pass(self.module, loader, layers, device=self.options.device, thumbnails=False)
 
     def layers(self) -> list[Layer]:
         for example in self.examples():
@@ -87,11 +81,11 @@ class Network(Model):
         return torch.stack(images)
 
     def _image(self, rows: Dataset, row: int) -> torch.Tensor:
-        pictures = self.pictures_of(rows)
-        if self.prepare is None and pictures.array is not None and pictures.array.dtype.kind == "f":
+        images = self.images_of(rows)
+        if self.prepare is None and images.array is not None and images.array.dtype.kind == "f":
             # Floats in an array file are the model's input as they stand.
-            return torch.tensor(np.atleast_3d(pictures.array[pictures.positions[row]])).permute(2, 0, 1)
-        return self._prepared(pictures.image(row))
+            return torch.tensor(np.atleast_3d(images.array[images.positions[row]])).permute(2, 0, 1)
+        return self._prepared(images.image(row))
 
     def _prepared(self, image: Image.Image) -> torch.Tensor:
         first = self._first_weighted()
@@ -106,7 +100,7 @@ class Network(Model):
             return torch.tensor(np.column_stack([as_numbers(name, rows.columns[name]) for name in rows.inputs]))
         only = rows.columns[rows.inputs[0]] if len(rows.inputs) == 1 else None
         prepared = self._called(
-            as_texts(only) if only is not None and only.dtype == object else rows.frame(rows.inputs)
+            as_texts(only) if only is not None and only.dtype == object else rows.model_frame(rows.inputs)
         )
         return dict(prepared) if hasattr(prepared, "keys") and not hasattr(prepared, "columns") else _tensor(prepared)
 
@@ -120,6 +114,18 @@ class Network(Model):
                 "It is given one Pillow "
                 "image, a list of texts, or a data frame of rows, and should return a tensor."
             ) from error
+
+
+def network_of(name: str, module: nn.Module, options: ModelOptions, prepare: Callable[[Any], Any] | None) -> Network:
+    """A user's own module, with their preprocessing or else that of the options."""
+    if prepare:
+        options.warn_of_idle()
+        return Network(name, module, prepare, options=options, preprocessing="the function's own")
+    options.warn_of_idle("image_size", "mean", "std")
+    words = "images are scaled to 0-1, and columns are read as they are"
+    if options.image_size or options.mean or options.std:
+        prepare, words = plain_preprocessing(options)
+    return Network(name, module, prepare, options=options, preprocessing=words)
 
 
 def _tensor(prepared: Any) -> torch.Tensor:

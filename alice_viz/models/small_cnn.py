@@ -1,6 +1,5 @@
 """`fit:cnn`: a small convolutional network that trains in minutes on a laptop."""
 
-import logging
 from collections import OrderedDict
 
 import numpy as np
@@ -11,16 +10,16 @@ from torch import nn
 
 from alice_viz.data.dataset import Dataset
 from alice_viz.exceptions import InputError
+from alice_viz.execution.progress import report
+from alice_viz.models.description import description_file
 from alice_viz.models.networks import Network, as_tensor
+from alice_viz.models.pixels import image_shape, pixels
 from alice_viz.models.torch_pass import best_device
-from alice_viz.models.trained import image_shape, pixels, recipe_file
 
 WEIGHTS_FILE = "model.safetensors"
 SIDE, BATCH = 32, 64
 IMAGES_SEEN = 150_000
 """Training stops after about this many images, or after 30 epochs."""
-
-logger = logging.getLogger(__name__)
 
 
 def build_cnn(channels: int, n_classes: int) -> nn.Sequential:
@@ -36,12 +35,12 @@ def build_cnn(channels: int, n_classes: int) -> nn.Sequential:
 
 
 def train_cnn(train: Dataset, targets: np.ndarray, classes: tuple[str, ...], seed: int) -> Network:
-    if train.pictures is None:
+    if train.images is None:
         raise InputError(
             f"{train.source}: fit:cnn reads images, and there are none here. For a table, use fit:mlp or fit:forest."
         )
-    shape, device = image_shape(train.pictures, SIDE), best_device()
-    images = torch.from_numpy(pixels(train.pictures, shape).reshape(len(train), shape[1], shape[0], -1)).permute(
+    shape, device = image_shape(train.images, SIDE), best_device()
+    images = torch.from_numpy(pixels(train.images, shape).reshape(len(train), shape[1], shape[0], -1)).permute(
         0, 3, 1, 2
     )
     labels, epochs, batches = (
@@ -56,14 +55,14 @@ def train_cnn(train: Dataset, targets: np.ndarray, classes: tuple[str, ...], see
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, epochs * batches)
         for epoch in range(epochs):
             if epoch % -(-epochs // 10) == 0:
-                logger.info("Training, epoch %d of %d", epoch + 1, epochs)
+                report(f"Training, epoch {epoch + 1} of {epochs}", epoch / epochs)
             for rows in torch.randperm(len(train)).tensor_split(batches):
                 optimiser.zero_grad()
                 nn.functional.cross_entropy(module(images[rows].to(device) / 255), labels[rows].to(device)).backward()
                 optimiser.step()
                 schedule.step()
     weights = {name: tensor.cpu().contiguous() for name, tensor in module.state_dict().items()}
-    return restore_cnn(shape, classes, recipe_file(shape=shape) | {WEIGHTS_FILE: safetensors.torch.save(weights)})
+    return restore_cnn(shape, classes, description_file(shape=shape) | {WEIGHTS_FILE: safetensors.torch.save(weights)})
 
 
 def restore_cnn(shape: tuple[int, int, str], classes: tuple[str, ...], files: dict[str, bytes]) -> Network:

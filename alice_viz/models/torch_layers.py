@@ -83,7 +83,7 @@ class LayerTrace:
         # The features lie where the latest weighted module put them, unless they have been permuted since.
         if tensor.ndim > 2 and tensor.shape[-1 if last else 1] != self._width == tensor.shape[1 if last else -1]:
             last = not last
-        self.points.pop(name, None)  # keeps the taps in the order of their last calls
+        self.points.pop(name, None)  # keeps the points in the order of their last calls
         self.points[name] = HookPoint(module, reads_input, last)
         self.values[name] = pool(tensor, channels_last=last, mask=self._mask)
         return True

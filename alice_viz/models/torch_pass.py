@@ -1,48 +1,52 @@
-"""A torch module and its data in, a Split out, in one forward pass."""
+"""A torch module and its data in, its outputs and layers out, in one forward pass."""
 
 import logging
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from itertools import chain
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from torch import nn
-from torch.utils.data import DataLoader, Dataset, RandomSampler, TensorDataset
-from tqdm.auto import tqdm
+from torch.utils.data import DataLoader, RandomSampler, TensorDataset
+from torch.utils.data import Dataset as TorchDataset
 
 from alice_viz.data.checking import as_array
 from alice_viz.data.thumbnails import LONGEST_SIDE
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
+from alice_viz.execution.progress import tracked
 from alice_viz.execution.scratch import GrowingArray
+from alice_viz.models.base import Outputs
 from alice_viz.models.torch_layers import HookPoint, LayerTrace, first_tensor, pool
 
 _LABEL_KEYS = ("label", "labels", "target", "y")
 
+_TURNS: WeakKeyDictionary[nn.Module, AbstractContextManager[Any]] = WeakKeyDictionary()
+
 logger = logging.getLogger(__name__)
 
 
-def torch_arrays(
+def torch_pass(
     model: nn.Module,
     data: Any,
-    *,
     layers: Sequence[str] | None,
-    device: str | None,
-    batch_size: int,
-    progress: bool,
+    *,
+    device: str | None = None,
+    batch_size: int = 128,
     thumbnails: bool = True,
-) -> dict[str, Any]:
-    """The arguments of `Split.from_arrays` for a network on a Dataset, DataLoader, tensor or array."""
+) -> Outputs:
+    """Run a network on a torch Dataset, a DataLoader, a tensor or an array."""
     loader = _loader(data, batch_size)
     outputs, images, labels, shapes = GrowingArray(), GrowingArray(), [], set()
-    with _evaluating(model, device) as target, ExitStack() as hooks, torch.no_grad():
+    with _turn(model), _evaluating(model, device) as target, ExitStack() as hooks, torch.no_grad():
         reader = _Reader(model, layers, hooks)
-        hidden = None if progress else True  # None keeps the bar out of logs and pipes
-        for batch in tqdm(loader, desc="Reading layers", unit="batch", disable=hidden, leave=False, delay=0.5):
+        for batch in tracked(loader, "Reading layers", "batch"):
             inputs, batch_labels = _unpack(batch)
             small = _small_images(inputs) if thumbnails else None
             shapes.add(None if small is None else small.shape[1:])
@@ -53,17 +57,20 @@ def torch_arrays(
     if not outputs:
         raise InputError("The data has no rows. Give at least one input.")
     output = outputs.array()
-    return {
-        "probabilities" if not reader.raw and _are_probabilities(output) else "logits": output,
-        "layers": {name: pile.array() for name, pile in reader.layers.items()},
-        "labels": None if labels[0] is None else np.concatenate([as_array("labels", part) for part in labels]),
-        "images": images.array() if images and len(shapes) == 1 else None,
-    }
+    are_probabilities = not reader.raw and _are_probabilities(output)
+    return Outputs(
+        probabilities=output if are_probabilities else None,
+        logits=None if are_probabilities else output,
+        layers={name: values.array() for name, values in reader.layers.items()},
+        labels=None if labels[0] is None else np.concatenate([as_array("labels", part) for part in labels]),
+        images=images.array() if images and len(shapes) == 1 else None,
+        label_classes=getattr(getattr(data, "dataset", data), "classes", None),
+    )
 
 
 def trace_layers(model: nn.Module, example: Any) -> list[tuple[str, str, int, bool]]:
     """Each layer that can be read: its name, its module's type, its pooled width, and whether it is a default."""
-    with _evaluating(model, "cpu") as target, ExitStack() as hooks, torch.no_grad():
+    with _turn(model), _evaluating(model, "cpu") as target, ExitStack() as hooks, torch.no_grad():
         trace = _Reader(model, None, hooks).trace(_moved(example, model, target))[0]
     defaults = trace.choose(None)
     return [
@@ -163,6 +170,11 @@ def _token_mask(model: nn.Module, inputs: Any) -> torch.Tensor | None:
     return None if padding is None else inputs != padding
 
 
+def _turn(model: nn.Module) -> AbstractContextManager[Any]:
+    """Reading a network's layers puts hooks on it, so threads take turns."""
+    return _TURNS.setdefault(model, threading.RLock())
+
+
 @contextmanager
 def _evaluating(model: nn.Module, device: str | None) -> Iterator[torch.device]:
     """Put the model in evaluation mode on the device, and afterwards back as it was."""
@@ -193,7 +205,7 @@ def _loader(data: Any, batch_size: int) -> Iterable[Any]:
         return data
     if isinstance(data, np.ndarray | torch.Tensor):
         data = TensorDataset(data if isinstance(data, torch.Tensor) else torch.from_numpy(np.array(data)))
-    if not isinstance(data, Dataset) and not hasattr(data, "__getitem__"):
+    if not isinstance(data, TorchDataset) and not hasattr(data, "__getitem__"):
         raise InputError(f"A network cannot read a {type(data).__name__}. Give a Dataset, DataLoader or array.")
     # Its own generator, or the loader would draw from the caller's random stream.
     return DataLoader(data, batch_size=batch_size, generator=torch.Generator())

@@ -1,30 +1,38 @@
-"""`fit:NAME`, and a table that already holds a model's outputs. Both are stored in the run."""
+"""`fit:NAME`: the models that are trained here and stored in the run."""
 
-import json
 import logging
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from alice_viz.data.dataset import Dataset, Images
-from alice_viz.data.labels import loosely, match
-from alice_viz.data.layers import layer_index
+from alice_viz.data.dataset import Dataset
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
-from alice_viz.models.base import Layer, Model
-from alice_viz.models.encoding import Encoding, encode, fit_encoding
-from alice_viz.models.estimator_pass import INPUT_LAYER, sklearn_arrays
-from alice_viz.models.estimators import estimator_layers, numbered, read_skops
+from alice_viz.models.base import Layer, Model, Outputs
+from alice_viz.models.description import description_file, read_description
+from alice_viz.models.encoding import Encoding, encode, learn_encoding
+from alice_viz.models.estimator_files import read_skops
+from alice_viz.models.estimator_pass import estimator_pass
+from alice_viz.models.estimators import estimator_layers
+from alice_viz.models.own_outputs import OwnOutputs
+from alice_viz.models.pixels import image_shape, pixels
 from alice_viz.text import listed
 
 BAYESIAN = ("bayes", "bayes-temperatures")
-FITS = ("logistic", "forest", "boosting", "svm", "mlp", "cnn", *BAYESIAN)
-RECIPE_FILE, ESTIMATOR_FILE, DRAWS_FILE = "model.json", "model.skops", "draws.safetensors"
-OWN_OUTPUTS = "the table's own outputs"
+FITS = {
+    "logistic": "Logistic regression",
+    "forest": "Random forest",
+    "boosting": "Gradient boosting",
+    "svm": "Support vector machine",
+    "mlp": "Multilayer perceptron",
+    "cnn": "Small convolutional network",
+    "bayes": "Bayesian softmax",
+    "bayes-temperatures": "Bayesian softmax with temperatures",
+}
+ESTIMATOR_FILE, DRAWS_FILE = "model.skops", "draws.safetensors"
 _PIXEL_SIDE = 28
 _SVM_ROWS = 20_000
 
@@ -42,10 +50,9 @@ class Trained(Model):
     def digest(self) -> str:
         return digest(self.files)
 
-    def run(self, rows: Dataset, layers: Sequence[str] | None) -> dict[str, Any]:
+    def run(self, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
         data, inputs = self.encoded(rows)
-        arrays = sklearn_arrays(self.estimator, data, layers=layers)
-        return numbered(arrays) | {"inputs": inputs}
+        return replace(estimator_pass(self.estimator, data, layers), inputs=inputs)
 
     def layers(self) -> list[Layer]:
         return estimator_layers(self.estimator)
@@ -54,63 +61,18 @@ class Trained(Model):
         if self.shape is None:
             data, names = encode(self.encoding, rows)
             return data.astype(np.float64), names
-        return pixels(self.pictures_of(rows), self.shape).reshape(len(rows), -1) / 255, ()
+        return pixels(self.images_of(rows), self.shape).reshape(len(rows), -1) / 255, ()
 
 
-@dataclass(eq=False)
-class OwnOutputs(Model):
-    """The ``prob_<class>`` columns are the output, and the other columns, encoded, are the only layer.
-
-    ``outputs`` has the classes as the columns spell them.
-    """
-
-    encoding: Encoding
-    outputs: Sequence[str]
-
-    def digest(self) -> str:
-        return digest(self.files)
-
-    def run(self, rows: Dataset, layers: Sequence[str] | None) -> dict[str, Any]:
-        given = {loosely(name): values for name, values in rows.outputs.items()}
-        columns = [given.get(loosely(name)) for name in self.outputs]
-        if len(columns) == 2 and len(given) == 1 and any(values is not None for values in columns):
-            columns = [1 - next(iter(given.values())) if values is None else values for values in columns]
-        elif any(values is None for values in columns) or len(given) != len(columns):
-            raise InputError(
-                f"Its outputs ({listed(f'prob_{name}' for name in rows.outputs) or 'none'}) are not one for each of "
-                f"the classes {listed(self.outputs)}. Give a prob_<class> column for each."
-            )
-        for name in layers or ():
-            layer_index([layer.name for layer in self.layers()], name)
-        data, inputs = encode(self.encoding, rows) if self.encoding else (None, ())
-        predictions = rows.predictions
-        if predictions is not None and (codes := match(predictions, tuple(self.outputs))[0]).min() >= 0:
-            predictions = codes
-        outputs = {"probabilities": np.column_stack(columns), "predictions": predictions}  # type: ignore[arg-type]
-        return outputs | {"layers": {} if data is None else {INPUT_LAYER: data}, "inputs": inputs}
-
-    def layers(self) -> list[Layer]:
-        return [Layer(INPUT_LAYER, "preprocessed input", None, True)] if self.encoding else []
-
-
-def pixels(pictures: Images, shape: tuple[int, int, str]) -> np.ndarray:
-    """n × height × width [× 3] bytes."""
-    images = (pictures.image(row).convert(shape[2]) for row in range(len(pictures.positions)))
-    return np.stack([np.asarray(image.resize(shape[:2], Image.Resampling.BILINEAR)) for image in images])
-
-
-def image_shape(pictures: Images, longest: int) -> tuple[int, int, str]:
-    height, width = pictures.thumbnails.shape[1:3]
-    return min(width, longest), min(height, longest), "L" if pictures.thumbnails.ndim == 3 else "RGB"
-
-
-def own_outputs(train: Dataset, other_class: str | None) -> OwnOutputs:
-    """``other_class`` names the class that a binary table has no column for."""
-    classes = (*([] if other_class is None else [other_class]), *train.outputs)
-    encoding = _encoding(train)
-    return OwnOutputs(
-        OWN_OUTPUTS, encoding, classes, classes=classes, files=recipe_file(encoding=encoding, outputs=classes)
-    )
+def fit_kind(spec: Any) -> str | None:
+    """ "forest" for "fit:forest", and None for a model that is already trained."""
+    if not isinstance(spec, str) or not spec.startswith("fit:"):
+        return None
+    if spec[4:] not in FITS:
+        raise InputError(
+            f"{spec} is nothing that can be trained. Choose one of: {listed(f'fit:{name}' for name in FITS)}."
+        )
+    return spec[4:]
 
 
 def train_model(kind: str, train: Dataset, targets: np.ndarray, classes: tuple[str, ...], seed: int) -> Model:
@@ -121,8 +83,8 @@ def train_model(kind: str, train: Dataset, targets: np.ndarray, classes: tuple[s
         return train_cnn(train, targets, classes, seed)
     from sklearn.exceptions import ConvergenceWarning
 
-    shape = image_shape(train.pictures, _PIXEL_SIDE) if train.pictures else None
-    encoding = [] if shape else _encoding(train)
+    shape = image_shape(train.images, _PIXEL_SIDE) if train.images else None
+    encoding = [] if shape else learn_encoding(train)
     if not shape and not encoding:
         raise InputError(
             f"{train.source}: No column is left for the model to learn from. Give columns besides the label."
@@ -142,7 +104,7 @@ def train_model(kind: str, train: Dataset, targets: np.ndarray, classes: tuple[s
         if shape
         else "numbers filled in and standardised, categories one-hot, texts as words"
     )
-    model.files = recipe_file(encoding=encoding, shape=shape) | _stored(kind, model.estimator)
+    model.files = description_file(encoding=encoding, shape=shape) | _stored(kind, model.estimator)
     return model
 
 
@@ -193,31 +155,20 @@ def untrained_layers(kind: str) -> list[Layer]:
     ]
 
 
-def recipe_file(**recipe: Any) -> dict[str, bytes]:
-    return {RECIPE_FILE: json.dumps(recipe).encode()}
-
-
 def restore(name: str, classes: tuple[str, ...], files: dict[str, bytes]) -> Model:
     """The model that a run has stored."""
-    recipe = json.loads(files[RECIPE_FILE])
+    description = read_description(files)
     if name == "fit:cnn":
         from alice_viz.models.small_cnn import restore_cnn
 
-        return restore_cnn(tuple(recipe["shape"]), classes, files)
+        return restore_cnn(tuple(description["shape"]), classes, files)
     if not files.keys() & {ESTIMATOR_FILE, DRAWS_FILE}:
-        return OwnOutputs(name, recipe["encoding"], recipe["outputs"], classes=classes, files=files)
-    shape = recipe["shape"] and tuple(recipe["shape"])
+        return OwnOutputs(name, description["encoding"], description["outputs"], classes=classes, files=files)
+    shape = description["shape"] and tuple(description["shape"])
     if DRAWS_FILE in files:
         from alice_viz.bayes.classifier import from_bytes
 
         estimator = from_bytes(files[DRAWS_FILE])
     else:
         estimator = read_skops(files[ESTIMATOR_FILE])
-    return Trained(name, estimator, recipe["encoding"], shape, classes=classes, files=files)
-
-
-def _encoding(train: Dataset) -> Encoding:
-    encoding, useless = fit_encoding(train)
-    if useless:
-        logger.warning("Not used as input, being empty or different in nearly every row: %s.", listed(useless, 20))
-    return encoding
+    return Trained(name, estimator, description["encoding"], shape, classes=classes, files=files)

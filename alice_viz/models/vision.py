@@ -57,7 +57,15 @@ def load_torchvision(architecture: str, options: ModelOptions) -> Network:
             f"resize to {own.resize_size[0]}, crop the centre {own.crop_size[0]}; {normalisation(own.mean, own.std)}"
         )
     names = distinct_names(classes) if classes else None
-    return Network(f"torchvision:{architecture}", module, prepare, images_only=True, classes=names, preprocessing=words)
+    return Network(
+        f"torchvision:{architecture}",
+        module,
+        prepare,
+        images_only=True,
+        options=options,
+        classes=names,
+        preprocessing=words,
+    )
 
 
 def read_checkpoint(path: Path) -> tuple[dict[str, torch.Tensor], list[Any] | None]:

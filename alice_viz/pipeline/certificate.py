@@ -22,13 +22,38 @@ CONDITIONS = (
 
 @dataclass(frozen=True)
 class Certificate:
-    """The answer to "at most this risk, with this confidence".
+    """The answer to "at most this risk, with this confidence". `Run.threshold` makes one.
 
     Attributes
     ----------
-    epsilon : the certified threshold, or None, and then ``reason`` says why.
-    coverage, observed_risk : on the test rows, at that threshold. None where they are not defined.
-    more_rows : roughly how many more labelled validation rows would certify one, where more would help.
+    epsilon : float or None
+        The certified threshold, if there is one.
+    target_risk, confidence : float
+        What was asked for.
+    coverage, observed_risk : float or None
+        The trusted share of the test rows, and the failing share of those. None where they are not defined.
+    certifying_rows, test_rows : int
+        How many validation rows tested the threshold, and how many test rows there are.
+    reason : str or None
+        Why no threshold is certified.
+    more_rows : int or None
+        Roughly how many more labelled validation rows would certify one, where more would help.
+    warnings : tuple of str
+        The failed health checks that put the certificate in doubt.
+    settings : dict
+        The settings that it holds for.
+    conditions : str
+        When it holds, in words.
+
+    Examples
+    --------
+    >>> import alice_viz
+    >>> from sklearn.datasets import load_wine
+    >>> wine = load_wine(as_frame=True).frame
+    >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+    >>> certificate = run.threshold(0.3)
+    >>> certificate.observed_risk < certificate.target_risk
+    True
     """
 
     epsilon: float | None

@@ -24,14 +24,40 @@ MOST_PERIODS = 24
 
 @dataclass(frozen=True)
 class BatchSummary:
-    """What `alice-viz monitor` says of a batch.
+    """What can be said of a batch without labels. `Run.monitor` makes one.
 
     Attributes
     ----------
-    estimated_competence, low, high : the expected share of competent predictions, and its range.
-    unfamiliar_share : the least share of the batch that is not drawn like the validation rows.
-    moved_layer, moved_classes : the first layer that shows the shift, and the classes whose share has changed.
-    shifted : whether the batch differs enough from the validation rows to void a certificate.
+    name : str
+        The batch's name.
+    rows : int
+        Its size.
+    estimated_competence, low, high : float
+        The expected share of competent predictions, and its range.
+    unfamiliar_share : float
+        The least share of the batch that is not drawn like the validation rows.
+    trusted_share : float
+        The share with a score above ε.
+    moved_layer : str or None
+        The first layer that shows the shift.
+    moved_classes : tuple of str
+        The classes whose share of the predictions has changed.
+    shifted : bool
+        Whether the batch differs enough from the validation rows to void a certificate.
+    warning : str or None
+        That, in words.
+    settings : dict
+        The settings that it was scored with.
+
+    Examples
+    --------
+    >>> import alice_viz
+    >>> from sklearn.datasets import load_wine
+    >>> wine = load_wine(as_frame=True).frame
+    >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+    >>> batch = run.monitor()
+    >>> batch.low <= batch.estimated_competence <= batch.high
+    True
     """
 
     name: str

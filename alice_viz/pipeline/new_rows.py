@@ -1,92 +1,133 @@
-"""Raw rows through a model, and new rows for a stored run."""
+"""New rows for a stored run, read as its own rows were."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from alice_viz.data.dataset import Dataset
+from alice_viz.data.columns import find_column
 from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
-from alice_viz.io.reading import read_data
+from alice_viz.io.frames import is_frame, is_table
+from alice_viz.io.reading import inputs_and_labels, is_path, read_data
 from alice_viz.io.roles import ColumnRoles
+from alice_viz.models.adapters import load_model, model_text
 from alice_viz.models.base import Model, ModelOptions
-from alice_viz.models.loading import load_model
-from alice_viz.models.trained import OWN_OUTPUTS, OwnOutputs, restore
-from alice_viz.pipeline.passes import model_arrays
+from alice_viz.models.own_outputs import OWN_OUTPUTS, OwnOutputs
+from alice_viz.models.trained import restore
+from alice_viz.pipeline.extraction import extract_split
 from alice_viz.store.record import Record
+
+_RESTORED: WeakKeyDictionary[Record, Model] = WeakKeyDictionary()
 
 logger = logging.getLogger(__name__)
 
 
-def to_split(rows: Dataset, arrays: dict[str, Any], classes: tuple[str, ...]) -> Split:
-    """``arrays`` are from `Model.run`, where integer predictions are column numbers."""
-    predictions = arrays.get("predictions")
-    if predictions is not None and predictions.dtype.kind == "i":
-        predictions = np.array(classes)[predictions]
-    arrays = arrays | {"predictions": predictions, "classes": classes}
-    try:
-        return rows.split(**arrays)
-    except InputError as error:
-        raise InputError(f"{rows.source}: {error}") from None
+def stored_model(record: Record) -> Model | None:
+    """The model that the run holds, if any. It is loaded once."""
+    if record.files and record not in _RESTORED:
+        _RESTORED[record] = restore(record.provenance.model["name"], record.classes, record.files)
+    return _RESTORED.get(record)
 
 
-def model_of(record: Record, spec: str | None = None, options: ModelOptions | None = None) -> Model | None:
-    """The model that is named again, which must be the run's own, or else the one that the run has stored."""
-    about, options = record.provenance.model, options or ModelOptions()
-    if spec is None or (record.files and spec == about["name"]):
-        return restore(about["name"], record.classes, record.files) if record.files else None
-    model = None if spec.startswith("fit:") else load_model(spec, replace(options, **about.get("options", {})))
-    if model is not None and "digest" not in about:
-        logger.warning("The run was made from arrays, so it cannot be checked that %s is the same model.", spec)
-    elif model is None or model.digest() != about["digest"]:
-        raise InputError(
-            f"{spec} is not the model that the run was made with ({about.get('name', 'unknown')}): "
-            "what they have learnt differs. Give that model and its weights, or analyse again."
-        )
+def named_model(record: Record, given: Any, options: ModelOptions) -> Model | None:
+    """The model that is given again, as an object or a text, which must be the run's own."""
+    about, given = record.provenance.model, model_text(given)
+    if given is None:
+        options.warn_of_idle()
+        return None
+    if record.files and isinstance(given, str) and given == about["name"]:
+        return stored_model(record)
+    if isinstance(given, str) and given.startswith("fit:"):
+        raise _another_model(record, given)
+    model = load_model(given, replace(options, **about.get("options", {})))
+    if "digest" in about and model.digest() != about["digest"]:
+        raise _another_model(record, model.name)
+    if "digest" not in about and not model.native:
+        logger.warning("The run was made from arrays, so it cannot be checked that %s is the same model.", given)
     return model
-
-
-def text_inputs(record: Record) -> tuple[str, ...]:
-    """The model's columns that are text, and so stay text in new rows that have only digits or gaps in them."""
-    return tuple(column for column in record.test.inputs if record.test.meta[column].dtype.kind == "U")
 
 
 def read_new_rows(
     record: Record,
-    name: str | Path,
+    source: Any,
     model: Model | None = None,
     *,
-    prefer_model: bool = False,
-    root: Path | None = None,
+    prefer_images: bool = False,
     texts: tuple[str, ...] = (),
     partition: tuple[tuple[str, str], ...] = (),
 ) -> Split:
-    """An array file as it is, or raw input through the model. The last three arguments are as in `ColumnRoles`."""
-    columns = record.provenance.model.get("columns", {})
-    named: dict[str, Any] = {key: tuple(columns.get(key, ())) for key in ("inputs", "ignored")}
-    own_outputs = record.provenance.model.get("name") == OWN_OUTPUTS or not (model or record.files)
-    roles = ColumnRoles(columns.get("target"), columns.get("id"), **named, root=root, own_outputs=own_outputs)
-    roles = replace(roles, texts=(*text_inputs(record), *texts), partition=partition)
-    data = read_data(name, roles, with_model=prefer_model)
+    """A model's outputs as they are, or raw input through ``model`` or else the run's own.
+
+    The last two arguments are as in `ColumnRoles`.
+    """
+    roles = _roles(record, model)
+    roles = replace(roles, texts=(*roles.texts, *texts), partition=partition, keep_all=not is_path(source))
+    inputs, labels = inputs_and_labels(source)
+    if model is None and not record.files and not (isinstance(inputs, Split) or is_path(inputs) or is_table(inputs)):
+        raise _no_model(record, f"A {type(inputs).__name__}")
+    native = model is not None and model.native and not _has_the_inputs(record, inputs)
+    if not native and (is_table(inputs) or isinstance(inputs, list)):
+        source = (_as_columns(record, inputs), labels)
+    data = read_data(source, roles, prefer_images=prefer_images, native=native)
     if isinstance(data, Split):
-        if prefer_model:
-            logger.warning("--model has no effect: %s already holds the model's outputs.", name)
+        if prefer_images:
+            logger.warning("--model has no effect: %s already holds the model's outputs.", data.source)
         return record.aligned(data)
-    model = model or model_of(record)
+    model = model or stored_model(record)
     if model is None and data.outputs and not record.test.layers:
         model = OwnOutputs(OWN_OUTPUTS, [], record.classes, classes=record.classes)
     if model is None:
-        made_with = record.provenance.model.get("name")
-        raise InputError(
-            f"{name} is raw input, and the run does not hold its model{f' ({made_with})' if made_with else ''}. "
-            "Name it again with --model, or give an array file."
-        )
-    return through(record, model, data)
+        raise _no_model(record, data.source)
+    return record.aligned(extract_split(model, data, list(record.test.layers), record.classes))
 
 
-def through(record: Record, model: Model, rows: Dataset) -> Split:
-    """Raw rows as the run's model sees them."""
-    return record.aligned(to_split(rows, model_arrays(model, rows, list(record.test.layers)), record.classes))
+def _roles(record: Record, model: Model | None) -> ColumnRoles:
+    """The model's columns of text stay text in new rows that have only digits or gaps in them."""
+    about, test = record.provenance.model, record.test
+    columns = about.get("columns", {})
+    return ColumnRoles(
+        target=columns.get("target"),
+        id=columns.get("id"),
+        inputs=tuple(columns.get("inputs", ())),
+        ignored=tuple(columns.get("ignored", ())),
+        own_outputs=about.get("name") == OWN_OUTPUTS or not (model or record.files),
+        texts=tuple(name for name in test.inputs if test.meta[name].dtype.kind == "U"),
+    )
+
+
+def _has_the_inputs(record: Record, data: Any) -> bool:
+    """Whether the run was made from a table, and this is a frame or a row with the columns that its model read."""
+    if not record.test.inputs or not (is_frame(data) or isinstance(data, Mapping)):
+        return False
+    names = [str(name) for name in (data.columns if is_frame(data) else data)]
+    return all(find_column(names, [name]) for name in record.test.inputs)
+
+
+def _as_columns(record: Record, data: Any) -> Any:
+    """A Series is one row of a frame, unless the model reads a single column, which a list of values may be too."""
+    inputs = record.test.inputs
+    is_flat = getattr(data, "ndim", 2) == 1 or (isinstance(data, list) and all(map(np.isscalar, data)))
+    if not is_flat:
+        return data
+    if len(inputs) == 1:
+        return {inputs[0]: data}
+    return data if isinstance(data, list) else dict(data)
+
+
+def _another_model(record: Record, name: str) -> InputError:
+    return InputError(
+        f"{name} is not the model that the run was made with ({record.provenance.model.get('name', 'unknown')}): "
+        "what they have learnt differs. Give that model and its weights, or analyse again."
+    )
+
+
+def _no_model(record: Record, what: str) -> InputError:
+    made_with = record.provenance.model.get("name")
+    return InputError(
+        f"{what} is raw input, and there is no model to run on it: the run does not hold {made_with or 'one'}. "
+        "Name it again with --model, or give an array file."
+    )

@@ -2,9 +2,9 @@
 
 import threading
 import uuid
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,8 @@ from alice_viz.exceptions import InputError
 from alice_viz.execution.scratch import GrowingArray
 from alice_viz.execution.workers import CLUSTER, on_workers
 from alice_viz.io.images import array_images
-from alice_viz.models.base import Model, ModelOptions
-from alice_viz.models.loading import load_model
+from alice_viz.models.adapters import load_model
+from alice_viz.models.base import Model, ModelOptions, Outputs
 from alice_viz.models.trained import restore
 
 BLOCK_ROWS, BLOCK_IMAGES = 8192, 1024
@@ -38,17 +38,10 @@ class PortableModel:
     @staticmethod
     def of(model: Model) -> "PortableModel":
         spec, options = model.origin or (model.name, ModelOptions())
-        # A worker has a working folder of its own.
-        file, _, function = spec.rpartition(":")
-        if spec.startswith("hf:"):
-            spec = f"hf:{Path(spec[3:]).resolve()}" if Path(spec[3:]).is_dir() else spec
-        elif model.origin and not spec.startswith("torchvision:"):
-            spec = f"{Path(file).resolve()}:{function}" if file.endswith(".py") else str(Path(spec).resolve())
-        options = replace(options, weights=options.weights and options.weights.resolve())
         return PortableModel(spec, model.classes or (), model.files, options, model.digest())
 
     def loaded(self) -> Model:
-        """Each thread keeps a copy of its own, as reading a network's layers puts hooks on it."""
+        """Each thread keeps a copy of its own, or they would have to take turns with it."""
         if getattr(_loaded, "token", None) != self.token:
             try:
                 model = (
@@ -62,12 +55,15 @@ class PortableModel:
         return _loaded.model
 
 
-def model_arrays(model: Model, rows: Dataset, layers: Sequence[str] | None) -> dict[str, Any]:
-    """`Model.run`, in bounded memory. Images that lie in files are read here, where their files are."""
+def run_model(model: Model, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
+    """`Model.run`, in bounded memory. Images that lie in files are read here, and a caller's own object runs here."""
+    in_files = rows.images is not None and rows.images.array is None
     try:
-        if CLUSTER.get() and not (rows.pictures and rows.pictures.array is None):
+        if rows.native is not None:
+            return model.run(rows, layers)
+        if CLUSTER.get() and not in_files and not model.native:
             return _gathered(on_workers(_model_pass, (PortableModel.of(model), layers), _sendable(rows)))
-        if len(rows) > WHOLE_UP_TO and not rows.pictures:
+        if len(rows) > WHOLE_UP_TO and not rows.images:
             return _gathered(model.run(block, layers) for block in _blocks(rows))
         return model.run(rows, layers)
     except InputError as error:
@@ -75,38 +71,36 @@ def model_arrays(model: Model, rows: Dataset, layers: Sequence[str] | None) -> d
 
 
 def _blocks(rows: Dataset) -> Iterator[Dataset]:
-    step = BLOCK_IMAGES if rows.pictures else BLOCK_ROWS
+    step = BLOCK_IMAGES if rows.images else BLOCK_ROWS
     return (rows.take(np.arange(start, min(start + step, len(rows)))) for start in range(0, len(rows), step))
 
 
 def _sendable(rows: Dataset) -> Iterator[tuple[Dataset, np.ndarray | None]]:
     for block in _blocks(rows):
-        pictures = block.pictures
-        images = None if pictures is None or pictures.array is None else pictures.array[pictures.positions]
-        yield replace(block, pictures=None), images
+        images = block.images
+        array = None if images is None or images.array is None else images.array[images.positions]
+        yield replace(block, images=None), array
 
 
 def _model_pass(
     shared: tuple[PortableModel, Sequence[str] | None], block: tuple[Dataset, np.ndarray | None]
-) -> dict[str, Any]:
+) -> Outputs:
     (model, layers), (rows, images) = shared, block
-    return model.loaded().run(rows if images is None else replace(rows, pictures=array_images(images)), layers)
+    return model.loaded().run(rows if images is None else replace(rows, images=array_images(images)), layers)
 
 
-def _gathered(blocks: Iterable[dict[str, Any]]) -> dict[str, Any]:
-    first: dict[str, Any] = {}
-    piles: dict[str, GrowingArray] = {}
-    layers: dict[str, GrowingArray] = {}
+def _gathered(blocks: Iterable[Outputs]) -> Outputs:
+    arrays: dict[str, GrowingArray] = defaultdict(GrowingArray)
+    layers: dict[str, GrowingArray] = defaultdict(GrowingArray)
     for block in blocks:
-        first = first or block
-        if block.keys() != first.keys():
+        for name in ("probabilities", "logits", "predictions"):
+            if (values := getattr(block, name)) is not None:
+                arrays[name].add(values)
+        if "probabilities" in arrays and "logits" in arrays and (block.logits is None or block.probabilities is None):
             raise InputError(
                 "The model gives logits for some rows and probabilities for others. Make it give one kind."
             )
-        for name, values in block.items():
-            if isinstance(values, np.ndarray):
-                piles.setdefault(name, GrowingArray()).add(values)
-        for name, values in block["layers"].items():
-            layers.setdefault(name, GrowingArray()).add(values)
-    whole: dict[str, Any] = {name: pile.array() for name, pile in piles.items()}
-    return first | whole | {"layers": {name: pile.array() for name, pile in layers.items()}}
+        for name, values in block.layers.items():
+            layers[name].add(values)
+    whole: dict[str, Any] = {name: values.array() for name, values in arrays.items()}
+    return Outputs(**whole, layers={name: values.array() for name, values in layers.items()}, inputs=block.inputs)

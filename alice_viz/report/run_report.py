@@ -7,12 +7,13 @@ from alice_viz.data.layers import ALL_LAYERS
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.html import document
 from alice_viz.figures.live import map_data
-from alice_viz.figures.map import SCORE, colouring, framed
+from alice_viz.figures.map import SCORE, colouring
 from alice_viz.figures.region_card import card_html
 from alice_viz.figures.regions import outline_regions, regions_sentence
 from alice_viz.figures.scores import reliability_figure
 from alice_viz.pipeline.certificate import CONDITIONS, certificate_status, certified_position, promise
 from alice_viz.pipeline.monitoring import monitor_test_rows, shift_cause
+from alice_viz.projection.framing import framed
 from alice_viz.regions.summaries import RegionSummary
 from alice_viz.store.record import Record
 from alice_viz.tables.estimators import RunRows

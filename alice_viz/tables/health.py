@@ -5,7 +5,8 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from alice_viz.evaluation.health import Check, beats_softmax, is_calibrated
+from alice_viz.evaluation.health import FAILED, Check, beats_softmax, is_calibrated
+from alice_viz.store.record import Record
 from alice_viz.tables.estimators import RunRows
 
 
@@ -13,6 +14,12 @@ def all_checks(known: RunRows) -> list[Check]:
     """The three that were stored with the run, and the two that depend on the settings."""
     role = str(known.part)
     return [*known.record.stored_checks, beats_softmax(known.assessment, role), is_calibrated(known.assessment, role)]
+
+
+def failed_checks(record: Record) -> list[Check]:
+    """Under the run's default settings."""
+    known = RunRows.labelled(record, record.on_test(record.settings())).sample()
+    return [check for check in all_checks(known) if check.status == FAILED]
 
 
 def status_counts(checks: list[Check]) -> str:

@@ -10,7 +10,7 @@ from alice_viz.evaluation.ranking import mean_average_precision
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.metrics import as_row, deltas_of, sweeps
 
-COMPARED = ("alice-calibrated", "alice-paper", "no-indicator", "softmax", "trust-score")
+BESIDE_THE_METHODS = ("no-indicator", "softmax", "trust-score")
 ERRORS = ("cross-entropy", "zero-one")
 HIGH, LOW = "High-count classes", "Low-count classes"
 BALANCED_RATIO = 1.5
@@ -29,12 +29,12 @@ def natural_boundary(counts: np.ndarray) -> int:
 
 def by_count(run_rows: RunRows, low: np.ndarray) -> pd.DataFrame:
     """mAP for each error, estimator and side. ``low`` marks classes, and a row's side is that of its true class."""
-    rows = []
+    rows, compared = [], (*(f"alice-{method}" for method in run_rows.record.methods), *BESIDE_THE_METHODS)
     for error in ERRORS:
         under = run_rows.under(replace(run_rows.assessment.settings, error=error))
         for side, classes in ((HIGH, ~low), (LOW, low)):
             part = under.take(np.isin(under.assessment.split.labels, np.flatnonzero(classes)))
-            for name, sweep in sweeps(part, COMPARED).items():
+            for name, sweep in sweeps(part, compared).items():
                 rows.append(as_row(sweep.mean, sweep.chance, error=error, group=side, estimator=name))
     return pd.DataFrame(rows)
 

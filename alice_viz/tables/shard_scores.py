@@ -14,7 +14,7 @@ from alice_viz.exceptions import InputError
 from alice_viz.execution.workers import CLUSTER, on_workers
 from alice_viz.io.shard_folder import Shard, declared_kinds
 from alice_viz.models.base import Model
-from alice_viz.pipeline.new_rows import model_of, read_new_rows
+from alice_viz.pipeline.new_rows import read_new_rows, stored_model
 from alice_viz.pipeline.passes import PortableModel
 from alice_viz.store import storage
 from alice_viz.store.record import Record
@@ -39,7 +39,7 @@ def shard_scores(
     record: Record, shards: list[Shard], settings: Settings, named: Model | None
 ) -> Iterator[pd.DataFrame]:
     """Each shard's table of scores, in order, with the rows numbered through. ``named`` is from `--model`."""
-    model, kinds = named or model_of(record), declared_kinds(shards)
+    model, kinds = named or stored_model(record), declared_kinds(shards)
     if CLUSTER.get():
         assert record.path is not None
         portable = PortableModel.of(model) if model else None
@@ -62,7 +62,7 @@ def _scores(
 ) -> pd.DataFrame:
     """The user's columns keep their declared ``kinds``, whatever this one shard's values would suggest."""
     texts = tuple(name for name, kind in kinds.items() if kind == "U" and not find_column(record.test.inputs, [name]))
-    split = read_new_rows(record, shard.path, model, prefer_model=named, texts=texts, partition=shard.partition)
+    split = read_new_rows(record, shard.path, model, prefer_images=named, texts=texts, partition=shard.partition)
     table = score_table(record.on(split, settings))
     own = zip(table.columns[table.shape[1] - len(split.meta) :], split.meta.items(), strict=True)
     numeric = {shown: kinds.get(name) for shown, (name, values) in own if values.dtype.kind in "iuf"}

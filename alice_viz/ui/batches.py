@@ -12,6 +12,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from alice_viz.data.holdout import as_times
 from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
+from alice_viz.io.images import confined_to
 from alice_viz.pipeline.monitoring import Batch, batches
 from alice_viz.pipeline.new_rows import read_new_rows
 from alice_viz.ui import url
@@ -60,7 +61,8 @@ def _read(context: Context, file: UploadedFile) -> Split:
         path = Path(folder) / f"batch{Path(file.name).suffix[:10]}"
         path.write_bytes(file.getvalue())
         try:
-            return replace(read_new_rows(context.record, path, root=Path(folder)), source=file.name)
+            with confined_to(Path(folder)):
+                return replace(read_new_rows(context.record, path), source=file.name)
         except InputError as error:
             raise InputError(str(error).replace(str(path), file.name)) from None
 

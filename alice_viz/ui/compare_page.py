@@ -14,14 +14,15 @@ from alice_viz.comparison.measures import MEASURES
 from alice_viz.comparison.outcome import USUAL_WEIGHTS
 from alice_viz.exceptions import InputError
 from alice_viz.figures.comparison import playground_figure
+from alice_viz.io.readers import file_endings
 from alice_viz.io.table import Table
 from alice_viz.models.trained import BAYESIAN, FITS
 from alice_viz.report.sections import Section, diagram_html
 from alice_viz.text import markdown
-from alice_viz.ui import components, results, tasks, url
+from alice_viz.ui import background, components, results, tasks, url
 from alice_viz.ui.hosting import HOSTING
-from alice_viz.ui.load.data import ENDINGS, Data, read_preview, table_preview
-from alice_viz.ui.load.files import choose_file, safe_name, session_folder
+from alice_viz.ui.load.data import Data, read_preview, table_preview
+from alice_viz.ui.load.files import choose_file, image_root, safe_name, session_folder
 
 TASK = "comparison"
 _EXAMPLES = {"All at 1": 1.0, "β₁ = 2": 2.0, "β₁ = 0.5": 0.5}
@@ -88,12 +89,12 @@ def _playground() -> None:
 
 
 def new_comparison() -> None:
-    """Choose a table and models, and run `alice-viz compare` itself in the background."""
+    """Choose a table and models, and compare them in the background."""
     from_folder = bool(HOSTING.folder) and st.toggle("Pick from the server's folder")
-    file = choose_file("A table", "compared", ENDINGS[:-2], from_folder=from_folder)
+    file = choose_file("A table", "compared", file_endings(tables_only=True), from_folder=from_folder)
     if file is None:
         return
-    data, table = Data([], Path(file).name.partition(".")[0], from_folder), read_preview(file)
+    data, table = Data({}, Path(file).name.partition(".")[0], from_folder), read_preview(file)
     if not isinstance(table, Table):
         raise InputError(f"{Path(file).name} is no table. Give a CSV, Excel, Parquet or JSON Lines file.")
     if not table_preview(table, data):
@@ -101,21 +102,26 @@ def new_comparison() -> None:
     fits = [f"fit:{kind}" for kind in FITS if kind != "cnn"]
     models = st.pills("Models", fits, selection_mode="multi", default=fits[:2], format_func=markdown)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        options = ["--splits", str(st.number_input("Splits", 2, 1000, 50, width=130))]
+        splits, priors = st.number_input("Splits", 2, 1000, 50, width=130), {}
         if any(model[4:] in BAYESIAN for model in models):
-            weights = st.number_input("Prior scale of θ", 0.01, 100.0, PRIOR_SCALE, width=160)
-            logs = st.number_input("Prior scale of log β", 0.01, 5.0, TEMPERATURE_SCALE, width=160)
-            options += ["--prior-scale", str(weights), "--temperature-scale", str(logs)]
+            priors["prior_scale"] = st.number_input("Prior scale of θ", 0.01, 100.0, PRIOR_SCALE, width=160)
+            priors["temperature_scale"] = st.number_input(
+                "Prior scale of log β", 0.01, 5.0, TEMPERATURE_SCALE, width=160
+            )
         if len(models) == 1:
             st.caption("A single model is compared with itself under another seed.")
 
         def start() -> None:
             out = results.new_file(safe_name(data.name), ".json")
-            named = models * (2 if len(models) == 1 else 1)
-            arguments = ["compare", file, *data.arguments, "--model", *named, *options, "--out", str(out)]
-            root = HOSTING.folder if from_folder else session_folder()
-            tasks.start(
-                TASK, f"Comparing on {data.name}", out, "alice_viz", arguments, folder=session_folder(), root=root
-            )
+            call = {
+                "root": image_root(from_folder=from_folder),
+                "table": file,
+                "columns": data.keywords,
+                "models": models if len(models) > 1 else [models[0], models[0]],
+                "priors": priors,
+                "splits": splits,
+                "out": out,
+            }
+            tasks.start(TASK, f"Comparing on {data.name}", out, background.compare, call, session_folder())
 
         st.button("Compare", type="primary", on_click=start, disabled=not models or tasks.busy(TASK))

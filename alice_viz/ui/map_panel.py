@@ -8,7 +8,8 @@ import streamlit as st
 
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.live import encoded, map_data, raster_data
-from alice_viz.figures.map import WINDOW, Colouring, framed
+from alice_viz.figures.map import WINDOW, Colouring
+from alice_viz.projection.framing import framed
 from alice_viz.projection.lasso import inside, simplified
 from alice_viz.projection.umap_layout import FEWEST_ROWS
 from alice_viz.tables.groups import group_codes, groupings, present_groups
@@ -51,12 +52,12 @@ def umap_progress(context: Context, position: int) -> None:
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             if job.running:
                 st.markdown(
-                    f":material/hourglass_top: {markdown(job.latest)} ({job.seconds:.0f} s). NCA is shown meanwhile."
+                    f":material/hourglass_top: {markdown(job.step)} ({job.seconds:.0f} s). NCA is shown meanwhile."
                 )
                 st.button("Cancel", on_click=job.cancel)
             else:
                 st.markdown(
-                    "UMAP was cancelled, so this is NCA." if job.cancelled else f"UMAP failed: {markdown(job.latest)}."
+                    "UMAP was cancelled, so this is NCA." if job.cancelled else f"UMAP failed: {markdown(job.error)}"
                 )
                 if st.button("Start UMAP"):
                     umap_job.layout_job(path, layer, again=True)

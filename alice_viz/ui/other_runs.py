@@ -1,6 +1,5 @@
 """The open run beside others: checkpoints of its model, and what-ifs of its training data."""
 
-import json
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from alice_viz.store.record import Record
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.imbalance import before_and_after, by_count
 from alice_viz.text import exact_percent, listed, markdown, natural_order, percent
-from alice_viz.ui import components, tasks, url, workspace
+from alice_viz.ui import background, components, tasks, url, workspace
 from alice_viz.ui.context import Context
 from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.load.analyses import free_name
@@ -158,8 +157,9 @@ def _start_what_if(record: Record) -> None:
         def start() -> None:
             assert record.path is not None
             out = workspace.library() / free_name(f"{record.path.name}-what-if")
-            work = json.dumps([str(record.path), str(out), [record.classes.index(name) for name in classes], share])
-            tasks.start(_TASK, "Retraining", out, what_if.__name__, [work])
+            columns = [record.classes.index(name) for name in classes]
+            call = {"run": record.path, "columns": columns, "share": share, "out": out}
+            tasks.start(_TASK, "Retraining", out, background.retrain, call)
 
         st.button("Retrain", type="primary", on_click=start, disabled=not classes or tasks.busy(_TASK))
     tasks.open_when_done(

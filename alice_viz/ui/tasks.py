@@ -1,8 +1,7 @@
 """Work that a page starts in another process. It belongs to the server, so it survives a page reload."""
 
-import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,11 +31,13 @@ def busy(kind: str) -> bool:
     return kind in _LATEST and _LATEST[kind].job.running
 
 
-def start(kind: str, title: str, out: Path, module: str, arguments: Sequence[str], **options: Path | None) -> None:
+def start(
+    kind: str, title: str, out: Path, function: Callable[..., Any], keywords: dict[str, Any], folder: Path | None = None
+) -> None:
     """One task of a kind at a time, and none on a shared server."""
     with _STARTING:
         if not busy(kind) and not HOSTING.read_only:
-            _LATEST[kind] = Task(Job(module, arguments, **options), title, out)  # type: ignore[arg-type]
+            _LATEST[kind] = Task(Job(function, keywords, folder=folder), title, out)
             st.session_state[f"awaits_{kind}"] = True
 
 
@@ -44,17 +45,10 @@ def forget(kind: str) -> None:
     _LATEST.pop(kind, None)
 
 
-def _counted_steps(job: Job) -> tuple[float, str]:
-    """How far a job is that says "Split 3 of 50" or the like."""
-    steps = [found for line in job.lines if (found := re.fullmatch(r"(?:Split|Trial) (\d+) of (\d+)", line))]
-    return ((int(steps[-1][1]) - 1) / int(steps[-1][2]), steps[-1][0]) if steps else (0, job.latest)
-
-
 def watch(
     kind: str,
     *,
     cancelled: str,
-    reached: Callable[[Job], tuple[float, str]] = _counted_steps,
     tidy: Callable[[Path], None] = lambda out: None,
 ) -> Task | None:
     """Show the latest task's progress with a way to cancel, or why it ended. Returns it once it has succeeded."""
@@ -71,9 +65,8 @@ def watch(
     def progress() -> None:
         if not job.running:
             st.rerun()
-        share, words = reached(job)
         with st.container(horizontal=True, vertical_alignment="center", border=True):
-            st.progress(share, f"{markdown(task.title)}: {markdown(words)} ({job.seconds:.0f} s)")
+            st.progress(job.share, f"{markdown(task.title)}: {markdown(job.step)} ({job.seconds:.0f} s)")
             st.button("Cancel", on_click=cancel, key=f"cancel_{kind}")
 
     if job.running:
@@ -83,7 +76,7 @@ def watch(
     elif job.cancelled:
         st.info(markdown(f"{task.title} was cancelled. {cancelled}"), icon=":material/info:")
     else:
-        st.error(markdown(job.latest.removeprefix("error: ")), icon=":material/error:")
+        st.error(markdown(job.error), icon=":material/error:")
     return None
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from alice_viz.exceptions import InputError
+from alice_viz.execution import progress
 from alice_viz.execution.cache import entry_path, read_entry, write_entry
 from alice_viz.execution.jobs import Job
 from alice_viz.projection.umap_layout import umap_layout
@@ -32,22 +34,18 @@ def layout_job(path: Path, layer: np.ndarray, *, again: bool = False) -> Job:
         if again or path not in _JOBS or _JOBS[path].succeeded:
             given = io.BytesIO()
             np.save(given, layer, allow_pickle=False)
-            _JOBS[path] = Job(__name__, [str(path)], given=given.getvalue())
+            _JOBS[path] = Job(_lay_out, {"out": path}, given=given.getvalue())
         return _JOBS[path]
 
 
-def _work(path: Path) -> None:
+def _lay_out(out: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # the pages come first
     layer = np.load(io.BytesIO(sys.stdin.buffer.read()), allow_pickle=False)
-    print("Loading UMAP, which compiles for a few minutes on its first use", file=sys.stderr, flush=True)
+    progress.report("Loading UMAP, which compiles for a few minutes on its first use")
     import umap  # noqa: F401
 
-    print(f"Laying out {len(layer):,} rows", file=sys.stderr, flush=True)
-    write_entry(path, umap_layout(layer))
-    if not path.exists():
-        sys.exit("The cache folder cannot be written. Set ALICE_VIZ_CACHE to one that can")
-
-
-if __name__ == "__main__":
-    _work(Path(sys.argv[1]))
+    progress.report(f"Laying out {len(layer):,} rows")
+    write_entry(Path(out), umap_layout(layer))
+    if not Path(out).exists():
+        raise InputError("The cache folder cannot be written. Set ALICE_VIZ_CACHE to one that can.")

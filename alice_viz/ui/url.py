@@ -1,4 +1,4 @@
-"""The view's state, kept in the URL so that a link restores it.
+"""A page's state, kept in the URL so that a link restores it.
 
 Streamlit clears the query on every change of page, so the session holds the state and writes it back.
 All changes come through callbacks, which run before the script does.

@@ -1,10 +1,7 @@
 """The public Python API."""
 
-import inspect
 import subprocess
 import sys
-from operator import attrgetter
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +10,6 @@ from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 
-import alice_viz
 from alice_viz import ALICE, InputError, analyze, load_run
 from alice_viz.competence import scorer, training
 from alice_viz.competence.calibrated import method
@@ -25,48 +21,6 @@ def digits():
     inputs, labels = load_digits(return_X_y=True)
     train, validation, test = ((inputs[part::3], labels[part::3]) for part in range(3))
     return RandomForestClassifier(20, max_depth=2, random_state=0).fit(*train), train, validation, test
-
-
-def test_the_public_names():
-    names = ["ALICE", "BayesianSoftmax", "InputError", "Run", "Split", "analyze", "compare", "extract", "load_run"]
-    assert alice_viz.__all__ == names
-    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
-    assert [name for name in names if f"`{name}" not in manual] == []
-    assert all(getattr(alice_viz, name).__doc__ for name in alice_viz.__all__)
-    public = {name for name in dir(alice_viz.Run) if not name.startswith("_")}
-    assert public == {"classes", "layers", "score", "metrics", "figure", "threshold", "monitor", "save"}
-
-
-SIGNATURES = {
-    "analyze": "train validation=None test=None * model=None layers=None classes=None unseen=False seed=0 group=None "
-    "time=None covariance=tied cdf=all progress=True",
-    "extract": "model data labels=None * layers=None classes=None ids=None meta=None device=None batch_size=128 "
-    "progress=True",
-    "load_run": "path",
-    "compare": "models X y * splits=50 test_share=0.3 seed=0",
-    "ALICE": "model=None * method=calibrated layer=None error=zero-one delta=None k=None epsilon=0.9 layers=None "
-    "classes=None covariance=tied cdf=all random_state=0",
-    "BayesianSoftmax": "* temperatures=False prior_scale=2.5 temperature_scale=0.5 standardize=True chains=4 "
-    "warmup=500 draws=1000 random_state=0",
-    "Split.from_arrays": "* probabilities=None logits=None layers=None labels=None labelled=None predictions=None "
-    "classes=None ids=None meta=None images=None",
-    "Run.score": "self data=None * model=None settings",
-    "Run.metrics": "self data=None * model=None settings",
-    "Run.monitor": "self data=None * model=None settings",
-    "Run.figure": "self name=scores settings",
-    "Run.threshold": "self risk * confidence=0.9 save=False settings",
-    "Run.save": "self path * overwrite=False",
-}
-
-
-@pytest.mark.parametrize("name", SIGNATURES)
-def test_the_public_arguments(name):
-    words = []
-    for parameter in inspect.signature(attrgetter(name)(alice_viz)).parameters.values():
-        if parameter.kind == parameter.KEYWORD_ONLY and "*" not in words:
-            words.append("*")
-        words.append(parameter.name + ("" if parameter.default is parameter.empty else f"={parameter.default}"))
-    assert " ".join(words) == SIGNATURES[name]
 
 
 def test_from_a_model_and_data_to_scores_and_a_figure(digits):

@@ -46,6 +46,7 @@ def test_psis_loo_agrees_with_leaving_each_row_out_where_that_is_known_exactly()
 
 
 @pytest.mark.parametrize("temperatures", [False, True])
+@pytest.mark.slow
 def test_90_percent_intervals_cover_the_truth_of_simulated_data(temperatures):
     model = BayesianSoftmax(temperatures=temperatures, **QUICK)
     assert 0.85 <= np.mean([coverage(model, seed) for seed in range(30)]) <= 0.95
@@ -101,6 +102,7 @@ def test_alice_runs_on_a_bayesian_model_that_the_run_stores(cli, tmp_path):
     np.testing.assert_allclose(again["competence"], stored["competence"], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_reproduce_iris_has_the_articles_cases_and_measures(cli, tmp_path):
     code, said, _ = cli("reproduce", "iris", "--trials", 2, "--out", tmp_path / "iris.csv")
     table = pd.read_csv(tmp_path / "iris.csv").set_index(["case", "metric"])

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from alice_viz.figures.map import framed
+from alice_viz.projection.framing import framed
 from alice_viz.tables.scores import verdict
 from benchmarks.driving import DELTA, EPSILON, drag, draw_lasso, on_map, serving, settle, slider
 from tests.browser.reading import (

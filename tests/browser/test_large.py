@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from alice_viz import analyze, load_run
-from alice_viz.figures.map import framed
+from alice_viz.projection.framing import framed
 from benchmarks.driving import EPSILON, drag, draw_lasso, serving, settle
 from benchmarks.winding import wound
 from tests.browser.reading import expect_headline, go_to, live_values, query, table_of

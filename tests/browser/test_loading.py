@@ -62,6 +62,9 @@ def test_an_uploaded_table_reaches_its_map_and_the_run_is_renamed_and_deleted(pa
     )
     analyse_and_open(page)
     run = load_run(library / "insects")
+    pd.testing.assert_frame_equal(
+        run.score(), analyze(tmp_path / "insects.csv", target="Species", model="fit:forest", cache=False).score()
+    )
     expect(
         page.get_by_role("img", name=f"Map of {len(run.score())} inputs, {run.score()['trusted'].sum()} of")
     ).to_be_attached()

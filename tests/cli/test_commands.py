@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 from alice_viz import analyze
-from alice_viz.cli import parser
 from alice_viz.competence.errors import ERRORS
 
 
@@ -151,5 +150,5 @@ def test_a_port_in_use_is_named(cli, stored, monkeypatch):
     assert (code, "Choose another with --port" in err) == (2, True)
 
 
-def test_the_parser_offers_the_librarys_errors():
-    assert parser.ERRORS == ERRORS
+def test_the_parser_offers_the_librarys_errors(cli):
+    assert "{" + ",".join(ERRORS) + "}" in cli("score", "--help")[1]

@@ -57,6 +57,7 @@ def test_a_rows_score_depends_on_neither_its_place_nor_its_batch(run, world, row
 
 @few
 @given(seed=st.integers(0, 99))
+@pytest.mark.slow
 def test_the_order_of_the_fitting_rows_does_not_matter(seed):
     def shuffled(arrays, part):
         order = np.random.default_rng(seed).permutation(300) if part < 2 else slice(None)
@@ -67,6 +68,7 @@ def test_the_order_of_the_fitting_rows_does_not_matter(seed):
 
 @few
 @given(order=st.permutations(range(4)), seed=st.integers(0, 99))
+@pytest.mark.slow
 def test_the_order_of_the_classes_does_not_matter(order, seed):
     def reordered(arrays, part):
         return arrays | {"logits": arrays["logits"][:, order], "classes": arrays["classes"][order]}

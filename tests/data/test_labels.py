@@ -9,6 +9,7 @@ from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import UNKNOWN, UNLABELLED, match
 from alice_viz.io.reading import read_data
 from alice_viz.io.roles import ColumnRoles
+from alice_viz.models.base import Outputs
 from alice_viz.models.matching import label_classes, name_outputs
 
 CASES = {
@@ -58,13 +59,17 @@ def test_spellings_of_one_class_are_one_class():
 
 def test_unnamed_outputs_are_matched_by_the_predictions_and_that_is_said():
     notes = []
-    assert name_outputs(None, rows_with(["dog", "ant", "cat"]), {"logits": np.eye(3)}, notes) == ("dog", "ant", "cat")
+    assert name_outputs(None, rows_with(["dog", "ant", "cat"]), Outputs(logits=np.eye(3), layers={}), notes) == (
+        "dog",
+        "ant",
+        "cat",
+    )
     assert "0 = dog, 1 = ant, 2 = cat" in notes[0]
 
 
 def test_numbers_that_the_model_learnt_in_another_order_are_pointed_out():
     numbers, notes = tuple(map(str, range(12))), []
-    assert name_outputs(None, rows_with(numbers), {"logits": np.eye(12)}, notes) == numbers
+    assert name_outputs(None, rows_with(numbers), Outputs(logits=np.eye(12), layers={}), notes) == numbers
     assert not notes
-    assert name_outputs(None, rows_with(sorted(numbers)), {"logits": np.eye(12)}, notes) == numbers
+    assert name_outputs(None, rows_with(sorted(numbers)), Outputs(logits=np.eye(12), layers={}), notes) == numbers
     assert "In the order 0, 1, 10, 11, 2" in notes[0]

@@ -41,6 +41,7 @@ def data(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_each_network_experiment_runs_and_says_that_it_is_not_the_papers_setting(cli, data, tmp_path, name):
     out = tmp_path / "result.csv"
     code, said, err = cli("reproduce", name, "--size", "tiny", "--data", data, "--runs", tmp_path, "--out", out)
@@ -59,6 +60,7 @@ def test_each_network_experiment_runs_and_says_that_it_is_not_the_papers_setting
         assert ablated["mean"].item() == pytest.approx(0.3, abs=0.01)
 
 
+@pytest.mark.slow
 def test_digits_has_models_as_badly_fitted_as_their_names_and_a_kept_run_gives_its_figures(cli, tmp_path):
     assert cli("reproduce", "digits", "--trials", 1, "--runs", tmp_path, "--out", tmp_path / "result.csv")[0] == 0
     table = pd.read_csv(tmp_path / "result.csv")

@@ -7,7 +7,8 @@ from scipy.special import expit, softmax
 from alice_viz import InputError, load_run
 from alice_viz.data import limits
 from alice_viz.data.labels import UNKNOWN, UNLABELLED
-from alice_viz.io.array_file import read_array_file
+from alice_viz.io.reading import read_data
+from alice_viz.io.roles import ColumnRoles
 
 P = np.array([[0.7, 0.2, 0.1], [0.1, 0.8, 0.1], [0.2, 0.3, 0.5], [0.5, 0.25, 0.25]])
 
@@ -16,7 +17,7 @@ P = np.array([[0.7, 0.2, 0.1], [0.1, 0.8, 0.1], [0.2, 0.3, 0.5], [0.5, 0.25, 0.2
 def read(tmp_path):
     def write_and_read(**arrays):
         np.savez(tmp_path / "split.npz", **arrays)
-        return read_array_file(tmp_path / "split.npz")
+        return read_data(tmp_path / "split.npz", ColumnRoles())
 
     return write_and_read
 

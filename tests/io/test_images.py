@@ -10,7 +10,7 @@ from PIL import Image
 
 from alice_viz import InputError
 from alice_viz.data import limits
-from alice_viz.io.images import decode_image
+from alice_viz.io.images import confined_to, decode_image
 from alice_viz.io.named_datasets import dataset_named
 from alice_viz.io.reading import read_data
 from alice_viz.io.roles import ColumnRoles
@@ -40,7 +40,7 @@ def write(path, files):
 
 
 def levels(rows):
-    return [rows.pictures.image(row).convert("L").getpixel((0, 0)) for row in range(len(rows))]
+    return [rows.images.image(row).convert("L").getpixel((0, 0)) for row in range(len(rows))]
 
 
 @pytest.fixture(params=["images", "images.zip"])
@@ -85,8 +85,8 @@ def test_a_folder_a_class_with_mixed_sizes(place):
     assert rows.labels.tolist() == ["chât", "dog", "dog"]
     assert rows.ids.tolist() == ["chât/a.png", "dog/b.PNG", "dog/deep/c.png"]
     assert levels(rows) == [10, 20, 30]
-    assert rows.pictures.image(2).size == (300, 150)
-    assert rows.pictures.thumbnails.shape == (3, 48, 96, 3)
+    assert rows.images.image(2).size == (300, 150)
+    assert rows.images.thumbnails.shape == (3, 48, 96, 3)
     assert rows.notes == ()
 
 
@@ -146,7 +146,8 @@ def test_a_table_of_paths(tmp_path):
 
 def test_paths_stay_inside_the_root(tmp_path):
     write(tmp_path, {"up.png": grey(9), "in/a.png": grey(1), "in/table.csv": b"file,label\na.png,x\n../up.png,y\n"})
-    rows = read_data(tmp_path / "in" / "table.csv", ColumnRoles(root=tmp_path / "in"))
+    with confined_to(tmp_path / "in"):
+        rows = read_data(tmp_path / "in" / "table.csv", ColumnRoles())
     assert levels(rows) == [1]
     assert "../up.png (outside the folder" in rows.notes[0]
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from alice_viz import analyze, load_run
-from alice_viz.cli import scoring
+from alice_viz.cli import score
 from alice_viz.pipeline import passes
 from tests.examples import animals
 
@@ -120,6 +120,7 @@ def test_a_cluster_gives_the_scores_of_one_process(cli, run, sharded, cluster, t
         np.testing.assert_allclose(found["competence"], run.score(method=method)["competence"], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_killing_a_worker_midway_loses_and_repeats_no_row(cli, cluster, tmp_path, monkeypatch):
     """The model's passes go to the workers too."""
     monkeypatch.setattr(passes, "BLOCK_ROWS", 100)
@@ -128,7 +129,7 @@ def test_killing_a_worker_midway_loses_and_repeats_no_row(cli, cluster, tmp_path
     assert cli("analyze", *words, "--model", "fit:logistic", *on_cluster, "--out", run)[0] == 0
     assert "model_pass" in tasks_done(cluster)
     new = animals(3000, 1).assign(id=lambda frame: frame.index.astype(str))
-    real, killed = scoring.shard_scores, []
+    real, killed = score.shard_scores, []
 
     def with_a_death(*arguments):
         for number, table in enumerate(real(*arguments)):
@@ -137,7 +138,7 @@ def test_killing_a_worker_midway_loses_and_repeats_no_row(cli, cluster, tmp_path
                 os.kill(killed[0], signal.SIGKILL)
             yield table
 
-    monkeypatch.setattr(scoring, "shard_scores", with_a_death)
+    monkeypatch.setattr(score, "shard_scores", with_a_death)
     code, _, err = cli("score", run, write_parquet(tmp_path / "new", new, 30), *on_cluster, "--out", tmp_path / "s.csv")
     assert (code, len(killed)) == (0, 1), err
     found = pd.read_csv(tmp_path / "s.csv")

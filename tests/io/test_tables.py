@@ -15,6 +15,7 @@ from alice_viz.data import limits
 from alice_viz.data.columns import column_key
 from alice_viz.io.reading import read_data
 from alice_viz.io.roles import ColumnRoles
+from alice_viz.io.text_file import decode
 
 HEADER = ["body mass", "legs", "town", "label"]
 ROWS = [
@@ -257,3 +258,11 @@ def test_bad_input_is_one_line_and_exit_2(tmp_path, cli):
     assert (code, out) == (2, "")
     assert err.splitlines()[-1].startswith(f"error: {tmp_path / 'table.csv'}: Column 'x' has '1,234' on line 2")
     assert not (tmp_path / "r").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("word", ["½", "ÉÈÊ", "±0.1", "5 €", "“hi”", "µg", "Ærø"])
+def test_a_few_odd_letters_are_read_in_their_own_encoding(word, encoding):
+    for plain_rows in (0, 3, 2000):
+        written = "name;label\n" + "a;0.125\r\n" * plain_rows + f"{word};1\r\n"
+        assert decode(written.encode(encoding), []) == written

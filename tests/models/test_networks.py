@@ -12,8 +12,8 @@ from PIL import Image
 from safetensors.torch import save_file
 
 import alice_viz
+from alice_viz.models.adapters import load_model
 from alice_viz.models.base import ModelOptions
-from alice_viz.models.loading import load_model
 from tests.examples import CLASSES, NUMBERS, accuracy, animals, image_folder, pictures
 
 DIFFERENT = "is not the model that the run was made with"

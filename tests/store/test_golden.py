@@ -5,9 +5,11 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from alice_viz import load_run
+from alice_viz import InputError, load_run
+from alice_viz.experiments.results import read_result
 from tests.store.make_golden import RUNS, answers
 
 GOLDEN = Path(__file__).parent / "golden"
@@ -49,6 +51,38 @@ def test_a_run_of_format_1_gives_its_stored_answers(format_1, name):
     assert_gives_its_answers(format_1 / name)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", ["forest", "notes"])
+def test_a_run_of_format_2_gives_its_stored_answers(name, tmp_path):
+    assert_gives_its_answers(unpacked("format-2", tmp_path) / name)
+
+
+def test_a_run_of_format_1_that_is_saved_again_is_whole_in_format_2(format_1, tmp_path):
+    folder = shutil.copytree(format_1 / "notes", tmp_path / "notes", ignore=shutil.ignore_patterns("run"))
+    load_run(format_1 / "notes" / "run").save(folder / "run")
+    assert json.loads((folder / "run" / "manifest.json").read_text())["format_version"] == 2
+    notes = [json.loads((place / "run" / "notes.json").read_bytes()) for place in (folder, format_1 / "notes")]
+    assert notes[0] == notes[1]
+    assert_gives_its_answers(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda manifest: manifest.pop("checks"), "missing required field `checks`"),
+        (lambda manifest: manifest["classes"].reverse(), "classes in its manifest are not those of its rows"),
+        (lambda manifest: manifest["recipes"].update(paper=99), "recipe 99 of the method 'paper'"),
+    ],
+)
+def test_a_changed_manifest_of_format_1_is_refused(format_1, tmp_path, change, words):
+    run = shutil.copytree(format_1 / "outputs" / "run", tmp_path / "run")
+    manifest = json.loads((run / "manifest.json").read_text())
+    change(manifest)
+    (run / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match=words):
+        load_run(run)
+
+
 def test_a_run_of_recipe_1_opens_with_its_scores(tmp_path):
     unpacked("format-1-recipe-1", tmp_path)
     run, expected = load_run(tmp_path / "run"), json.loads((tmp_path / "scores.json").read_text())
@@ -64,3 +98,10 @@ def test_a_comparison_of_format_1_gives_its_stored_answer(cli, tmp_path):
     folder = unpacked("results-1", tmp_path) / "results"
     found = json.loads(cli("compare", folder / "comparison.json", "--json")[1])
     assert_same(found, json.loads((folder / "answers.json").read_text()))
+
+
+def test_an_experiments_result_of_format_1_opens_with_its_figures(tmp_path):
+    path = unpacked("results-1", tmp_path) / "results" / "overlap.csv"
+    result = read_result(path)
+    assert (result.origin.experiment, result.origin.trials) == ("overlap", 1)
+    np.testing.assert_array_equal(result.table["mean"], pd.read_csv(path)["mean"])

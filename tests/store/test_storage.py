@@ -1,10 +1,12 @@
 """Stored runs and the cache: whole after a move, a crash or a full disk."""
 
+import dataclasses
 import errno
 import json
 import shutil
 import subprocess
 import sys
+from dataclasses import field, fields
 
 import numpy as np
 import pandas as pd
@@ -13,15 +15,21 @@ import pytest
 from alice_viz import InputError, analyze, load_run
 from alice_viz.competence import probe
 from alice_viz.execution import cache
+from alice_viz.store import storage
 
 
 def small_run(world, seed=3):
     return analyze(world.split(300, seed=1), world.split(1200, seed=2), world.split(60, seed=seed))
 
 
+@pytest.fixture(scope="module")
+def original(world):
+    return small_run(world)
+
+
 @pytest.fixture
-def stored(world, tmp_path):
-    small_run(world).save(tmp_path / "run")
+def stored(original, tmp_path):
+    storage.save(original._record, tmp_path / "run")
     return tmp_path / "run"
 
 
@@ -115,6 +123,7 @@ run.save(sys.argv[2], overwrite=True)
 """
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_step_leaves_the_old_run_or_the_new_one(world, stored, tmp_path):
     small_run(world, seed=4).save(tmp_path / "new")
     runs, seen = [load_run(path).score() for path in (stored, tmp_path / "new")], []
@@ -174,3 +183,68 @@ def test_two_analyses_at_once_share_the_cache(world, fits, tmp_path):
     assert not fits
     for name in "ab":
         np.testing.assert_allclose(load_run(tmp_path / name).score()["competence"], again["competence"], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda manifest: manifest.pop("rows"), "missing required field `rows`"),
+        (lambda manifest: manifest["options"].pop("seed"), "missing required field `seed`"),
+        (lambda manifest: manifest["classes"].reverse(), "has changed since it was written"),
+        (lambda manifest: manifest["splits"]["test"]["layers"].reverse(), "has changed since it was written"),
+        (lambda manifest: manifest.update(unseen=False), "has changed since it was written"),
+        (lambda manifest: manifest.pop("checksum"), "has changed since it was written"),
+    ],
+)
+def test_a_changed_manifest_is_refused(stored, change, words):
+    manifest = json.loads((stored / "manifest.json").read_text())
+    change(manifest)
+    (stored / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match=words):
+        load_run(stored)
+
+
+def test_a_manifest_with_other_spacing_is_the_same(stored):
+    before = load_run(stored).score()
+    edit_manifest(stored)
+    assert load_run(stored).score().equals(before)
+
+
+def with_one_more_field(value):
+    """The value as it would be if every dataclass in it had a new field with a default."""
+    if isinstance(value, tuple):
+        return tuple(map(with_one_more_field, value))
+    if isinstance(value, dict):
+        return {key: with_one_more_field(item) for key, item in value.items()}
+    if not dataclasses.is_dataclass(value):
+        return value
+    added = [("added", np.ndarray, field(default_factory=lambda: np.ones(3)))]
+    kind = dataclasses.make_dataclass(type(value).__name__, added, bases=(type(value),), frozen=True, kw_only=True)
+    return kind(**{each.name: with_one_more_field(getattr(value, each.name)) for each in fields(value)})
+
+
+def test_a_new_field_on_every_fitted_class_changes_nothing_on_disk(stored, tmp_path):
+    def content(run):
+        manifest = json.loads((run / "manifest.json").read_text())
+        files = {file.name: file.read_bytes() for file in (run / manifest["data"]).iterdir()}
+        return files, manifest | {"data": None, "checksum": None}
+
+    changed = with_one_more_field(storage.load(stored))
+    assert changed.results.scorer.methods["paper"].probes[0].added.sum() == 3
+    storage.save(changed, tmp_path / "again")
+    assert content(tmp_path / "again") == content(stored)
+
+
+def test_a_run_names_its_inputs_and_none_of_their_folders(tmp_path):
+    folder = tmp_path / "private-folder"
+    folder.mkdir()
+    (folder / "net.py").write_text(
+        "from sklearn.naive_bayes import GaussianNB\n"
+        "def make(): return GaussianNB().fit([[0], [1], [3], [4]], ['no', 'no', 'yes', 'yes'])"
+    )
+    for name, x in zip("ab", np.random.default_rng(0).uniform(0, 4, (2, 200)), strict=True):
+        pd.DataFrame({"x": x, "label": np.where(x > 2.2, "yes", "no")}).to_csv(folder / f"{name}.csv", index=False)
+    analyze(folder / "a.csv", folder / "b.csv", model=f"{folder}/net.py:make", out=tmp_path / "run")
+    manifest = (tmp_path / "run" / "manifest.json").read_text()
+    assert "private-folder" not in manifest
+    assert all(name in manifest for name in ('"a.csv"', '"b.csv"', '"net.py:make"'))

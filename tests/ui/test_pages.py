@@ -1,22 +1,18 @@
 """Every page on runs that lack something, without a browser. Each figure must be valid Plotly."""
 
-import json
 import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
-from plotly.graph_objects import Figure
-from streamlit.testing.v1 import AppTest
 
 from alice_viz import analyze
 from alice_viz.resources import PAGES
 from alice_viz.text import chart_text, markdown, percent, spreadsheet_cell
-from alice_viz.ui import components, server, shell
+from alice_viz.ui import server
 from alice_viz.ui.hosting import HOSTING
+from tests.pages import PAGE_NAMES, show_page
 from tests.synthetic import World, as_split
-
-NAMES = [name for pages in shell.SECTIONS.values() for name in pages]
 
 
 def without(*starts):
@@ -48,31 +44,8 @@ def stored(tmp_path_factory):
 
 
 @pytest.fixture
-def show(stored, monkeypatch):
-    """Runs a page, and returns it with the data of its browser views."""
-
-    def entry():
-        from alice_viz.ui.shell import main
-
-        main()
-
-    def run(name, page, **query):
-        views = {}
-        monkeypatch.setattr(HOSTING, "runs", [stored / name])
-        monkeypatch.setattr(components, "view", lambda kind, key, data, listener=None: views.update({key: data}))
-        monkeypatch.setattr(shell, "HOME", page)
-        app = AppTest.from_function(entry, default_timeout=120)
-        app.query_params.update(query)
-        app.run()
-        assert not app.exception, app.exception[0].stack_trace
-        assert not app.error
-        for data in views.values():
-            json.dumps(data, allow_nan=False)
-            if "figure" in data:
-                Figure(data["figure"])
-        return app, views
-
-    return run
+def show(stored):
+    return lambda name, page, **query: show_page(stored / name, page, **query)
 
 
 def words(app):
@@ -81,7 +54,7 @@ def words(app):
     )
 
 
-@pytest.mark.parametrize("page", NAMES)
+@pytest.mark.parametrize("page", PAGE_NAMES)
 @pytest.mark.parametrize("name", RUNS)
 def test_each_page_opens_with_an_answer_and_shows_no_nan(show, name, page):
     error = "cross-entropy" if name in ("plain", "one test row", "no test labels") else "zero-one"
@@ -92,7 +65,7 @@ def test_each_page_opens_with_an_answer_and_shows_no_nan(show, name, page):
 
 
 def test_every_page_is_in_the_sidebar():
-    assert sorted(name.lower() for name in NAMES) == sorted(path.stem for path in PAGES.glob("*.py"))
+    assert sorted(name.lower() for name in PAGE_NAMES) == sorted(path.stem for path in PAGES.glob("*.py"))
 
 
 def test_without_test_labels_the_validation_rows_stand_in_and_it_says_so(show):

@@ -19,6 +19,6 @@ def test_the_worker_lays_classes_out_apart_and_the_result_is_cached():
     assert umap_job.layout_job(path, layer) is job
     while job.running:
         time.sleep(0.2)
-    assert job.succeeded, job.latest
+    assert job.succeeded, job.error
     points = umap_job.finished_layout(path)
     assert KNeighborsClassifier().fit(points[:150], labels[:150]).score(points[150:], labels[150:]) > 0.99

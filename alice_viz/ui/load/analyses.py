@@ -1,20 +1,17 @@
 """The analysis that the Load page starts."""
 
+import shlex
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
-from alice_viz.execution.jobs import Job
 from alice_viz.resources import PAGES
 from alice_viz.store import storage
 from alice_viz.text import markdown
-from alice_viz.ui import tasks, url, workspace
-from alice_viz.ui.hosting import HOSTING
-from alice_viz.ui.load.files import safe_name, session_folder
-
-_STEPS = ("Reading", "Training", "Running", "Fitting layer", "Fitting all", "Scoring", "Drawing", "Storing")
-
+from alice_viz.ui import background, tasks, url, workspace
+from alice_viz.ui.load.files import image_root, safe_name, session_folder
 
 _TASK = "analysis"
 
@@ -31,12 +28,25 @@ def free_name(name: str) -> str:
     )
 
 
-def start(arguments: list[str], name: str, *, from_folder: bool = False) -> None:
-    """Run `alice-viz analyze` itself, one at a time."""
+def start(keywords: dict[str, Any], name: str, *, from_folder: bool = False) -> None:
+    """Call `analyze` with these keywords, one analysis at a time."""
     out = workspace.library() / free_name(name)
-    root = HOSTING.folder if from_folder else session_folder()
-    command = ["analyze", *arguments, "--out", str(out)]
-    tasks.start(_TASK, f"Analysing {out.name}", out, "alice_viz", command, folder=session_folder(), root=root)
+    call = {"root": image_root(from_folder=from_folder), "keywords": keywords | {"out": out}}
+    tasks.start(_TASK, f"Analysing {out.name}", out, background.analyze, call, session_folder())
+
+
+def command_line(keywords: dict[str, Any]) -> str:
+    """The command that does the same, written so that a value cannot be taken for an option."""
+    words = ["alice-viz", "analyze"]
+    for name, value in keywords.items():
+        option = f"--{name.replace('_', '-')}"
+        if value is True:
+            words.append(option)
+        elif value:
+            texts = [str(item) for item in value] if isinstance(value, list) else [str(value)]
+            has_dash = any(text.startswith("-") for text in texts)
+            words += [f"{option}={text}" for text in texts] if has_dash else [option, *texts]
+    return shlex.join(words)
 
 
 def open_run(path: Path) -> None:
@@ -48,7 +58,7 @@ def open_run(path: Path) -> None:
 
 def status() -> None:
     """Progress and a way to cancel, or how the latest analysis ended."""
-    done = tasks.watch(_TASK, cancelled="Nothing was stored.", reached=_reached, tidy=storage.remove_unfinished)
+    done = tasks.watch(_TASK, cancelled="Nothing was stored.", tidy=storage.remove_unfinished)
     if done is None or not storage.is_run(done.out):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -56,12 +66,5 @@ def status() -> None:
         if st.button("Open its map", type="primary"):
             tasks.forget(_TASK)
             open_run(done.out)
-    for line in done.job.lines:
-        if line.startswith("warning: "):
-            st.caption(f":material/warning: {markdown(line.removeprefix('warning: '))}")
-
-
-def _reached(job: Job) -> tuple[float, str]:
-    steps = [(index, line) for line in job.lines for index, step in enumerate(_STEPS) if line.startswith(step)]
-    done, words = steps[-1] if steps else (0, "Starting")
-    return (done + (job.share or 0)) / len(_STEPS), words
+    for warning in done.job.warnings:
+        st.caption(f":material/warning: {markdown(warning)}")

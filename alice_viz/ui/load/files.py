@@ -28,6 +28,11 @@ def session_folder() -> Path:
     return st.session_state["upload_folder"]
 
 
+def image_root(*, from_folder: bool) -> Path | None:
+    """The folder that the image paths in a chosen table must stay inside."""
+    return HOSTING.folder if from_folder else session_folder()
+
+
 def safe_name(name: str) -> str:
     """A name that is no path, no option and no other form of `--model`."""
     return re.sub(r"[^\w.-]+", "-", name)[-100:].strip(".-") or "unnamed"

@@ -13,11 +13,12 @@ import streamlit as st
 
 from alice_viz.data.labels import UNKNOWN, class_names, match
 from alice_viz.exceptions import InputError
+from alice_viz.execution.jobs import Job
 from alice_viz.models.trained import FITS
 from alice_viz.text import counted, listed, markdown
-from alice_viz.ui.load.data import Data, option
+from alice_viz.ui import background
+from alice_viz.ui.load.data import Data
 from alice_viz.ui.load.files import choose_file, session_folder
-from alice_viz.ui.worker import describe_model
 
 _OWN, _FIT, _VISION, _HUB, _SKOPS = (
     "Its outputs are in the data",
@@ -26,16 +27,7 @@ _OWN, _FIT, _VISION, _HUB, _SKOPS = (
     "Hugging Face",
     "skops file",
 )
-_FITS = (
-    "Logistic regression",
-    "Random forest",
-    "Gradient boosting",
-    "Support vector machine",
-    "Multilayer perceptron",
-    "Small convolutional network",
-    "Bayesian softmax",
-    "Bayesian softmax with temperatures",
-)
+
 _ARCHITECTURES = (
     "resnet18",
     "resnet34",
@@ -49,22 +41,20 @@ _ARCHITECTURES = (
 )
 
 
-def model_step(data: Data) -> list[str] | None:
-    """The model's arguments, or None until it is complete."""
+def model_step(data: Data) -> dict[str, Any] | None:
+    """The model's keywords for `analyze`, or None until it is complete."""
     forms = [*([_OWN] if data.outputs else []), _FIT, _VISION, _HUB, _SKOPS]
     form = st.segmented_control(
         "What kind of model?", forms, default=forms[0], required=True, label_visibility="collapsed"
     )
     if form == _OWN:
-        return _matching(data, list(data.outputs)) if len(data.outputs) > 1 else []
+        return {"classes": _matching(data, list(data.outputs))} if len(data.outputs) > 1 else {}
     if form == _FIT:
-        usual = FITS.index("cnn" if data.images else "forest")
-        kind = st.selectbox(
-            "Model", FITS, index=usual, format_func=dict(zip(FITS, _FITS, strict=True)).__getitem__, width=320
-        )
+        usual = list(FITS).index("cnn" if data.images else "forest")
+        kind = st.selectbox("Model", list(FITS), index=usual, format_func=FITS.__getitem__, width=320)
         if counts := [f"{name or 'no label'} ({count:,})" for name, count in data.labels.most_common()]:
             st.caption(markdown(f"Classes: {listed(counts)}."))
-        return ["--model", f"fit:{kind}"]
+        return {"model": f"fit:{kind}"}
 
     weights = size = None
     if form == _VISION:
@@ -104,13 +94,7 @@ def model_step(data: Data) -> list[str] | None:
         about = _described(spec, weights, size, session_folder(), str(written))
     if about["preprocessing"]:
         st.caption(markdown(f"Preprocessing: {about['preprocessing']}."))
-    return [
-        "--model",
-        spec,
-        *option("--weights", [weights]),
-        *option("--image-size", [size]),
-        *_matching(data, about["classes"]),
-    ]
+    return {"model": spec, "weights": weights, "image_size": size, "classes": _matching(data, about["classes"])}
 
 
 def _hub_model(data: Data) -> str | None:
@@ -125,22 +109,22 @@ def _hub_model(data: Data) -> str | None:
 
 @st.cache_resource(max_entries=8, show_spinner=False)
 def _described(spec: str, weights: str | None, size: int | None, folder: Path, written: str) -> dict[str, Any]:
-    return describe_model(spec, weights, size, folder)
+    return Job(background.describe_model, {"spec": spec, "weights": weights, "image_size": size}, folder=folder).wait()
 
 
-def _matching(data: Data, named: list[str] | None) -> list[str]:
+def _matching(data: Data, named: list[str] | None) -> list[str] | str | None:
     """Show how the labels fall on the model's outputs, and let the user rename those."""
     labels = [name for name in data.labels if name]
     if named is None or named == list(class_names(None, len(named))):
         if not labels or all(name.lstrip("-").isdecimal() for name in labels):
-            return []
+            return None
         order = st.multiselect(
             "The classes, in the order of the model's outputs",
             labels[:1000],
             placeholder="Match them by the model's predictions",
             help="The model does not name its outputs. Choose every class in order, or leave this empty.",
         )
-        return _classes(order) if len(order) > 1 else []
+        return _classes(order) if len(order) > 1 else None
     with st.expander("The model's classes: rename one to match your labels"):
         outputs = pd.DataFrame({"The model's name": named, "Your label": named})
         edited = st.data_editor(
@@ -166,11 +150,12 @@ def _matching(data: Data, named: list[str] | None) -> list[str]:
                 markdown(f"No class of the model, so always a failure: {listed(unknown)}."),
                 icon=":material/warning:",
             )
-    return [] if names == named else _classes(names)
+    return None if names == named else _classes(names)
 
 
-def _classes(names: list[str]) -> list[str]:
+def _classes(names: list[str]) -> list[str] | str:
+    """A file stands for names that would not fit in the command that the page shows."""
     if len(names) <= 30 and not any(name.startswith("-") for name in names):
-        return ["--classes", *names]
+        return names
     (session_folder() / "classes.txt").write_text("\n".join(names), encoding="utf-8")
-    return ["--classes", "classes.txt"]
+    return "classes.txt"

@@ -1,15 +1,17 @@
-"""`compare`."""
+"""`alice-viz compare`."""
 
 import logging
 import math
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from alice_viz.cli.shared import check_output, in_columns, print_json
+from alice_viz.cli import options
+from alice_viz.cli.output import check_output, in_columns, print_json
+from alice_viz.comparison.candidates import candidates
 from alice_viz.comparison.outcome import (
     Comparison,
     about,
@@ -20,9 +22,11 @@ from alice_viz.comparison.outcome import (
     write_comparison,
 )
 from alice_viz.comparison.stored_runs import side_by_side
+from alice_viz.comparison.study import SPLITS, TEST_SHARE, study_of_file
 from alice_viz.competence.settings import DEFAULT_CONFIDENCE, warn_of_idle_options
 from alice_viz.exceptions import InputError
 from alice_viz.execution.files import write_file
+from alice_viz.io.roles import ColumnRoles
 from alice_viz.report.comparison_report import runs_report, table_report
 from alice_viz.report.sections import MOST_REGIONS, run_cells, summary_cells
 from alice_viz.store import storage
@@ -37,7 +41,39 @@ _OF_RUNS = (*_SETTINGS, "risk", "confidence")
 logger = logging.getLogger(__name__)
 
 
-def compare(arguments: Namespace) -> None:
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", type=Path, metavar="TABLE | RUN", help="a table, two or more runs, or a file from --out"
+    )
+    parser.add_argument("--json", action="store_true", help="write JSON")
+    parser.add_argument("--report", type=Path, metavar="F", help="also write an .html report")
+    options.add_output(parser, "keep a table's comparison in a .json file, for the Compare page")
+    models = parser.add_argument_group("models on a table")
+    models.add_argument(
+        "--model",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="M",
+        help="fit:NAME, or FILE.py:FUNCTION or a file with a scikit-learn classifier; a fit: name that is repeated "
+        "gets another seed",
+    )
+    models.add_argument("--allow-pickle", action="store_true", help="load .pkl or .joblib files, which runs their code")
+    models.add_argument("--splits", type=options.at_least(2), metavar="N", help="default: 50")
+    models.add_argument("--test-share", type=float, metavar="S", help="default: 0.3")
+    models.add_argument("--seed", type=options.at_least(0), metavar="N", help="default: 0")
+    models.add_argument("--group", metavar="COLUMN", help="keep rows with the same value together")
+    models.add_argument("--prior-scale", type=float, metavar="S", help="of the Bayesian weights (default: 2.5)")
+    models.add_argument("--temperature-scale", type=float, metavar="S", help="of their log β (default: 0.5)")
+    models.add_argument(
+        "--weights", nargs="+", metavar="MEASURE=W", help="what counts in the recommendation, such as accuracy=3 sce=1"
+    )
+    options.add_columns(parser)
+    runs = options.add_settings(parser.add_argument_group("stored runs"))
+    runs.add_argument("--risk", type=float, metavar="A", help="at which coverage is certified (default: 0.02)")
+
+
+def run(arguments: Namespace) -> None:
     paths = arguments.inputs
     if arguments.report:
         check_output(arguments.report, (".html", ".htm"), overwrite=arguments.overwrite)
@@ -55,8 +91,8 @@ def compare(arguments: Namespace) -> None:
         _show(_table(arguments), weights, arguments)
 
 
-def _warn_of_idle(arguments: Namespace, options: Sequence[str], where: str) -> None:
-    for name in options:
+def _warn_of_idle(arguments: Namespace, names: Sequence[str], where: str) -> None:
+    for name in names:
         if getattr(arguments, name) not in (None, []):
             logger.warning("--%s has no effect %s.", name.replace("_", "-"), where)
 
@@ -66,26 +102,15 @@ def _weights(given: list[str] | None) -> dict[str, float] | None:
 
 
 def _table(arguments: Namespace) -> Comparison:
-    from alice_viz.comparison.candidates import candidates
-    from alice_viz.comparison.study import SPLITS, TEST_SHARE, Study
-    from alice_viz.data.columns import find_column
-    from alice_viz.data.dataset import Dataset
-    from alice_viz.io.reading import read_data
-    from alice_viz.io.roles import ColumnRoles
-
     if arguments.out:
         check_output(arguments.out, (".json",), overwrite=arguments.overwrite)
     priors = {name: getattr(arguments, name) for name in _PRIORS if getattr(arguments, name) is not None}
     models = candidates(arguments.model, priors=priors, allow_pickle=arguments.allow_pickle)
     if not any(spec.startswith("fit:bayes") for spec in arguments.model):
         _warn_of_idle(arguments, _PRIORS, "without fit:bayes or fit:bayes-temperatures")
-    group, path = arguments.group, arguments.inputs[0]
-    columns = (tuple(arguments.input), tuple(arguments.ignore), (group,) if group else ())
-    rows = read_data(path, ColumnRoles(arguments.target, arguments.id, *columns, own_outputs=False), training=True)
-    if not isinstance(rows, Dataset):
-        raise InputError(f"{path} holds a model's outputs, and no columns to learn from. Analyse it, and compare runs.")
+    roles = ColumnRoles(arguments.target, arguments.id, tuple(arguments.input), tuple(arguments.ignore))
     share = TEST_SHARE if arguments.test_share is None else arguments.test_share
-    study = Study(rows, models, share, group and (find_column(rows.columns, [group]) or group))
+    study = study_of_file(arguments.inputs[0], roles, models, share, arguments.group)
     comparison = study.run(arguments.splits or SPLITS, arguments.seed or 0)
     if arguments.out:
         write_comparison(comparison, arguments.out)

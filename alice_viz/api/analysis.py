@@ -1,0 +1,164 @@
+"""`analyze`, which the command and the Load page call too."""
+
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from alice_viz.api.arguments import channel_values, class_list, column_name, column_names, layer_names
+from alice_viz.api.run import Run
+from alice_viz.competence.training import DensityOptions
+from alice_viz.data.holdout import HoldoutRules
+from alice_viz.exceptions import InputError
+from alice_viz.execution.cache import cached, no_memo
+from alice_viz.execution.cluster import connected
+from alice_viz.execution.progress import Progress, part, report, reporting
+from alice_viz.io.roles import ColumnRoles
+from alice_viz.models.adapters import model_text
+from alice_viz.models.base import ModelOptions
+from alice_viz.pipeline.request import ROLES, Request, analyze_request
+from alice_viz.store import storage
+from alice_viz.tables.health import failed_checks
+
+logger = logging.getLogger(__name__)
+
+
+def analyze(
+    train: Any,
+    validation: Any = None,
+    test: Any = None,
+    *,
+    model: Any = None,
+    layers: str | Sequence[str] | None = None,
+    classes: Sequence[Any] | str | os.PathLike[str] | None = None,
+    unseen: bool = False,
+    seed: int = 0,
+    group: str | None = None,
+    time: str | None = None,
+    covariance: str = "tied",
+    cdf: str = "all",
+    progress: bool | Progress = True,
+    target: str | None = None,
+    id: str | None = None,
+    input: str | Sequence[str] | None = None,
+    ignore: str | Sequence[str] | None = None,
+    weights: str | os.PathLike[str] | None = None,
+    image_size: int | None = None,
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    allow_pickle: bool = False,
+    scheduler: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    cache: bool = True,
+) -> Run:
+    """Fit every method at every layer, and score the test rows.
+
+    Each option of `alice-viz analyze` is a keyword of the same name.
+
+    Parameters
+    ----------
+    train : path, data frame, Split, pair (inputs, labels), torch Dataset or DataLoader
+        The labelled rows that the model was trained on. A path leads to a table, an array file, a folder or zip of
+        images or a folder of shards, or is a dataset's name such as "cifar10".
+    validation : as ``train``, optional
+        Labelled rows that the model has not seen. By default they are held out.
+    test : as ``train``, optional
+        The rows to look at, with or without labels. By default they are held out.
+    model : torch module, fitted scikit-learn classifier or str, optional
+        The text is that of ``--model``: "fit:forest", "hf:NAME", "torchvision:NAME", "FILE.py:FUNCTION" or an
+        estimator's file. Leave it out where the data holds the model's outputs.
+    layers : str or sequence of str, optional
+        The layers to fit. By default a few through the model.
+    classes : sequence, str or path, optional
+        The names of the model's outputs in order: a list, a text with commas, or a file with one on each line.
+    unseen : bool
+        States that the model has not seen the rows of ``train``, where they are the only labelled ones.
+    seed : int
+        Decides which rows are held out, and seeds a "fit:" model.
+    group : str, optional
+        A column. Rows with the same value in it are held out together.
+    time : str, optional
+        A column. The latest rows by it are held out.
+    covariance : {"tied", "per-class"}
+        Of the class Gaussians in the paper's method.
+    cdf : {"all", "own-class"}
+        The training rows in each of that method's distributions of distance. "all" is as published.
+    progress : bool or callable
+        Whether a terminal shows bars for long steps. A function is also called as ``progress(step, share)``, with
+        the current step in words and the share of the work that is done, which never falls and ends at 1.
+    target : str, optional
+        A table's column of labels. By default one called label, target, class or y.
+    id : str, optional
+        Its column of row names. By default one called id.
+    input : str or sequence of str, optional
+        The columns that the model reads. By default all others.
+    ignore : str or sequence of str, optional
+        Columns that are shown and exported, but not read by the model.
+    weights : path, optional
+        A checkpoint for "torchvision:NAME".
+    image_size : int, optional
+        The side in pixels that images are resized to. By default as the architecture does.
+    mean : float or three floats, optional
+        Subtracted from images on a scale of 0 to 1.
+    std : float or three floats, optional
+        What they are then divided by.
+    allow_pickle : bool
+        Load a .pkl or .joblib model, which runs the code in it.
+    scheduler : str, optional
+        The address of a Dask cluster to do the work on.
+    out : path, optional
+        A folder to store the run in. It is checked before any work is done.
+    overwrite : bool
+        Replace a run that is there, and keep what people added to it.
+    cache : bool
+        Keep costly fits in the cache folder, and use those that are there. If false, nothing there is read or written.
+
+    Returns
+    -------
+    Run
+        The finished analysis.
+
+    Raises
+    ------
+    InputError
+        For bad input, with the cause and the remedy.
+
+    Examples
+    --------
+    >>> import alice_viz
+    >>> from sklearn.datasets import load_iris
+    >>> iris = load_iris(as_frame=True).frame
+    >>> alice_viz.analyze(iris, target="target", model="fit:forest")
+    Run(30 test rows, 3 classes, layers: input)
+    """
+    if train is None:
+        raise InputError("The training rows are missing. Give them as the first argument.")
+    if out is not None:
+        storage.check_destination(Path(out), overwrite=overwrite)
+    elif overwrite:
+        logger.warning("overwrite has no effect without out.")
+    checkpoint = None if weights is None else Path(weights)
+    request = Request(
+        sources={role: data for role, data in zip(ROLES, (train, validation, test), strict=True) if data is not None},
+        model=model_text(model),
+        options=ModelOptions(checkpoint, image_size, channel_values(mean), channel_values(std), allow_pickle),
+        roles=ColumnRoles(column_name(target), column_name(id), column_names(input), column_names(ignore)),
+        rules=HoldoutRules(seed, column_name(group), column_name(time)),
+        density=DensityOptions(covariance, cdf),
+        classes=class_list(classes),
+        layers=layer_names(layers),
+        unseen=unseen,
+        memo=cached if cache else no_memo,
+    )
+    with reporting(progress):
+        with connected(scheduler), part(0, 0.95):
+            record, used = analyze_request(request)
+        if out is not None:
+            report("Storing the run", 0.95)
+            record = storage.save(record, Path(out), overwrite=overwrite)
+        for check in failed_checks(record):
+            logger.warning('Health check "%s" failed. %s', check.name, check.detail)
+        report(share=1)
+    return Run(record, used)

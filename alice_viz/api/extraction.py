@@ -1,0 +1,91 @@
+"""`extract`: a model's pass over some data, kept as a Split."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from alice_viz.api.arguments import class_list, layer_names
+from alice_viz.data.checking import checked_columns, checked_ids
+from alice_viz.data.split import Split
+from alice_viz.exceptions import InputError
+from alice_viz.execution.progress import reporting
+from alice_viz.io.reading import is_path, read_data
+from alice_viz.io.roles import ColumnRoles
+from alice_viz.models.adapters import load_model
+from alice_viz.models.base import ModelOptions
+from alice_viz.pipeline.extraction import extract_split
+
+
+def extract(
+    model: Any,
+    data: Any,
+    labels: Any = None,
+    *,
+    layers: str | Sequence[str] | None = None,
+    classes: Sequence[Any] | None = None,
+    ids: Any = None,
+    meta: Mapping[str, Any] | None = None,
+    device: str | None = None,
+    batch_size: int = 128,
+    progress: bool = True,
+) -> Split:
+    """Run a model over data once, and keep its outputs and pooled layers.
+
+    Parameters
+    ----------
+    model : torch module, or fitted scikit-learn classifier or pipeline
+        It is left as it was found.
+    data : Dataset, DataLoader, tensor, array or data frame
+        What the model takes.
+    labels : array-like of shape (n,), optional
+        Not needed where the Dataset or DataLoader yields them.
+    layers : str or sequence of str, optional
+        Names from ``model.named_modules()``, or "penultimate" for the input of the last weighted module. By default,
+        up to four layers spread through the network, and the penultimate one.
+    classes : sequence, optional
+        Names for the output's columns. By default the classifier's or the dataset's, or numbers.
+    ids : array-like of shape (n,), optional
+        The rows' names.
+    meta : mapping of str to array-like of shape (n,), optional
+        Columns to filter and group by.
+    device : str, optional
+        Where a network runs. By default CUDA or MPS where present.
+    batch_size : int
+        The rows that a network gets at once, unless a DataLoader decides that.
+    progress : bool
+        Whether a terminal shows a bar for a long pass.
+
+    Returns
+    -------
+    Split
+        The rows as the model saw them, for `analyze` or `Run.score`.
+
+    Examples
+    --------
+    >>> import alice_viz
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> alice_viz.extract(DecisionTreeClassifier().fit(X, y), X, y)
+    Split(150 rows, 3 classes, layers: input)
+    """
+    source = data if labels is None and is_path(data) else (data, labels)
+    with reporting(progress):
+        split = as_split(source, model, layers, classes, ModelOptions(device=device, batch_size=batch_size))
+    named = split.ids if ids is None else checked_ids(ids, len(split))
+    return replace(split, ids=named, meta=split.meta | checked_columns(meta, len(split)))
+
+
+def as_split(
+    source: Any, model: Any, layers: str | Sequence[str] | None, classes: Sequence[Any] | None, options: ModelOptions
+) -> Split:
+    """From a Split, an array file's path, or raw input, which may be a pair (inputs, labels), and a model."""
+    rows = read_data(source, ColumnRoles(own_outputs=False), native=not is_path(model))
+    if isinstance(rows, Split):
+        return rows
+    if model is None:
+        raise InputError(
+            "This is raw input, and there is no model to run on it. "
+            "Pass the model too, or give a Split or the path of an array file."
+        )
+    return extract_split(load_model(model, options), rows, layer_names(layers), class_list(classes))

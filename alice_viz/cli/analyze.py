@@ -1,0 +1,107 @@
+"""`alice-viz analyze`."""
+
+import shlex
+import signal
+import threading
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from alice_viz.api.analysis import analyze
+from alice_viz.api.run import run_record
+from alice_viz.cli import options
+from alice_viz.cli.console import StepLog
+from alice_viz.competence.training import CDFS, COVARIANCES
+from alice_viz.models.adapters import model_forms
+from alice_viz.pipeline.certificate import certificate_status
+from alice_viz.store.record import Record
+from alice_viz.tables.scores import verdict
+from alice_viz.text import listed
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--train", required=True, metavar="F", help="the rows that the model was trained on, with labels"
+    )
+    parser.add_argument("--validation", metavar="F", help="labelled rows that the model has not seen")
+    parser.add_argument("--test", metavar="F", help="the rows to look at; labels are optional")
+    parser.add_argument("--out", type=Path, required=True, metavar="RUN", help="the folder to store the run in")
+    parser.add_argument(
+        "--overwrite",
+        action="store_true",
+        help="replace a run that is there, and keep what people added to it",
+    )
+    model = options.add_model(parser, f"{model_forms()}; leave it out where the data holds the model's outputs")
+    options.add_images(model)
+    model.add_argument(
+        "--classes",
+        nargs="+",
+        metavar="NAME",
+        help="the outputs' names in order, or a file with one on each line",
+    )
+    model.add_argument(
+        "--layers", nargs="+", metavar="NAME", help="default: a few through the model; see `alice-viz layers`"
+    )
+    options.add_scheduler(parser)
+    options.add_columns(parser)
+    held = parser.add_argument_group("holding out missing splits")
+    held.add_argument("--unseen", action="store_true", help="state that the model has not seen the rows of --train")
+    held.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    held.add_argument("--group", metavar="COLUMN", help="keep rows with the same value together")
+    held.add_argument("--time", metavar="COLUMN", help="hold out the latest rows")
+    paper = parser.add_argument_group("options of the paper's method")
+    paper.add_argument("--covariance", choices=COVARIANCES, default="tied", help="default: tied")
+    paper.add_argument(
+        "--cdf",
+        choices=CDFS,
+        default="all",
+        help="the training rows in each CDF (default: all)",
+    )
+
+
+def run(arguments: Namespace) -> None:
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled analysis tidies up
+    classes, layers = arguments.classes, arguments.layers
+    analysis = analyze(
+        arguments.train,
+        arguments.validation,
+        arguments.test,
+        classes=classes[0] if classes and len(classes) == 1 else classes,
+        layers=layers and [name.strip() for text in layers for name in text.split(",") if name.strip()],
+        model=arguments.model,
+        weights=arguments.weights,
+        image_size=arguments.image_size,
+        mean=arguments.mean,
+        std=arguments.std,
+        allow_pickle=arguments.allow_pickle,
+        target=arguments.target,
+        id=arguments.id,
+        input=arguments.input,
+        ignore=arguments.ignore,
+        unseen=arguments.unseen,
+        seed=arguments.seed,
+        group=arguments.group,
+        time=arguments.time,
+        covariance=arguments.covariance,
+        cdf=arguments.cdf,
+        scheduler=arguments.scheduler,
+        out=arguments.out,
+        overwrite=arguments.overwrite,
+        progress=StepLog(),
+    )
+    _summarise(run_record(analysis), arguments.out)
+
+
+def _summarise(record: Record, path: Path) -> None:
+    assessment = record.on_test(record.settings())
+    rows = ", ".join(f"{count:,} {role}" for role, count in record.provenance.rows.items())
+    print(f"Stored {path}: {rows} rows. Classes: {listed(record.classes)}. Layers: {listed(record.layers)}.")
+    held_out = (record.validation, record.test)
+    right = sum(int((split.labels == split.predictions).sum()) for split in held_out)
+    total = sum(int((split.label_names != "").sum()) for split in held_out)
+    print(f"Accuracy on the labelled validation and test rows: {right / total:.2%} ({right:,} of {total:,}).")
+    print(verdict(assessment))
+    if not certificate_status(record, assessment.settings)[0]:
+        epsilon = assessment.settings.epsilon
+        print(f"That is at ε = {epsilon:.4g}, which is not certified. `alice-viz threshold` finds one.")
+    print(f"Open it with: alice-viz serve {shlex.quote(str(path))}")

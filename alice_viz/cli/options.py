@@ -1,0 +1,94 @@
+"""The options that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from alice_viz.competence.errors import ERRORS
+from alice_viz.competence.methods import DEFAULT_METHOD, METHODS, default_first
+
+_LISTING: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isascii() and text.isdecimal() and least <= int(text) < 2**31):
+            raise argparse.ArgumentTypeError(f"give a whole number of at least {least}, not {text!r}")
+        return int(text)
+
+    return parse
+
+
+def add_columns(parser: argparse.ArgumentParser) -> None:
+    table = parser.add_argument_group("columns of a table")
+    table.add_argument("--target", metavar="COLUMN", help="the label (default: one called label, target, class or y)")
+    table.add_argument("--id", metavar="COLUMN", help="the rows' names (default: one called id)")
+    table.add_argument("--input", **_LISTING, help="what the model reads (default: all other columns)")
+    table.add_argument("--ignore", **_LISTING, help="shown and exported, but not read by the model")
+
+
+def add_run(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", type=Path, metavar="RUN", help="a folder that `analyze` wrote")
+    shared = add_settings(parser.add_argument_group("settings", "A saved operating point replaces the defaults."))
+    shared.add_argument("--epsilon", type=float, metavar="E", help="trust threshold (default: 0.9)")
+
+
+def add_settings(shared: Any) -> Any:
+    shared.add_argument("--method", choices=default_first(METHODS), help=f"default: {DEFAULT_METHOD}")
+    shared.add_argument("--layer", metavar="NAME", help="default: all together, or the last for paper")
+    shared.add_argument("--error", choices=ERRORS, help="default: zero-one")
+    shared.add_argument(
+        "--delta",
+        type=float,
+        metavar="D",
+        help="error tolerance (default: 0.2 for cross-entropy, 0.1 / K for mse, else 0.5)",
+    )
+    shared.add_argument("--k", type=int, help="for top-k (default: 5, or K - 1 if that is less)")
+    shared.add_argument("--confidence", type=float, metavar="C", help="of a certificate (default: 0.9)")
+    return shared
+
+
+def add_model(parser: argparse.ArgumentParser, what: str, *, required: bool = False) -> Any:
+    group = parser.add_argument_group("the model")
+    group.add_argument("--model", metavar="M", required=required, help=what)
+    group.add_argument("--weights", type=Path, metavar="F", help="a checkpoint for torchvision:NAME")
+    group.add_argument(
+        "--allow-pickle", action="store_true", help="load a .pkl or .joblib model, which runs the code in it"
+    )
+    return group
+
+
+def add_model_again(parser: argparse.ArgumentParser) -> None:
+    add_model(parser, "the run's model again, for raw input; not needed for one that was trained here")
+
+
+def add_images(group: Any) -> None:
+    group.add_argument(
+        "--image-size",
+        type=int,
+        metavar="N",
+        help="resize images to N × N (default: as the architecture does)",
+    )
+    group.add_argument("--mean", type=float, nargs="+", metavar="X", help="subtracted from images on a scale of 0 to 1")
+    group.add_argument("--std", type=float, nargs="+", metavar="X", help="what they are then divided by")
+
+
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="do the work on this Dask cluster (docs/scale.md)")
+
+
+def add_risk(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--risk",
+        type=float,
+        required=True,
+        metavar="A",
+        help="most errors among trusted inputs, such as 0.02",
+    )
+    parser.add_argument("--json", action="store_true", help="write JSON")
+
+
+def add_output(parser: argparse.ArgumentParser, what: str, *, required: bool = False) -> None:
+    parser.add_argument("--out", type=Path, metavar="F", required=required, help=what)
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")

@@ -1,0 +1,75 @@
+"""`alice-viz score`."""
+
+import logging
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from alice_viz.cli import options
+from alice_viz.cli.output import check_output
+from alice_viz.cli.stored_run import model_again, new_splits, open_run
+from alice_viz.competence.settings import Settings
+from alice_viz.exceptions import InputError
+from alice_viz.execution.cluster import connected
+from alice_viz.execution.files import replacing
+from alice_viz.io.shard_folder import shard_files
+from alice_viz.pipeline.certificate import certificate_status
+from alice_viz.store.record import Record
+from alice_viz.tables.rows import score_table, write_csv, write_parquet
+from alice_viz.tables.shard_scores import shard_scores
+from alice_viz.text import counted, percent
+
+logger = logging.getLogger(__name__)
+
+
+def add_options(parser: ArgumentParser) -> None:
+    options.add_run(parser)
+    parser.add_argument("input", nargs="?", metavar="INPUT", help="the rows to score (default: the run's test rows)")
+    options.add_model_again(parser)
+    options.add_output(parser, "a .csv or .parquet file (default: CSV on standard output)")
+    options.add_scheduler(parser)
+
+
+def run(arguments: Namespace) -> None:
+    if arguments.out:
+        check_output(arguments.out, (".csv", ".parquet"), overwrite=arguments.overwrite)
+    record, settings, _ = open_run(arguments, idle=("confidence",))
+    certified, why = certificate_status(record, settings)
+    if record.notes.operating_point and not certified:
+        logger.warning("These trust decisions are not certified. %s", why)
+    for name in () if arguments.input else ("model", "scheduler"):
+        if getattr(arguments, name):
+            logger.warning("--%s has no effect without an INPUT: the test rows' scores are stored.", name)
+    rows = trusted = 0
+
+    def counting(tables: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        nonlocal rows, trusted
+        for table in tables:
+            rows, trusted = rows + len(table), trusted + int(table["trusted"].sum())
+            yield table
+
+    with connected(arguments.scheduler if arguments.input else None):
+        tables = counting(_score_tables(record, settings, arguments))
+        if arguments.out is None:
+            sys.stdout.flush()
+            write_csv(tables, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+            return
+        with replacing(arguments.out) as file:
+            (write_parquet if arguments.out.suffix.lower() == ".parquet" else write_csv)(tables, file)
+    at = f"at ε = {settings.epsilon:.4g}, which is {'' if certified else 'not '}certified"
+    logger.info("Wrote %s to %s; %s are trusted %s.", counted(rows, "row"), arguments.out, percent(trusted / rows), at)
+
+
+def _score_tables(record: Record, settings: Settings, arguments: Namespace) -> Iterable[pd.DataFrame]:
+    if not arguments.input:
+        return [score_table(record.on_test(settings))]
+    if shards := shard_files(folder := Path(arguments.input)):
+        out = arguments.out
+        if out and out.suffix.lower() == ".parquet" and out.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"{out} would be read as one more shard of {folder}. Write it outside that folder.")
+        return shard_scores(record, shards, settings, model_again(record, arguments))
+    return [score_table(record.on(new_splits(record, [arguments.input], arguments)[0], settings))]

@@ -1,0 +1,54 @@
+"""What a reader of files is. `readers.py` lists them."""
+
+import zipfile
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from alice_viz.data.dataset import Dataset
+from alice_viz.data.split import Split
+from alice_viz.io.table import Table
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What a file's format is told by: its first bytes and, for a whole zip, the names of its members."""
+
+    path: Path
+    start: bytes = b""
+    members: list[str] | None = None
+
+    @property
+    def ending(self) -> str:
+        return self.path.suffix.lower()
+
+    @staticmethod
+    def of(path: Path) -> "Signature":
+        if path.is_dir():
+            return Signature(path)
+        with path.open("rb") as file:
+            start = file.read(8)
+        try:
+            with zipfile.ZipFile(path) as archive:
+                return Signature(path, start, archive.namelist())
+        except (zipfile.BadZipFile, OSError, NotImplementedError, UnicodeDecodeError):
+            return Signature(path, start)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """``columns`` help to find a table's header. ``images`` asks for a file's images where it has outputs too."""
+
+    columns: Collection[str] = ()
+    images: bool = False
+
+
+@dataclass(frozen=True)
+class Reader:
+    """``read`` raises InputError for a damaged file. ``endings`` are what the Load page offers."""
+
+    name: str
+    endings: tuple[str, ...]
+    accepts: Callable[[Signature], bool]
+    read: Callable[[Signature, Wanted], Table | Dataset | Split]
+    reads_tables: bool = True
