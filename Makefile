@@ -8,10 +8,14 @@ SOURCES := pyproject.toml requirements.txt
 run: .venv/installed
 	$(BIN)/alice-viz $(ARGS)
 
-# A process for each core is quicker than threads inside the small fits. ARGS=-n0 runs the tests in one.
+# A process for each core is quicker than threads inside the small fits; ARGS=-n0 runs the tests in one.
+# They start Python a hundred times, so bytecode is kept.
+test: export OMP_NUM_THREADS = 1
+test: export OPENBLAS_NUM_THREADS = 1
+test: export PYTHONDONTWRITEBYTECODE =
 test: .venv/installed-dev
 	$(BIN)/python -m scripts.get_chromium
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -15,7 +15,8 @@ def from_apt() -> None:
         return
     apt = [*prefix, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
     subprocess.run([*apt, "update"], check=False)
-    subprocess.run([*apt, "install", "-y", "chromium", "fonts-dejavu-core"], stdout=subprocess.DEVNULL, check=False)
+    packages = ["chromium-headless-shell", "fonts-dejavu-core"]
+    subprocess.run([*apt, "install", "-y", *packages], stdout=subprocess.DEVNULL, check=False)
 
 
 def main() -> None:

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -5,6 +6,8 @@ import pytest
 
 from alice_viz import analyze
 from alice_viz.cli.main import main
+from alice_viz.projection import linear
+from alice_viz.projection.linear import NCA_STEPS
 from tests.examples import User
 from tests.synthetic import World
 
@@ -13,10 +16,32 @@ def pytest_addoption(parser):
     parser.addoption("--hub", action="store_true", help="also run the tests that download models")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--hub"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("hub")])
         items[:] = [item for item in items if not item.get_closest_marker("hub")]
+    # One worker takes a file's tests, or all in the browser, so that their fixtures are made once.
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("browser" if item.get_closest_marker("browser") else item.module.__name__)
+        )
+    # The longest start first, or one worker would end alone.
+    items.sort(key=lambda item: (not item.get_closest_marker("browser"), item.path.name != "test_umap_job.py"))
+    gc.freeze()  # or each page's collection of garbage would walk through all of torch
+
+
+@pytest.fixture(scope="session", autouse=True)
+def rough_maps():
+    """NCA takes most of a small analysis, and few tests look at where a point lies. Those ask for `fine_maps`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(linear, "NCA_STEPS", 20)
+        yield
+
+
+@pytest.fixture
+def fine_maps(monkeypatch):
+    monkeypatch.setattr(linear, "NCA_STEPS", NCA_STEPS)
 
 
 @pytest.fixture(scope="session", autouse=True)

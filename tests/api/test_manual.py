@@ -45,7 +45,9 @@ def test_the_readme(names):
 
 
 @pytest.mark.slow
-def test_the_page_on_python(names):
+def test_the_page_on_python(names, monkeypatch):
+    for name, value in {"chains": 2, "warmup": 50, "draws": 100}.items():
+        monkeypatch.setitem(alice_viz.BayesianSoftmax.__init__.__kwdefaults__, name, value)
     for block in blocks("docs/python.md"):
         exec(block, names)
     assert (len(names["familiarity"]), len(names["comparison"].splits)) == (150, 3 * 10)

@@ -137,7 +137,7 @@ def test_the_nca_gradient_matches_finite_differences():
     np.testing.assert_allclose(nca_gradient(matrix, points, labels).ravel(), slow, atol=1e-7)
 
 
-def test_nca_finds_the_classes_where_pca_finds_the_noise():
+def test_nca_finds_the_classes_where_pca_finds_the_noise(fine_maps):
     rng = np.random.default_rng(0)
     labels = rng.integers(0, 3, 1200)
     layer = np.hstack([3 * np.eye(3)[labels] + rng.normal(0, 0.5, (1200, 3)), rng.normal(0, 20, (1200, 8))])

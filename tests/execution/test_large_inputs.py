@@ -41,12 +41,12 @@ def test_an_analysis_on_disk_and_in_blocks_gives_the_scores_of_one_in_memory(run
 
 def test_a_growing_array_spills_to_disk_and_widens_its_type(cramped):
     parts = [np.full((100, 3), number, dtype=np.float32 if number else np.int8) for number in range(12)]
-    pile, texts = scratch.GrowingArray(), scratch.GrowingArray()
+    growing, texts = scratch.GrowingArray(), scratch.GrowingArray()
     for number, part in enumerate(parts):
-        pile.add(part)
+        growing.add(part)
         texts.add(np.full(100, "x" * number))
-    assert scratch.is_on_disk(pile.array())
-    np.testing.assert_array_equal(pile.array(), np.concatenate(parts))
+    assert scratch.is_on_disk(growing.array())
+    np.testing.assert_array_equal(growing.array(), np.concatenate(parts))
     assert texts.array()[::100].tolist() == ["x" * number for number in range(12)]
 
 
