@@ -24,7 +24,7 @@ ADDED_ROWS = 3000
 
 
 class Cifar:
-    """One network's view of the benchmark. Forward passes are kept in the cache folder."""
+    """The benchmark's rows as one network sees them. Forward passes are kept in the cache folder."""
 
     def __init__(self, data: Path, network: str) -> None:
         self.data, self.network = data, network

@@ -91,11 +91,11 @@ def measure_other_errors(record: Record, cifar: Cifar, into: Measured) -> None:
         into.other[f"ECE under {name}"].append(ece(assessment.scores, assessment.competent).value)
     settings = record.settings(error="distributional")
     for part in PARTS[:2]:
-        views = record.on_test(settings), record.on(cifar.part(part), settings)
-        familiar = np.concatenate([assessment.competent for assessment in views])
+        assessments = record.on_test(settings), record.on(cifar.part(part), settings)
+        familiar = np.concatenate([assessment.competent for assessment in assessments])
         for name, scores in (
-            ("ALICE", [v.scores for v in views]),
-            ("softmax", [baselines.max_softmax(v.split) for v in views]),
+            ("ALICE", [each.scores for each in assessments]),
+            ("softmax", [baselines.max_softmax(each.split) for each in assessments]),
         ):
             into.other[f"AUROC against {FOUR[part]}, {name}"].append(auroc(np.concatenate(scores), familiar).value)
     certificate = certify_run(record, record.settings(), 0.02, 0.9)

@@ -113,7 +113,7 @@ def analyze(
     overwrite : bool
         Replace a run that is there, and keep what people added to it.
     cache : bool
-        Keep costly fits in the cache folder, and use those that are there. If false, nothing there is read or written.
+        Keep costly fits in the cache folder, and use those that are there. If false, no fit is read or written.
 
     Returns
     -------

@@ -105,8 +105,8 @@ def test_a_full_disk_leaves_the_earlier_run_whole(world, stored, monkeypatch):
     assert [entry.name for entry in stored.parent.iterdir()] == ["run"]
 
 
-KILLED_AT_STEP = """
-import os, sys
+KILLED_AT_EACH_STEP = """
+import os, shutil, sys
 from alice_viz import load_run
 
 run, steps = load_run(sys.argv[1]), [0]
@@ -115,24 +115,27 @@ def count(event, arguments):
     midway = event == "open" and "rows.test.labels" in str(arguments[0])
     if midway or event in ("os.mkdir", "os.rename", "shutil.rmtree"):
         steps[0] += 1
-        if steps[0] == int(sys.argv[3]):
+        if steps[0] == step:
             os._exit(9)
 
-sys.addaudithook(count)
-run.save(sys.argv[2], overwrite=True)
+for step in range(1, 20):
+    target = shutil.copytree(sys.argv[2], f"{sys.argv[2]}-{step:02}")
+    if os.fork() == 0:
+        sys.addaudithook(count)
+        run.save(target, overwrite=True)
+        os._exit(0)
+    if os.wait()[1] == 0:
+        sys.exit(0)
+sys.exit("No attempt was finished.")
 """
 
 
-@pytest.mark.slow
 def test_a_kill_at_any_step_leaves_the_old_run_or_the_new_one(world, stored, tmp_path):
     small_run(world, seed=4).save(tmp_path / "new")
-    runs, seen = [load_run(path).score() for path in (stored, tmp_path / "new")], []
-    for step in range(1, 20):
-        target = shutil.copytree(stored, tmp_path / f"target{step}")
-        ended = subprocess.run([sys.executable, "-c", KILLED_AT_STEP, tmp_path / "new", target, str(step)], check=False)
-        seen.append([load_run(target).score().equals(run) for run in runs].index(True))
-        if ended.returncode == 0:
-            break
+    runs = [load_run(path).score() for path in (stored, tmp_path / "new")]
+    ended = subprocess.run([sys.executable, "-c", KILLED_AT_EACH_STEP, tmp_path / "new", stored], check=False)
+    found = [load_run(target).score() for target in sorted(tmp_path.glob("run-*"))]
+    seen = [[scores.equals(run) for run in runs].index(True) for scores in found]
     assert ended.returncode == 0
     assert seen == sorted(seen)
     assert min(seen.count(0), seen.count(1)) >= 2
