@@ -70,7 +70,7 @@ def analyze(
         The text is that of ``--model``: "fit:forest", "hf:NAME", "torchvision:NAME", "FILE.py:FUNCTION" or an
         estimator's file. Leave it out where the data holds the model's outputs.
     layers : str or sequence of str, optional
-        The layers to fit. By default a few through the model.
+        The layers to fit, of the model or of an array file. By default a few through the model, or all in the file.
     classes : sequence, str or path, optional
         The names of the model's outputs in order: a list, a text with commas, or a file with one on each line.
     unseen : bool
@@ -91,7 +91,7 @@ def analyze(
     target : str, optional
         A table's column of labels. By default one called label, target, class or y.
     id : str, optional
-        Its column of row names. By default one called id.
+        Its column of row names. By default one called id. It may also name a data frame's index.
     input : str or sequence of str, optional
         The columns that the model reads. By default all others.
     ignore : str or sequence of str, optional
@@ -135,6 +135,8 @@ def analyze(
     """
     if train is None:
         raise InputError("The training rows are missing. Give them as the first argument.")
+    if getattr(validation, "ndim", None) == 1:
+        raise InputError("The second argument is the validation rows. Give inputs and their labels as a pair: (X, y).")
     if out is not None:
         storage.check_destination(Path(out), overwrite=overwrite)
     elif overwrite:

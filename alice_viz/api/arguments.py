@@ -20,6 +20,8 @@ def column_names(given: Any) -> tuple[str, ...]:
 
 
 def column_name(given: Any) -> str | None:
+    if given is not None and np.ndim(given):
+        raise InputError("A column is given by its name, not its values. Labels may come as a pair (inputs, labels).")
     return None if given is None else str(given)
 
 

@@ -123,8 +123,8 @@ class Run:
         Returns
         -------
         pandas.DataFrame
-            The table of `alice-viz score`: a row for each input in order, with ``prediction``, ``competence``,
-            ``familiarity`` and ``trusted``, the outcome where there are labels, and the rows' own columns.
+            The table of `alice-viz score`: a row for each input in order, indexed from 0, with ``prediction``,
+            ``competence``, ``familiarity``, ``trusted`` and the rows' own columns.
 
         Examples
         --------

@@ -61,6 +61,10 @@ def frame_rows(X: Any, y: Any, roles: ColumnRoles, source: str, *, training: boo
         frame = frame.reset_index(levels)
     table = frame_table(frame)
     rows = table_rows(table, roles, source, Path(), training=training, labels=label_texts(y, len(frame)))
+    if training and y is not None:
+        for name in rows.inputs:
+            if np.array_equal(table.text(name), rows.labels):  # type: ignore[arg-type]
+                raise InputError(f"Column {name!r} holds the labels themselves. Drop it, or name it as the target.")
     return rows if rows.images else replace(rows, original=frame.set_axis(list(table.columns), axis=1))
 
 

@@ -203,6 +203,11 @@ def _loader(data: Any, batch_size: int) -> Iterable[Any]:
         if data.drop_last:
             logger.warning("The DataLoader drops its last batch, so some rows will be missing.")
         return data
+    if hasattr(data, "to_numpy"):  # a data frame or one of its columns
+        try:
+            data = data.to_numpy().astype(np.float32)
+        except (TypeError, ValueError):
+            raise InputError("A network reads numbers, and this frame holds other values. Encode them first.") from None
     if isinstance(data, np.ndarray | torch.Tensor):
         data = TensorDataset(data if isinstance(data, torch.Tensor) else torch.from_numpy(np.array(data)))
     if not isinstance(data, TorchDataset) and not hasattr(data, "__getitem__"):

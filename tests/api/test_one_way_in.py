@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from alice_viz import ALICE, InputError, analyze, load_run
+from alice_viz import ALICE, InputError, analyze, extract, load_run
 from alice_viz.execution.jobs import Job
 from alice_viz.ui import background
 from tests.examples import CLASSES, NUMBERS, animals, image_folder, pictures
@@ -75,3 +75,25 @@ def test_the_disk_cache_is_written_only_where_it_is_wanted(world, tmp_path, monk
     assert not list(tmp_path.iterdir())
     ALICE(cache=True).fit(train, validation=validation)
     assert list((tmp_path / "cache" / "fits").iterdir())
+
+
+def test_a_network_reads_a_frame_as_it_reads_the_array(frame):
+    import torch
+
+    network, numbers = torch.nn.Sequential(torch.nn.Linear(3, 3)), frame[NUMBERS].fillna(0)
+    np.testing.assert_allclose(extract(network, numbers).logits, extract(network, numbers.to_numpy()).logits, atol=1e-5)
+    with pytest.raises(InputError, match="A network reads numbers"):
+        extract(network, frame)
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda frame: analyze((frame, frame["kind"]), model="fit:logistic"), "'kind' holds the labels themselves"),
+        (lambda frame: analyze(frame[NUMBERS], frame["kind"], model="fit:logistic"), r"as a pair: \(X, y\)"),
+        (lambda frame: analyze(frame, target=frame["kind"], model="fit:logistic"), "by its name, not its values"),
+    ],
+)
+def test_labels_in_the_wrong_place_are_refused(frame, call, words):
+    with pytest.raises(InputError, match=words):
+        call(frame)
