@@ -4,6 +4,7 @@ import json
 
 import pytest
 from plotly.graph_objects import Figure
+from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 from alice_viz.ui import components, shell
@@ -26,6 +27,8 @@ def show_page(path, page, **query):
         patch.setattr(HOSTING, "runs", [path])
         patch.setattr(components, "view", lambda kind, key, data, listener=None: views.update({key: data}))
         patch.setattr(shell, "HOME", page)
+        # AppTest would search every installed package for components, which takes longer than the page.
+        patch.setattr(BidiComponentManager, "discover_and_register_components", lambda *given, **options: None)
         app.run()
     assert not app.exception, app.exception[0].stack_trace
     assert not app.error

@@ -76,6 +76,7 @@ def test_under_a_narrow_prior_the_posterior_mean_is_the_most_probable_point(rows
     np.testing.assert_allclose(model.coef_draws_.mean(axis=(0, 1)), best[:, :3], atol=0.015)
 
 
+@pytest.mark.slow
 def test_a_bad_fit_warns(rows, caplog):
     assert convergence_problem(1.001, 900, 0, 4) == ""
     assert convergence_problem(1.1, 50, 3, 4) == "R-hat is 1.100, the effective sample size is 50, 3 steps diverged"
@@ -92,6 +93,7 @@ def test_bad_options_and_sizes_are_refused_before_sampling(rows, options, width,
         BayesianSoftmax(**options).fit(np.ones((100, width)), rows[1])
 
 
+@pytest.mark.slow
 def test_alice_runs_on_a_bayesian_model_that_the_run_stores(cli, tmp_path):
     animals(300, 1).drop(columns="town").to_csv(tmp_path / "animals.csv", index=False)
     words = ["--train", tmp_path / "animals.csv", "--target", "kind", "--model", "fit:bayes-temperatures"]

@@ -88,6 +88,7 @@ def test_users_estimators_get_their_own_labels_and_columns_where_they_take_them(
     assert [record.args for record in caplog.records if "encoded" in record.msg] == [("codes and numbers only",)]
 
 
+@pytest.mark.slow
 def test_a_model_compared_with_itself_under_another_seed_is_a_tie(cli, table):
     words = ["--model", "fit:forest", "fit:forest", "--splits", 6, "--json", "--weights", "accuracy=1", "log_loss=1"]
     found = json.loads(cli("compare", *table, *words)[1])
