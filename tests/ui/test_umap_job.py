@@ -11,7 +11,7 @@ from alice_viz.ui import umap_job
 
 @pytest.mark.slow
 def test_the_worker_lays_classes_out_apart_and_the_result_is_cached(monkeypatch, cache):
-    # Without optimising, a first compilation takes half as long. Such code is kept apart from the dashboard's.
+    # Unoptimised, a fresh install compiles in half the time. Such code is kept apart from the dashboard's.
     monkeypatch.setenv("NUMBA_OPT", "0")
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(cache.mkdir("numba")))
     labels = np.arange(300) % 3
