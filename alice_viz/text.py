@@ -5,7 +5,6 @@ and Plotly renders a subset of HTML, so all such text passes through this module
 """
 
 import html
-import math
 import re
 from collections.abc import Iterable
 
@@ -63,11 +62,6 @@ def percent(share: float) -> str:
 def exact_percent(share: float) -> str:
     """A share that someone chose, such as a risk, with all its digits."""
     return f"{100 * share:.10g}%"
-
-
-def decimal(value: float) -> str:
-    """Three decimals, or words where there is no number."""
-    return "not defined" if math.isnan(value) else f"{value:.3f}"
 
 
 def counted(count: int, noun: str) -> str:

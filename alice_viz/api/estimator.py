@@ -12,7 +12,7 @@ from alice_viz.competence.methods import METHODS, layer_choices
 from alice_viz.competence.scorer import fit_scorer
 from alice_viz.competence.settings import SETTINGS, Settings, resolve
 from alice_viz.competence.training import DensityOptions, Training
-from alice_viz.data.alignment import aligned
+from alice_viz.data.alignment import aligned, layer_widths
 from alice_viz.data.holdout import HoldoutRules, training_and_tuning
 from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
@@ -142,7 +142,7 @@ class ALICE(BaseEstimator):
         """
         density = DensityOptions(self.covariance, self.cdf)
         train = self._split(X, y, self.layers)
-        widths = {name: layer.shape[1] for name, layer in train.layers.items()}
+        widths = layer_widths(train)
         self._settings(list(train.features), len(train.classes))
         given = (
             None if validation is None else aligned(self._split(validation, None, self.layers), train.classes, widths)

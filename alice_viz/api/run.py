@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 _MODEL_IN_USE = threading.RLock()
-"""Reading a network's layers puts hooks on it, so threads take turns. Scoring itself changes nothing."""
+"""A user's model, and the code that loads it, may not be safe for threads, so they take turns. Scoring itself is."""
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from alice_viz.api.analysis import analyze
 from alice_viz.api.run import run_record
 from alice_viz.cli import options
-from alice_viz.cli.console import StepLog
 from alice_viz.competence.training import CDFS, COVARIANCES
+from alice_viz.execution.progress import current_progress
 from alice_viz.models.adapters import model_forms
 from alice_viz.pipeline.certificate import certificate_status
 from alice_viz.store.record import Record
@@ -87,7 +87,7 @@ def run(arguments: Namespace) -> None:
         scheduler=arguments.scheduler,
         out=arguments.out,
         overwrite=arguments.overwrite,
-        progress=StepLog(),
+        progress=current_progress(),
     )
     _summarise(run_record(analysis), arguments.out)
 

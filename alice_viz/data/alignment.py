@@ -11,6 +11,11 @@ from alice_viz.exceptions import InputError
 from alice_viz.text import listed
 
 
+def layer_widths(split: Split) -> dict[str, int]:
+    """What `aligned` holds another split's layers to."""
+    return {name: layer.shape[1] for name, layer in split.layers.items()}
+
+
 def aligned(split: Split, classes: tuple[str, ...], widths: Mapping[str, int]) -> Split:
     """The split with its classes and layers in the training split's order, or an error on what differs."""
     remedy = "Make every split with the same model and the same layers."

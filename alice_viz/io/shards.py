@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from alice_viz.data.alignment import aligned
+from alice_viz.data.alignment import aligned, layer_widths
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import names_of
 from alice_viz.data.split import COLUMNS, Split
@@ -35,7 +35,7 @@ def joined(shards: Iterable[Any], source: str) -> Dataset | Split:
 
 
 def _splits(first: Split, shards: Iterable[Split], source: str) -> Split:
-    widths = {name: layer.shape[1] for name, layer in first.layers.items()}
+    widths = layer_widths(first)
 
     def arrays(shard: Split) -> tuple[str, dict[tuple[str, str], Any]]:
         shard = aligned(shard, first.classes, widths)

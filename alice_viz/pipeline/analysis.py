@@ -14,7 +14,7 @@ from alice_viz.competence.calibrated import ensemble
 from alice_viz.competence.methods import METHODS
 from alice_viz.competence.scorer import fit_scorer
 from alice_viz.competence.training import DensityOptions, Training
-from alice_viz.data.alignment import aligned
+from alice_viz.data.alignment import aligned, layer_widths
 from alice_viz.data.holdout import HoldoutRules, Splits, arrange, input_keys, row_keys
 from alice_viz.data.labels import UNKNOWN, UNLABELLED
 from alice_viz.data.split import Split, take
@@ -52,7 +52,7 @@ def analyze_splits(
     ``model`` describes the model in the manifest, and ``files`` and ``messages`` are stored with the run.
     """
     rules, density = rules or HoldoutRules(), density or DensityOptions()
-    widths = {name: layer.shape[1] for name, layer in train.layers.items()}
+    widths = layer_widths(train)
     given = {"train": train, "validation": validation, "test": test}
     others = [None if split is None else aligned(split, train.classes, widths) for split in (validation, test)]
     splits = arrange(train, others[0], others[1], rules, unseen=unseen)

@@ -10,7 +10,7 @@ from alice_viz.competence.factors import Factors
 from alice_viz.competence.methods import default_first, layer_choices
 from alice_viz.competence.scorer import Scorer
 from alice_viz.competence.settings import Settings, resolve
-from alice_viz.data.alignment import aligned
+from alice_viz.data.alignment import aligned, layer_widths
 from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.health import Check
@@ -113,4 +113,4 @@ class Record:
 
     def aligned(self, split: Split) -> Split:
         """New rows with their classes and layers in this run's order."""
-        return aligned(split, self.classes, {name: layer.shape[1] for name, layer in self.test.layers.items()})
+        return aligned(split, self.classes, layer_widths(self.test))
