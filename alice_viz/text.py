@@ -30,7 +30,7 @@ def spreadsheet_cell(value: object) -> object:
     """A cell that no spreadsheet takes for a formula. Numbers written as text stay as they are."""
     if not isinstance(value, str) or not value.startswith(_FORMULA_STARTS):
         return value
-    return value if re.fullmatch(r"[+-]?\d+(\.\d+)?", value) else f"'{value}"
+    return value if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?%?", value) else f"'{value}"
 
 
 def words(text: str) -> list[str]:

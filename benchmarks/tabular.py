@@ -17,7 +17,8 @@ from sklearn.preprocessing import StandardScaler
 
 from alice_viz import Split, extract
 from alice_viz.competence.baselines import max_softmax
-from alice_viz.data.holdout import HoldoutRules, copies, divide, row_keys
+from alice_viz.data.copies import copies, row_keys
+from alice_viz.data.holdout import HoldoutRules, divide
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.ranking import auroc
 from alice_viz.pipeline.analysis import analyze_splits

@@ -3,6 +3,7 @@
 import numpy as np
 import streamlit as st
 
+from alice_viz.data.arrangement import TRAINED
 from alice_viz.figures.estimators import class_figure, count_figure
 from alice_viz.tables.imbalance import LOW, by_class, by_count, is_balanced, natural_boundary
 from alice_viz.text import counted, listed, markdown
@@ -20,6 +21,8 @@ headline = st.empty()
 known = context.require_labels()
 context.say_sampled("These figures")
 
+if record.provenance.design != TRAINED:
+    st.caption("The run has no training rows of the model. The counts are of the rows that the score was fitted on.")
 spread = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
 answer = f"The training data is balanced: every class has {spread} rows."
 if fewest < most:

@@ -8,28 +8,39 @@ import streamlit as st
 from alice_viz.demo.examples import write_example
 from alice_viz.exceptions import InputError
 from alice_viz.models.trained import fit_kind
-from alice_viz.text import markdown
 from alice_viz.ui.load import analyses
 from alice_viz.ui.load.data import Data, data_step
 from alice_viz.ui.load.files import session_folder
 from alice_viz.ui.load.library import run_list
 from alice_viz.ui.load.model import model_step
+from alice_viz.ui.load.remedies import CONTROLS, in_page_words
 
 
 def start_example(name: str) -> None:
     analyses.start(write_example(name, session_folder()), name.lower())
 
 
+def first_files_role(data: Data, keywords: dict[str, Any]) -> dict[str, Any]:
+    """Where the first file is not the model's training data, its place among the keywords."""
+    if not any(data.labels) and not keywords["test"]:
+        st.caption("Without labels you get the model's own confidence, the map and the unusual rows, and no promise.")
+        return {"train": None, "test": keywords["train"]}
+    words = "Every row is then shown and measured. If it was trained on them, no threshold can be certified."
+    is_new = st.checkbox(
+        CONTROLS["unseen"], value=data.is_log and "model" not in keywords and not keywords["test"], help=words
+    )
+    return {"train": None, "validation": keywords["train"]} if is_new else {}
+
+
 def last_step(data: Data, keywords: dict[str, Any]) -> None:
     with st.container(horizontal=True):
         name = analyses.free_name(st.text_input("Name", data.name, max_chars=60))
         if data.columns:
-            for keyword, label in (("group", "Keep these groups together"), ("time", "Hold out the latest by")):
-                keywords[keyword] = st.selectbox(label, data.columns, index=None, placeholder="No column")
+            for keyword in ("group", "time"):
+                keywords[keyword] = st.selectbox(CONTROLS[keyword], data.columns, index=None, placeholder="No column")
         keywords["seed"] = st.number_input("Seed", 0, 2**31, width=120, help="Decides which rows are held out.")
     if data.only_train and not fit_kind(keywords.get("model")):
-        words = "Validation and test rows are held out from this data. Without this, no threshold is certified."
-        keywords["unseen"] = st.checkbox("The model has never seen these rows", help=words)
+        keywords |= first_files_role(data, keywords)
     st.code(analyses.command_line(keywords | {"out": name}), language="bash", wrap_lines=True)
     with st.container(horizontal=True, vertical_alignment="center"):
         start = partial(analyses.start, keywords, name, from_folder=data.from_folder)
@@ -38,7 +49,7 @@ def last_step(data: Data, keywords: dict[str, Any]) -> None:
 
 
 with st.container(key="plain", horizontal=True, vertical_alignment="center"):
-    st.header("Bring a model and its data, and get their map.", anchor=False)
+    st.header("Bring a log of predictions, or a model and its data.", anchor=False)
     for example in ("DIGITS", "Iris"):
         st.button(f"Try {example}", on_click=start_example, args=(example,), disabled=analyses.busy())
 
@@ -52,7 +63,7 @@ try:
             with st.card("3. The analysis", border=True, height="content"):
                 last_step(chosen, chosen.keywords | model)
 except InputError as error:
-    st.error(markdown(error), icon=":material/error:")
+    st.error(in_page_words(error), icon=":material/error:")
 
 analyses.status()
 with st.card("Runs", border=True, height="content"):

@@ -4,7 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from alice_viz.evaluation.shift import MOST_ROWS
+from alice_viz.competence.known_values import new_cells
+from alice_viz.data.arrangement import UNCALIBRATED
+from alice_viz.evaluation.shift import MOST_ROWS, usual_competence
 from alice_viz.figures.batches import class_shift_figure, layer_shift_figure, timeline_figure
 from alice_viz.tables.batches import class_shift, layer_shift, timeline
 from alice_viz.text import listed, markdown, percent
@@ -25,7 +27,7 @@ assessed = [
     for batch in found
 ]
 summaries, (summary, report) = [pair[0] for pair in assessed], assessed[names.index(name)]
-usual = float(record.on_validation(settings).competent.mean())
+usual = usual_competence(record.on_validation(settings))
 
 headline.header(
     f"In {markdown(name)}, expect the model to be competent on {percent(summary.estimated_competence)} of inputs "
@@ -36,8 +38,12 @@ if summary.warning:
     alerts.warning(markdown(summary.warning), icon=":material/warning:")
 else:
     alerts.success(f"No shift shows in these {summary.rows:,} rows.", icon=":material/check:")
+if new := new_cells(record.results.scorer.known, found[names.index(name)].split):
+    alerts.warning(markdown(new), icon=":material/warning:")
 for label, value, words in (
-    ("On the validation rows", percent(usual), "The competent share where labels are known."),
+    ("On the validation rows", percent(usual), "The competent share where labels are known.")
+    if record.provenance.design != UNCALIBRATED
+    else ("On the run's own rows", percent(usual), "What their scores expect. No label has checked it."),
     (
         "Unfamiliar share",
         percent(summary.unfamiliar_share),

@@ -2,12 +2,13 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from alice_viz.api.arguments import channel_values, class_list, column_name, column_names, layer_names
 from alice_viz.api.run import Run
+from alice_viz.bounds import checked_number
 from alice_viz.competence.training import DensityOptions
 from alice_viz.data.holdout import HoldoutRules
 from alice_viz.exceptions import InputError
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 
 def analyze(
-    train: Any,
+    train: Any = None,
     validation: Any = None,
     test: Any = None,
     *,
@@ -52,6 +53,13 @@ def analyze(
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     cache: bool = True,
+    prediction: str | None = None,
+    probabilities: str | Sequence[str] | None = None,
+    top_probability: str | None = None,
+    embedding: str | Sequence[str] | None = None,
+    decision_threshold: float | None = None,
+    types: Mapping[str, str] | None = None,
+    no_header: bool = False,
 ) -> Run:
     """Fit every method at every layer, and score the test rows.
 
@@ -59,16 +67,19 @@ def analyze(
 
     Parameters
     ----------
-    train : path, data frame, Split, pair (inputs, labels), torch Dataset or DataLoader
+    train : path, data frame, Split, pair (inputs, labels), torch Dataset or DataLoader, optional
         The labelled rows that the model was trained on. A path leads to a table, an array file, a folder or zip of
-        images or a folder of shards, or is a dataset's name such as "cifar10".
+        images or a folder of shards, or is a dataset's name such as "cifar10". Only a "fit:" model needs them.
     validation : as ``train``, optional
-        Labelled rows that the model has not seen. By default they are held out.
+        Labelled rows that the model has not seen, such as a log of its predictions. By default they are held out.
+        Given alone, each of them is shown and measured.
     test : as ``train``, optional
-        The rows to look at, with or without labels. By default they are held out.
+        The rows to look at, with or without labels. By default they are held out. Given alone and without labels,
+        they get the model's own confidence, and nothing is calibrated or certified.
     model : torch module, fitted scikit-learn classifier or str, optional
-        The text is that of ``--model``: "fit:forest", "hf:NAME", "torchvision:NAME", "FILE.py:FUNCTION" or an
-        estimator's file. Leave it out where the data holds the model's outputs.
+        The text is that of ``--model``: "fit:forest", "hf:NAME", "torchvision:NAME", "timm:NAME",
+        "FILE.py:FUNCTION", or an estimator's or ONNX file.
+        Leave it out where the data holds the model's outputs.
     layers : str or sequence of str, optional
         The layers to fit, of the model or of an array file. By default a few through the model, or all in the file.
     classes : sequence, str or path, optional
@@ -89,7 +100,7 @@ def analyze(
         Whether a terminal shows bars for long steps. A function is also called as ``progress(step, share)``, with
         the current step in words and the share of the work that is done, which never falls and ends at 1.
     target : str, optional
-        A table's column of labels. By default one called label, target, class or y.
+        A table's column of labels. By default one called label, target, class, y, y_true, actual or truth.
     id : str, optional
         Its column of row names. By default one called id. It may also name a data frame's index.
     input : str or sequence of str, optional
@@ -97,7 +108,7 @@ def analyze(
     ignore : str or sequence of str, optional
         Columns that are shown and exported, but not read by the model.
     weights : path, optional
-        A checkpoint for "torchvision:NAME".
+        A checkpoint for "torchvision:NAME" or "timm:NAME".
     image_size : int, optional
         The side in pixels that images are resized to. By default as the architecture does.
     mean : float or three floats, optional
@@ -114,6 +125,20 @@ def analyze(
         Replace a run that is there, and keep what people added to it.
     cache : bool
         Keep costly fits in the cache folder, and use those that are there. If false, no fit is read or written.
+    prediction : str, optional
+        A log's column with the model's decision. By default one called prediction, pred, y_pred or the like.
+    probabilities : str or sequence of str, optional
+        Its columns with a probability for each class, or for two classes a single one. By default ``prob_<class>``.
+    top_probability : str, optional
+        Its column with the decision's own probability, or the logarithm of that. By default confidence or logprob.
+    embedding : str or sequence of str, optional
+        Columns that are layers: each column of lists is one, and columns of single numbers together are another.
+    decision_threshold : float, optional
+        For two classes: the model says the second from this probability on. It holds for new rows too.
+    types : mapping of str to str, optional
+        Columns' types where the guess is wrong: "number", "category", "text", "time", "day-first" or "month-first".
+    no_header : bool
+        The first line of a table is a row. Its columns are called 0, 1, 2 and so on, and the last is the label.
 
     Returns
     -------
@@ -133,8 +158,12 @@ def analyze(
     >>> alice_viz.analyze(iris, target="target", model="fit:forest")
     Run(30 test rows, 3 classes, layers: input)
     """
-    if train is None:
-        raise InputError("The training rows are missing. Give them as the first argument.")
+    if train is None and validation is None and test is None:
+        raise InputError(
+            "There is no data. Give --validation for labelled rows that the model has not seen, --train or --test."
+        )
+    if decision_threshold is not None:
+        decision_threshold = checked_number("The decision threshold (such as 0.3)", decision_threshold, 0, 1)
     if getattr(validation, "ndim", None) == 1:
         raise InputError("The second argument is the validation rows. Give inputs and their labels as a pair: (X, y).")
     if out is not None:
@@ -146,12 +175,24 @@ def analyze(
         sources={role: data for role, data in zip(ROLES, (train, validation, test), strict=True) if data is not None},
         model=model_text(model),
         options=ModelOptions(checkpoint, image_size, channel_values(mean), channel_values(std), allow_pickle),
-        roles=ColumnRoles(column_name(target), column_name(id), column_names(input), column_names(ignore)),
+        roles=ColumnRoles(
+            target=column_name(target),
+            id=column_name(id),
+            inputs=column_names(input),
+            ignored=column_names(ignore),
+            prediction=column_name(prediction),
+            probabilities=column_names(probabilities),
+            top_probability=column_name(top_probability),
+            embedding=column_names(embedding),
+            types={str(name): kind for name, kind in (types or {}).items()},
+            no_header=no_header,
+        ),
         rules=HoldoutRules(seed, column_name(group), column_name(time)),
         density=DensityOptions(covariance, cdf),
         classes=class_list(classes),
         layers=layer_names(layers),
         unseen=unseen,
+        decision_threshold=decision_threshold,
         memo=cached if cache else no_memo,
     )
     with reporting(progress):

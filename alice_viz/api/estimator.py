@@ -13,7 +13,8 @@ from alice_viz.competence.scorer import fit_scorer
 from alice_viz.competence.settings import SETTINGS, Settings, resolve
 from alice_viz.competence.training import DensityOptions, Training
 from alice_viz.data.alignment import aligned, layer_widths
-from alice_viz.data.holdout import HoldoutRules, training_and_tuning
+from alice_viz.data.arrangement import training_and_tuning
+from alice_viz.data.holdout import HoldoutRules
 from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.ranking import augrc

@@ -1,5 +1,6 @@
 """`extract`: a model's pass over some data, kept as a Split."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -69,18 +70,24 @@ def extract(
     >>> alice_viz.extract(DecisionTreeClassifier().fit(X, y), X, y)
     Split(150 rows, 3 classes, layers: input)
     """
+    if (ids is not None or meta) and "torch" in sys.modules:
+        from alice_viz.models.torch_batches import require_order
+
+        require_order(data)
     source = data if labels is None and is_path(data) else (data, labels)
     with reporting(progress):
         split = as_split(source, model, layers, classes, ModelOptions(device=device, batch_size=batch_size))
     named = split.ids if ids is None else checked_ids(ids, len(split))
-    return replace(split, ids=named, meta=split.meta | checked_columns(meta, len(split)))
+    added = checked_columns(meta, len(split))
+    cells = {name: values for name, values in split.cells.items() if name not in added}
+    return replace(split, ids=named, meta=split.meta | added, cells=cells)
 
 
 def as_split(
     source: Any, model: Any, layers: str | Sequence[str] | None, classes: Sequence[Any] | None, options: ModelOptions
 ) -> Split:
     """From a Split, an array file's path, or raw input, which may be a pair (inputs, labels), and a model."""
-    rows = read_data(source, ColumnRoles(own_outputs=False), native=not is_path(model))
+    rows = read_data(source, ColumnRoles(own_outputs=False, own_model=True), native=not is_path(model))
     if isinstance(rows, Split):
         return rows
     if model is None:

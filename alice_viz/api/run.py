@@ -104,7 +104,7 @@ class Run:
         model : torch module, scikit-learn classifier or str, optional
             The run's model again, for raw input to a loaded run that does not hold it.
         weights : path, optional
-            Its checkpoint, for "torchvision:NAME".
+            Its checkpoint, for "torchvision:NAME" or "timm:NAME".
         allow_pickle : bool
             Load a .pkl or .joblib model, which runs the code in it.
         method : {"calibrated", "paper"}, optional
@@ -138,7 +138,7 @@ class Run:
         1          0     True
         """
         settings = self._settings(method, layer, error, delta, k, epsilon)
-        return score_table(self._assess(self._split(data, model, weights, allow_pickle), settings))
+        return score_table(self._assess(self._split(data, model, weights, allow_pickle), settings), typed=True)
 
     def metrics(
         self,
@@ -165,7 +165,7 @@ class Run:
         model : torch module, scikit-learn classifier or str, optional
             The run's model again, for raw input to a loaded run that does not hold it.
         weights : path, optional
-            Its checkpoint, for "torchvision:NAME".
+            Its checkpoint, for "torchvision:NAME" or "timm:NAME".
         allow_pickle : bool
             Load a .pkl or .joblib model, which runs the code in it.
         method : {"calibrated", "paper"}, optional
@@ -340,7 +340,7 @@ class Run:
         model : torch module, scikit-learn classifier or str, optional
             The run's model again, for raw input to a loaded run that does not hold it.
         weights : path, optional
-            Its checkpoint, for "torchvision:NAME".
+            Its checkpoint, for "torchvision:NAME" or "timm:NAME".
         allow_pickle : bool
             Load a .pkl or .joblib model, which runs the code in it.
         method : {"calibrated", "paper"}, optional

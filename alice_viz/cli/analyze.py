@@ -3,26 +3,29 @@
 import shlex
 import signal
 import threading
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from alice_viz.api.analysis import analyze
 from alice_viz.api.run import run_record
 from alice_viz.cli import options
+from alice_viz.cli.output import in_columns
 from alice_viz.competence.training import CDFS, COVARIANCES
+from alice_viz.data.arrangement import CROSS_FITTED, UNCALIBRATED
+from alice_viz.data.schema import CHOSEN_TYPES
+from alice_viz.data.split import is_right
 from alice_viz.execution.progress import current_progress
 from alice_viz.models.adapters import model_forms
 from alice_viz.pipeline.certificate import certificate_status
 from alice_viz.store.record import Record
+from alice_viz.tables.schema import schema_table
 from alice_viz.tables.scores import verdict
-from alice_viz.text import listed
+from alice_viz.text import counted, listed
 
 
 def add_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--train", required=True, metavar="F", help="the rows that the model was trained on, with labels"
-    )
-    parser.add_argument("--validation", metavar="F", help="labelled rows that the model has not seen")
+    parser.add_argument("--train", metavar="F", help="the rows that the model was trained on, with labels")
+    parser.add_argument("--validation", metavar="F", help="labelled rows that the model has not seen, such as a log")
     parser.add_argument("--test", metavar="F", help="the rows to look at; labels are optional")
     parser.add_argument("--out", type=Path, required=True, metavar="RUN", help="the folder to store the run in")
     parser.add_argument(
@@ -42,7 +45,30 @@ def add_options(parser: ArgumentParser) -> None:
         "--layers", nargs="+", metavar="NAME", help="default: a few through the model; see `alice-viz layers`"
     )
     options.add_scheduler(parser)
-    options.add_columns(parser)
+    table = options.add_columns(parser)
+    table.add_argument("--embedding", **options.LISTING, help="a layer (default in a log: each column of lists)")
+    table.add_argument(
+        "--types",
+        **options.LISTING | {"metavar": "COLUMN=TYPE"},
+        type=_typed_column,
+        help=f"one of: {listed(CHOSEN_TYPES)}",
+    )
+    table.add_argument(
+        "--no-header", action="store_true", help="the first line is a row; columns are called 0, 1, 2..."
+    )
+    log = parser.add_argument_group("columns of a prediction log")
+    log.add_argument(
+        "--prediction", metavar="COLUMN", help="the model's decision (default: prediction, pred or y_pred)"
+    )
+    log.add_argument(
+        "--probabilities",
+        **options.LISTING,
+        help="one for each class, or one for two (default: prob_<class>, or score)",
+    )
+    log.add_argument("--top-probability", metavar="COLUMN", help="the decision's own (default: confidence or logprob)")
+    log.add_argument(
+        "--decision-threshold", type=float, metavar="T", help="the model says the second of two classes from here on"
+    )
     held = parser.add_argument_group("holding out missing splits")
     held.add_argument("--unseen", action="store_true", help="state that the model has not seen the rows of --train")
     held.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
@@ -56,6 +82,13 @@ def add_options(parser: ArgumentParser) -> None:
         default="all",
         help="the training rows in each CDF (default: all)",
     )
+
+
+def _typed_column(text: str) -> tuple[str, str]:
+    name, equals, kind = text.rpartition("=")
+    if not equals:
+        raise ArgumentTypeError(f"give COLUMN=TYPE, not {text!r}")
+    return name, kind
 
 
 def run(arguments: Namespace) -> None:
@@ -78,6 +111,13 @@ def run(arguments: Namespace) -> None:
         id=arguments.id,
         input=arguments.input,
         ignore=arguments.ignore,
+        prediction=arguments.prediction,
+        probabilities=arguments.probabilities,
+        top_probability=arguments.top_probability,
+        embedding=arguments.embedding,
+        decision_threshold=arguments.decision_threshold,
+        types=dict(arguments.types),
+        no_header=arguments.no_header,
         unseen=arguments.unseen,
         seed=arguments.seed,
         group=arguments.group,
@@ -93,15 +133,21 @@ def run(arguments: Namespace) -> None:
 
 
 def _summarise(record: Record, path: Path) -> None:
-    assessment = record.on_test(record.settings())
-    rows = ", ".join(f"{count:,} {role}" for role, count in record.provenance.rows.items())
-    print(f"Stored {path}: {rows} rows. Classes: {listed(record.classes)}. Layers: {listed(record.layers)}.")
-    held_out = (record.validation, record.test)
-    right = sum(int((split.labels == split.predictions).sum()) for split in held_out)
-    total = sum(int((split.label_names != "").sum()) for split in held_out)
-    print(f"Accuracy on the labelled validation and test rows: {right / total:.2%} ({right:,} of {total:,}).")
+    assessment, made = record.on_test(record.settings()), record.provenance
+    whole = made.design in (CROSS_FITTED, UNCALIBRATED)
+    rows = ", ".join(f"{count:,} {role}" for role, count in made.rows.items() if count)
+    sizes = counted(len(record.test), "row") if whole else f"{rows} rows"
+    print(f"Stored {path}: {sizes}. Classes: {listed(record.classes)}. Layers: {listed(record.layers)}.")
+    held_out = (record.test,) if whole else (record.validation, record.test)
+    right = sum(int(is_right(split).sum()) for split in held_out)
+    if total := sum(int((split.label_names != "").sum()) for split in held_out):
+        which = "labelled" if whole else "labelled validation and test"
+        print(f"Accuracy on the {which} rows: {right / total:.2%} ({right:,} of {total:,}).")
     print(verdict(assessment))
     if not certificate_status(record, assessment.settings)[0]:
-        epsilon = assessment.settings.epsilon
-        print(f"That is at ε = {epsilon:.4g}, which is not certified. `alice-viz threshold` finds one.")
+        remedy = "`alice-viz threshold` finds one." if total else "That takes labels."
+        print(f"That is at ε = {assessment.settings.epsilon:.4g}, which is not certified. {remedy}")
+    if made.schema:
+        table = schema_table(made.schema)
+        print(f"\n{in_columns([list(table.columns), *table.to_numpy().tolist()])}\n")
     print(f"Open it with: alice-viz serve {shlex.quote(str(path))}")

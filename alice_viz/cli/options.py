@@ -8,7 +8,7 @@ from typing import Any
 from alice_viz.competence.errors import ERRORS
 from alice_viz.competence.methods import DEFAULT_METHOD, METHODS, default_first
 
-_LISTING: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
+LISTING: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -20,12 +20,13 @@ def at_least(least: int) -> Callable[[str], int]:
     return parse
 
 
-def add_columns(parser: argparse.ArgumentParser) -> None:
+def add_columns(parser: argparse.ArgumentParser) -> Any:
     table = parser.add_argument_group("columns of a table")
-    table.add_argument("--target", metavar="COLUMN", help="the label (default: one called label, target, class or y)")
+    table.add_argument("--target", metavar="COLUMN", help="the label (default: label, target, class, y, y_true...)")
     table.add_argument("--id", metavar="COLUMN", help="the rows' names (default: one called id)")
-    table.add_argument("--input", **_LISTING, help="what the model reads (default: all other columns)")
-    table.add_argument("--ignore", **_LISTING, help="shown and exported, but not read by the model")
+    table.add_argument("--input", **LISTING, help="what the model reads (default: all other columns)")
+    table.add_argument("--ignore", **LISTING, help="shown and exported, but not read by the model")
+    return table
 
 
 def add_run(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +53,7 @@ def add_settings(shared: Any) -> Any:
 def add_model(parser: argparse.ArgumentParser, what: str, *, required: bool = False) -> Any:
     group = parser.add_argument_group("the model")
     group.add_argument("--model", metavar="M", required=required, help=what)
-    group.add_argument("--weights", type=Path, metavar="F", help="a checkpoint for torchvision:NAME")
+    group.add_argument("--weights", type=Path, metavar="F", help="a checkpoint for torchvision:NAME or timm:NAME")
     group.add_argument(
         "--allow-pickle", action="store_true", help="load a .pkl or .joblib model, which runs the code in it"
     )

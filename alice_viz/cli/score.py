@@ -65,11 +65,12 @@ def run(arguments: Namespace) -> None:
 
 
 def _score_tables(record: Record, settings: Settings, arguments: Namespace) -> Iterable[pd.DataFrame]:
+    typed = bool(arguments.out) and arguments.out.suffix.lower() == ".parquet"
     if not arguments.input:
-        return [score_table(record.on_test(settings))]
+        return [score_table(record.on_test(settings), typed=typed)]
     if shards := shard_files(folder := Path(arguments.input)):
         out = arguments.out
-        if out and out.suffix.lower() == ".parquet" and out.resolve().is_relative_to(folder.resolve()):
+        if typed and out.resolve().is_relative_to(folder.resolve()):
             raise InputError(f"{out} would be read as one more shard of {folder}. Write it outside that folder.")
-        return shard_scores(record, shards, settings, model_again(record, arguments))
-    return [score_table(record.on(new_splits(record, [arguments.input], arguments)[0], settings))]
+        return shard_scores(record, shards, settings, model_again(record, arguments), typed=typed)
+    return [score_table(record.on(new_splits(record, [arguments.input], arguments)[0], settings), typed=typed)]

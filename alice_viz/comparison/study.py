@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from alice_viz.bayes.classifier import BayesianSoftmax
 from alice_viz.bayes.criteria import psis_loo, waic
@@ -20,8 +21,9 @@ from alice_viz.comparison.candidates import Candidate
 from alice_viz.comparison.measures import class_bins, on_test_rows
 from alice_viz.comparison.outcome import Comparison
 from alice_viz.data.columns import find_column
+from alice_viz.data.copies import copies
 from alice_viz.data.dataset import Dataset
-from alice_viz.data.holdout import HoldoutRules, copies, divide
+from alice_viz.data.holdout import HoldoutRules, divide
 from alice_viz.data.labels import match
 from alice_viz.exceptions import InputError
 from alice_viz.execution import progress
@@ -32,6 +34,7 @@ from alice_viz.io.reading import read_data
 from alice_viz.io.roles import ColumnRoles
 from alice_viz.models.encoding import encode, feature_names, fit_encoding
 from alice_viz.models.matching import classes_to_learn
+from alice_viz.models.pandas_frames import plain_frame
 from alice_viz.text import counted
 from alice_viz.version import __version__
 
@@ -65,7 +68,10 @@ class Study:
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
-        return classes_to_learn(self.rows)
+        found = classes_to_learn(self.rows)
+        for doubt in found.doubts:
+            logger.warning("%s", doubt)
+        return found.names
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -181,10 +187,15 @@ class Study:
         whole = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", name) for name in self.classes)
         return np.array(self.classes).astype(int if whole else str)
 
+    @cached_property
+    def _frame(self) -> pd.DataFrame:
+        """For a user's own estimator, which is yet to be fitted: numbers parsed, and all else as pandas gives it."""
+        return plain_frame(self.rows, self.rows.offered)
+
     def _as_given(self, rows: np.ndarray, form: str) -> Any:
         if self.given is None or form == "column":
-            frame = self.rows.take(rows).frame(self.rows.inputs)
-            return frame.iloc[:, 0].astype(object).fillna("") if form == "column" else frame
+            frame = self._frame.iloc[rows]
+            return frame[self.rows.inputs[0]].astype(object).fillna("") if form == "column" else frame
         X = self.given[0]
         if hasattr(X, "tocsr") or isinstance(X, np.ndarray):
             return (X.tocsr() if hasattr(X, "tocsr") else X)[rows]
@@ -195,7 +206,9 @@ class Study:
         known = np.flatnonzero(self.codes >= 0)
         rows = np.sort(np.random.default_rng(0).permutation(known)[:DRAWN_ROWS])
         numeric = {
-            n: self.rows.columns[n].astype(float) for n in self.rows.inputs if self.rows.columns[n].dtype.kind in "iuf"
+            n: self.rows.columns[n].astype(float)
+            for n in self.rows.inputs
+            if self.rows.columns[n].dtype.kind in "iuf" and self.rows.columns[n].ndim == 1
         }
 
         def explained(name: str) -> float:
@@ -218,7 +231,7 @@ def study_of_file(
     test_share: float = TEST_SHARE,
     group: str | None = None,
 ) -> Study:
-    rows = read_data(path, replace(roles, kept=(group,) if group else (), own_outputs=False), training=True)
+    rows = read_data(path, replace(roles, group=group, own_outputs=False), training=True)
     if not isinstance(rows, Dataset):
         raise InputError(f"{path} holds a model's outputs, and no columns to learn from. Analyse it, and compare runs.")
     return Study(rows, models, test_share, group and (find_column(rows.columns, [group]) or group))

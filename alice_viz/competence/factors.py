@@ -33,6 +33,12 @@ class Factors:
         classes = self.classes[rows] if isinstance(rows, slice) or rows.dtype == bool else gathered(self.classes, rows)
         return Factors(self.familiarity[rows], classes, novelty)
 
+    def put(self, rows: np.ndarray | slice, part: "Factors") -> None:
+        """Write another's values into some rows."""
+        self.familiarity[rows], self.classes[rows] = part.familiarity, part.classes
+        if self.novelty is not None:
+            self.novelty[rows] = part.novelty
+
     def arrays(self) -> Arrays:
         return {"familiarity": self.familiarity, "classes": self.classes, "novelty": self.novelty}
 

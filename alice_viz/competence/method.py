@@ -54,6 +54,7 @@ class Method:
     recipe : raised whenever the same data would be fitted to other scores, or stored under other names.
     readers : for this recipe and each earlier one, the function that makes a fitted method of its stored arrays.
     joins_layers : whether it also scores all layers together, which is then its default.
+    needs_labels : false for one that can be fitted where `Training.labelled` is.
     """
 
     name: str
@@ -62,3 +63,4 @@ class Method:
     fit: Callable[[Training], FittedMethod]
     readers: Mapping[int, Callable[[Arrays], FittedMethod]]
     joins_layers: bool = False
+    needs_labels: bool = True

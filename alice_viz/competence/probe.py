@@ -161,7 +161,7 @@ class _Problem:
             return (standardise(layer[rows[part]]) for part in chunks(len(rows), layer.shape[1]))
 
         scatter = sum(block.T @ block for block in standardised())
-        variances, axes = linalg.eigh(scatter / len(rows))
+        variances, axes = linalg.eigh(scatter / len(rows), driver="evd")
         kept = variances > 1e-10
         self._axes, self._variances = axes[:, kept], np.append(variances[kept], 1)
         dtype = np.float32 if layer.size > 2**18 else np.float64

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from alice_viz.competence.factors import Factors
+from alice_viz.competence.known_values import KnownValues, cell_familiarity
 from alice_viz.competence.method import Block, FeatureSpace, FittedMethod
 from alice_viz.competence.methods import DEFAULT_METHOD, METHODS, layer_choices
 from alice_viz.competence.training import Training
@@ -20,9 +21,10 @@ from alice_viz.execution.workers import on_workers
 
 @dataclass(frozen=True)
 class Scorer:
-    """The fitted methods by name."""
+    """The fitted methods by name. The ``known`` values of a table's columns lower the familiarity of all."""
 
     methods: dict[str, FittedMethod]
+    known: tuple[KnownValues, ...] = ()
 
     @property
     def feature_space(self) -> FeatureSpace:
@@ -50,10 +52,11 @@ class Scorer:
                 continue
             results = results or [_room_for(len(split), like) for like in found]
             for result, part in zip(results, found, strict=True):
-                result.familiarity[rows], result.classes[rows] = part.familiarity, part.classes
-                if result.novelty is not None:
-                    result.novelty[rows] = part.novelty
+                result.put(rows, part)
             start = rows.stop
+        if self.known:
+            kept = cell_familiarity(self.known, split)
+            results = [replace(result, familiarity=kept * result.familiarity) for result in results]
         return [results[distinct.index(position)] for position in wanted]
 
     def all_factors(self, split: Split) -> dict[str, tuple[Factors, ...]]:
@@ -75,11 +78,11 @@ def _room_for(n_rows: int, like: Factors) -> Factors:
 
 
 def fit_scorer(training: Training) -> Scorer:
-    """Fit every method in the registry."""
-    fitted = {}
+    """Fit every method in the registry that these rows allow."""
+    fitted, methods = {}, [method for method in METHODS.values() if training.labelled or not method.needs_labels]
     with _one_thread_for_scipy():
-        for done, method in enumerate(METHODS.values()):
-            with progress.part(done / len(METHODS), (done + 1) / len(METHODS)):
+        for done, method in enumerate(methods):
+            with progress.part(done / len(methods), (done + 1) / len(methods)):
                 fitted[method.name] = method.fit(training)
     return Scorer(fitted)
 

@@ -28,12 +28,17 @@ class DensityOptions:
 
 @dataclass(eq=False)
 class Training:
-    """The model has not seen the ``tuning`` rows. A costly fit should go through ``memo``."""
+    """The model has not seen the ``tuning`` rows. A costly fit should go through ``memo``.
+
+    With ``shared``, they are the training rows too. Without ``labelled``, the model's decisions stand in for labels.
+    """
 
     train: Split
     tuning: Split
     options: DensityOptions = field(default_factory=DensityOptions)
     memo: Memo = no_memo
+    shared: bool = False
+    labelled: bool = True
     _densities: dict[str, Density] = field(default_factory=dict, init=False)
     _probes: dict[str, Probe] = field(default_factory=dict, init=False)
 

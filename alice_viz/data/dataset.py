@@ -1,6 +1,6 @@
 """Rows as a user brings them, before any model has seen them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,17 +8,22 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from alice_viz.data.holdout import row_keys
+from alice_viz.data.copies import row_keys, table_keys
+from alice_viz.data.schema import LABEL, Schema
 
 
 @dataclass(frozen=True)
 class Images:
-    """Images that are decoded when asked for. ``array`` is set where they came as one."""
+    """Images that are decoded when asked for. ``array`` is set where they came as one.
+
+    ``ranges`` has the values that became black and white, for each kind of image of more than 8 bits.
+    """
 
     load: Callable[[int], Image.Image]
     thumbnails: np.ndarray
     positions: np.ndarray
     array: np.ndarray | None = None
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     def image(self, row: int) -> Image.Image:
         return self.load(int(self.positions[row]))
@@ -26,13 +31,21 @@ class Images:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """``columns`` holds numbers, or text as objects with "" where it is missing. ``inputs`` are for the model.
+    """Rows with their columns in their roles.
 
-    ``outputs`` has a table's own probabilities by class, and ``classes`` the order of a dataset's classes.
-    ``parts`` says "train", "validation" or "test" where a folder was laid out so.
-
-    ``native`` is a Python caller's input that only their model can read, such as a DataLoader. Such rows have no
-    ``positions``. ``original`` is a caller's data frame, whose columns their model gets in the caller's own types.
+    Attributes
+    ----------
+    columns : as they are understood: numbers, times, n × d vectors, or text as objects with "" where it is missing.
+    inputs : the columns that are for the model.
+    cells, texts : as in a Split.
+    original : the columns that had types in their source, as pandas gives them.
+    headers : the names that the source gave its columns, where those had to be tidied.
+    spellings : a later file's names for columns, where they are not those of the schema.
+    hidden : the columns that are not shown or exported, as the ids or the layers stand for them.
+    outputs, predictions, top_probability, embeddings : what a log holds. A probability of no stated class is under "".
+    classes : the order of a dataset's classes.
+    parts : "train", "validation" or "test", where a folder was laid out so.
+    native : a Python caller's input that only their model can read, such as a DataLoader. It has no ``positions``.
     """
 
     source: str
@@ -41,45 +54,58 @@ class Dataset:
     ids: np.ndarray | None = None
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     inputs: tuple[str, ...] = ()
+    schema: Schema | None = None
+    cells: dict[str, np.ndarray] = field(default_factory=dict)
+    texts: tuple[str, ...] = ()
+    original: dict[str, pd.Series] = field(default_factory=dict)
+    headers: dict[str, Any] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)
+    hidden: tuple[str, ...] = ()
     images: Images | None = None
     outputs: dict[str, np.ndarray] = field(default_factory=dict)
     predictions: np.ndarray | None = None
+    top_probability: np.ndarray | None = None
+    embeddings: dict[str, np.ndarray] = field(default_factory=dict)
     classes: tuple[str, ...] | None = None
     parts: np.ndarray | None = None
-    target: str | None = None
     notes: tuple[str, ...] = ()
     native: Any = None
-    original: pd.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.positions)
 
+    @property
+    def target(self) -> str | None:
+        """The label's column."""
+        return self.schema.name_of(LABEL) if self.schema else None
+
+    @property
+    def offered(self) -> tuple[str, ...]:
+        """The columns for a user's own model."""
+        return self.schema.offered if self.schema else self.inputs
+
+    @property
+    def is_log(self) -> bool:
+        """Whether the rows hold a model's outputs."""
+        return bool(self.outputs) or self.predictions is not None
+
     def take(self, chosen: np.ndarray) -> "Dataset":
-        arrays = ("positions", "labels", "ids", "predictions", "parts")
+        arrays = ("positions", "labels", "ids", "predictions", "top_probability", "parts")
+        picked = {name: getattr(self, name)[chosen] for name in arrays if getattr(self, name) is not None}
+        for group in ("columns", "cells", "outputs", "embeddings"):
+            picked[group] = {name: values[chosen] for name, values in getattr(self, group).items()}
         images = self.images
         return replace(
             self,
-            columns={name: values[chosen] for name, values in self.columns.items()},
-            outputs={name: values[chosen] for name, values in self.outputs.items()},
             images=images and replace(images, thumbnails=images.thumbnails[chosen], positions=images.positions[chosen]),
-            original=None if self.original is None else self.original.iloc[chosen],
+            original={name: values.iloc[chosen] for name, values in self.original.items()},
             notes=(),
-            **{name: getattr(self, name)[chosen] for name in arrays if getattr(self, name) is not None},
+            **picked,
         )
 
     def keys(self) -> np.ndarray:
         """A digest of each row's input."""
         if self.images:
             return row_keys(self.images.thumbnails)
-        return pd.util.hash_pandas_object(self.frame(self.inputs), index=False).to_numpy()
-
-    def frame(self, names: Sequence[str]) -> pd.DataFrame:
-        """Some columns as pandas would have read them, with NaN for missing text."""
-        columns = {name: self.columns[name] for name in names}
-        return pd.DataFrame(
-            {name: np.where(v == "", np.nan, v) if v.dtype == object else v for name, v in columns.items()}
-        )
-
-    def model_frame(self, names: Sequence[str]) -> pd.DataFrame:
-        """Some columns for a user's own model."""
-        return self.frame(names) if self.original is None else self.original[list(names)]
+        columns = [self.columns[name] for name in self.inputs] or [self.positions]
+        return table_keys([row_keys(values) if values.ndim > 1 else values for values in columns])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from alice_viz.exceptions import InputError
 from alice_viz.text import listed
@@ -26,7 +27,7 @@ def name_of(value: Any) -> str:
     """How a label is shown: 3, 3.0, "3" and b"3" are all "3", and a missing value is empty."""
     if isinstance(value, bytes):
         value = value.decode("utf-8", errors="replace")
-    if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
+    if value is None or value is pd.NA or (isinstance(value, float | np.floating) and np.isnan(value)):
         return ""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
@@ -50,6 +51,11 @@ def loosely(name: str) -> str:
 
 def is_missing_label(name: str) -> bool:
     return name.casefold() in _MISSING
+
+
+def is_answer(name: str) -> bool:
+    """Whether it is a way to say yes or no."""
+    return name.casefold() in _BOOLEANS or name.casefold() in _ANSWERS
 
 
 def distinct_names(names: Sequence[Any]) -> tuple[str, ...]:
@@ -83,9 +89,8 @@ def match(values: np.ndarray, classes: tuple[str, ...]) -> tuple[np.ndarray, np.
     distinct, merged = np.unique(names_of(given), return_inverse=True)
     positions = merged[positions]
     exact = {name: column for column, name in enumerate(classes)}
-    loose = {loosely(name): column for column, name in enumerate(classes)}
-    if len(loose) < len(classes):
-        loose = {}
+    spellings = Counter(map(loosely, classes))
+    loose = {loosely(name): column for column, name in enumerate(classes) if spellings[loosely(name)] == 1}
     # ImageNet's classes are lists of synonyms, and a folder is called after one of them.
     synonyms = [
         (loosely(word), column) for column, name in enumerate(classes) if ", " in name for word in name.split(",")

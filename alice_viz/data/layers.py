@@ -7,6 +7,10 @@ from alice_viz.text import listed
 
 OUTPUT_LAYER = "outputs"
 """The name under which clipped log-probabilities stand in for a model without layers."""
+PENULTIMATE = "penultimate"
+"""The input of a network's last weighted module."""
+DEPTHS = (0.07, 1 / 3, 2 / 3, 5 / 6)
+"""How far through a network the default layers lie, besides the penultimate one."""
 ALL_LAYERS = "all"
 """The name that stands for all layers together."""
 

@@ -17,8 +17,20 @@ from alice_viz.lazy import lazy
 from alice_viz.text import listed
 
 SMALLEST_PROBABILITY = 1e-12
+LONGEST_STORED_TEXT = 1000
 
-COLUMNS = ("probabilities", "predictions", "labels", "label_names", "source_rows", "logits", "ids", "images")
+COLUMNS = (
+    "probabilities",
+    "predictions",
+    "labels",
+    "label_names",
+    "source_rows",
+    "logits",
+    "ids",
+    "images",
+    "answers",
+    "top_probability",
+)
 """The fields with a value for each row, besides the layers and the user's columns."""
 
 
@@ -60,6 +72,12 @@ class Split:
     meta: dict[str, np.ndarray] = field(default_factory=dict)
     inputs: tuple[str, ...] = ()  # the columns of `meta` that the model read, for tables and texts
     source: str = "the arrays"
+    answers: np.ndarray | None = None  # what the model said where that is no class, as in a refusal; else empty
+    top_probability: np.ndarray | None = None  # the decision's probability, where a log has no other
+    cells: dict[str, np.ndarray] = field(default_factory=dict)  # columns as written, where `meta` would alter them
+    texts: tuple[str, ...] = ()  # the `cells` that stay text in a table with types
+    decided: bool = True  # false where the likeliest class stands in for decisions that were not given
+    threshold: float | None = None  # the model's own, from which it says the second of two classes
 
     @staticmethod
     def from_arrays(
@@ -139,6 +157,7 @@ class Split:
             ids=checking.checked_ids(ids, n_rows),
             meta=checking.checked_columns(meta, n_rows),
             images=None if images is None else checking.checked_images(images, n_rows),
+            decided=predictions is not None,
         )
 
     def __len__(self) -> int:
@@ -160,6 +179,8 @@ class Split:
     @lazy
     def confidence(self) -> np.ndarray:
         """Each row's greatest probability."""
+        if self.top_probability is not None:
+            return self.top_probability
         given = self.probabilities
         return rowwise(lambda rows: given[rows].max(axis=1), *given.shape)
 
@@ -168,6 +189,27 @@ class Split:
         """Finite even where a probability is exactly 0."""
         given = self.probabilities
         return rowwise(lambda rows: np.log(np.maximum(given[rows], SMALLEST_PROBABILITY)), *given.shape)
+
+
+def stored_text(column: np.ndarray) -> np.ndarray:
+    """A column as a run can keep it."""
+    return np.array([text[:LONGEST_STORED_TEXT] for text in column], dtype=str) if column.dtype == object else column
+
+
+def answered(split: Split) -> np.ndarray:
+    """The rows on which the model named one of its classes."""
+    return np.ones(len(split), dtype=bool) if split.answers is None else split.answers == ""
+
+
+def is_right(split: Split) -> np.ndarray:
+    """The rows on which it named the label."""
+    return (split.predictions == split.labels) & answered(split)
+
+
+def prediction_names(split: Split) -> np.ndarray:
+    """What it said on each row."""
+    names = np.array(split.classes)[split.predictions]
+    return names if split.answers is None else np.where(answered(split), names, split.answers)
 
 
 def _selected(name: str) -> Any:
@@ -199,6 +241,9 @@ class _Selection(Split):
     ids = _selected("ids")
     images = _selected("images")
     meta = _selected("meta")
+    answers = _selected("answers")
+    top_probability = _selected("top_probability")
+    cells = _selected("cells")
 
 
 def take(split: Split, rows: np.ndarray) -> Split:
@@ -212,5 +257,6 @@ def take(split: Split, rows: np.ndarray) -> Split:
     else:
         whole = split
     selection = object.__new__(_Selection)
-    selection.__dict__.update(classes=split.classes, inputs=split.inputs, source=split.source, whole=whole, rows=rows)
+    shared = ("classes", "inputs", "source", "texts", "decided", "threshold")
+    selection.__dict__.update({name: getattr(split, name) for name in shared}, whole=whole, rows=rows)
     return selection

@@ -15,7 +15,7 @@ from alice_viz.io.reading import read_data
 from alice_viz.io.roles import ColumnRoles
 from alice_viz.models.adapters import load_model
 from alice_viz.models.base import ModelOptions
-from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.pipeline.analysis import Origin, analyze_splits
 from alice_viz.pipeline.extraction import extract_split
 from alice_viz.resources import ASSETS
 from alice_viz.store import storage
@@ -39,7 +39,7 @@ def build_demo(folder: Path) -> None:
         return extract_split(model, rows, None, data["classes"])
 
     about = {"name": "A small convolutional network", "digest": model.digest(), "demo": demo_digest()}
-    record = analyze_splits(split("train"), split("validation"), split("test"), model=about)
+    record = analyze_splits(split("train"), split("validation"), split("test"), origin=Origin(about))
     record = storage.save(record, folder, overwrite=True)
     record.notes.update(name="Demo: Fashion-MNIST")
 

@@ -70,7 +70,10 @@ class Assessment:
 
     def _error_table(self, rows: slice) -> np.ndarray:
         split, settings = self.split, self.settings
-        return error_table(settings.error, split.probabilities[rows], split.predictions[rows], settings.k)
+        table = error_table(settings.error, split.probabilities[rows], split.predictions[rows], settings.k)
+        if split.answers is not None:  # an answer that is no class is within no tolerance
+            table[split.answers[rows] != ""] = np.inf
+        return table
 
     @property
     def _is_whole(self) -> bool:

@@ -1,11 +1,15 @@
 """Checks on whether a run's figures can be believed. "Could not check" is not "passed"."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from alice_viz.competence.baselines import max_softmax
-from alice_viz.data.split import Split
+from alice_viz.data.copies import copies
+from alice_viz.data.labels import UNLABELLED
+from alice_viz.data.split import Split, is_right
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece, ece_by_chance
 from alice_viz.evaluation.ranking import auroc, auroc_difference
@@ -15,6 +19,8 @@ from alice_viz.text import counted, percent
 PASSED, FAILED, UNCHECKED = "passed", "failed", "could not check"
 GOOD_ECE = 0.03
 _FEWEST_OF_EACH = 10
+_ENOUGH, _NO_REPEATS = "Enough validation rows", "No rows repeated across splits"
+_NEW = "Validation rows are new to the model"
 
 
 @dataclass(frozen=True)
@@ -28,33 +34,54 @@ class Check:
 
 def enough_validation_rows(tuning: int, certifying: int) -> Check:
     """Enough to certify a 2% risk at 90% confidence with room for a few errors."""
-    name, needed = "Enough validation rows", 2 * fewest_rows(0.02, 0.9)
+    name, needed = _ENOUGH, 2 * fewest_rows(0.02, 0.9)
     found = f"{counted(tuning, 'row')} tune the score and {certifying:,} certify the threshold."
     if min(tuning, certifying) >= needed:
         return Check(name, PASSED, found)
     return Check(name, FAILED, f"{found} Label at least {2 * needed:,} validation rows for a risk as low as 2%.")
 
 
-def no_repeated_rows(train: np.ndarray | None, validation: np.ndarray | None, test: np.ndarray | None) -> Check:
-    """Each argument has a digest of every row of a split, or is None where the inputs are not known."""
-    name = "No rows repeated across splits"
-    if train is None or validation is None or test is None:
-        return Check(name, UNCHECKED, "The run has neither layers nor images, and equal outputs prove nothing.")
-    pairs = [("validation", validation, "training", train), ("test", test, "training", train)]
-    pairs.append(("test", test, "validation", validation))
+def without_labels() -> list[Check]:
+    return [Check(name, UNCHECKED, "It takes labelled validation rows.") for name in (_ENOUGH, _NO_REPEATS, _NEW)]
+
+
+def no_repeated_rows(keys: Mapping[str, np.ndarray | None]) -> Check:
+    """``keys`` has a digest of every row of each split, or None where the inputs are not known."""
+    known = {role: rows for role, rows in keys.items() if rows is not None}
+    if len(known) < len(keys):
+        return Check(
+            _NO_REPEATS, UNCHECKED, "The run has nothing that tells inputs apart, and equal outputs prove nothing."
+        )
+    if len(known) == 1:
+        [rows] = known.values()
+        repeated = len(rows) - len(np.unique(copies(rows)))
+        words = (
+            f"{counted(repeated, 'row')} repeat another, and each stays with its copies."
+            if repeated
+            else "No input occurs twice."
+        )
+        return Check(_NO_REPEATS, PASSED, words)
     found = [
-        f"{count:,} of {len(rows):,} {role} rows are also {other} rows"
-        for role, rows, other, others in pairs
-        if (count := int(np.isin(rows, others).sum()))
+        f"{count:,} of {len(known[role]):,} {role} rows are also {other} rows"
+        for other, role in combinations(known, 2)
+        if (count := int(np.isin(known[role], known[other]).sum()))
     ]
     if not found:
-        return Check(name, PASSED, "No input occurs in two splits.")
-    return Check(name, FAILED, f"{'; '.join(found)}. Copies make every figure look better: remove them.")
+        return Check(_NO_REPEATS, PASSED, "No input occurs in two splits.")
+    return Check(_NO_REPEATS, FAILED, f"{'; '.join(found)}. Copies make every figure look better: remove them.")
 
 
-def validation_is_new(train: Split, validation: Split, test: Split, *, unseen: bool, test_shifted: bool) -> Check:
+def taken_as_new(rows: Split) -> Check:
+    """With a single file there is nothing to compare the model's accuracy with."""
+    found = f"Accuracy is {percent(is_right(rows)[rows.labels != UNLABELLED].mean())}."
+    return Check(_NEW, UNCHECKED, f"{found} There are no training rows to compare with, so they are taken to be new.")
+
+
+def validation_is_new(
+    train: Split | None, validation: Split, test: Split, *, unseen: bool, test_shifted: bool
+) -> Check:
     """A model does better on rows that it was trained on, so compare its losses across the splits."""
-    name = "Validation rows are new to the model"
+    name = _NEW
     remedy = "Validate on rows that the model has never seen."
     if not unseen:
         return Check(
@@ -63,7 +90,7 @@ def validation_is_new(train: Split, validation: Split, test: Split, *, unseen: b
             f"They were held out from the training file. {remedy} If it has not, state --unseen.",
         )
     right = [
-        split.predictions[split.labels >= 0] == split.labels[split.labels >= 0] for split in (train, validation, test)
+        np.empty(0) if split is None else is_right(split)[split.labels >= 0] for split in (train, validation, test)
     ]
     roles = ("training", "validation", "test")
     found = "Accuracy is " + ", ".join(
@@ -72,7 +99,7 @@ def validation_is_new(train: Split, validation: Split, test: Split, *, unseen: b
     found += " rows."
     if len(right[1]) < 30:
         return Check(name, UNCHECKED, f"{found} Under 30 validation rows are too few to tell.")
-    worse_than_train = _excess_loss(validation, train) > 2
+    worse_than_train = train is not None and _excess_loss(validation, train) > 2
     has_test = len(right[2]) >= 30
     if has_test and _excess_loss(test, validation) > 3 and not (worse_than_train and test_shifted):
         if test_shifted and right[1].mean() < 0.99:
@@ -80,6 +107,8 @@ def validation_is_new(train: Split, validation: Split, test: Split, *, unseen: b
         return Check(name, FAILED, f"{found} The model does clearly better on validation than on test rows. {remedy}")
     if worse_than_train:
         return Check(name, PASSED, f"{found} It does worse on them than on its training rows, as on new rows.")
+    if train is None and (right[1].mean() >= 0.995 or not has_test):
+        return taken_as_new(validation)
     if right[1].mean() >= 0.995 and not has_test:
         return Check(name, FAILED, f"{found} It is as near to perfect on them as on its training rows. {remedy}")
     if right[1].mean() >= 0.995 or not has_test:

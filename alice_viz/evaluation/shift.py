@@ -138,9 +138,8 @@ def assess_batch(
     validation: Assessment, batch: Assessment, together: Unfamiliar, layers: Mapping[str, Unfamiliar]
 ) -> BatchReport:
     """Estimate the batch's competent share (docs/method.md). The batch's labels are never read."""
-    known = validation.outcomes
-    usual = float(known.competent.mean())
-    own = float(batch.scores.mean()) + usual - float(known.scores.mean())
+    usual, variance = usual_competence(validation), _squared_error(validation)
+    own = float(batch.scores.mean()) + usual - float(validation.scores.mean())
     moved = float(np.clip(together.share / 0.15, 0, 1)) if together.significant else 0.0
     # A shifted model piles its predictions on a few classes. Those beyond a class's usual share are wrong.
     balanced = (
@@ -154,9 +153,8 @@ def assess_batch(
     # On the benchmark's development kinds, the true drop was about a tenth deeper than that.
     estimate = (1 - moved) * own + moved * (shifted - 0.1 * max(0.0, usual - shifted))
 
-    variance = float(np.mean(np.square(known.competent - known.scores)))
     spread = float(np.mean(batch.scores * (1 - batch.scores)) + batch.scores.var())
-    noise = Z * math.sqrt(variance / len(known.scores) + max(spread, variance) / len(batch)) + 0.5 / len(batch)
+    noise = Z * math.sqrt(variance / len(validation) + max(spread, variance) / len(batch)) + 0.5 / len(batch)
     # The unfamiliar rows may all fail. That is likeliest where they are a minority, such as a new class.
     share = moved * together.share
     read = batch.scores[evenly(len(batch))]
@@ -168,9 +166,21 @@ def assess_batch(
     return BatchReport(len(batch), estimate, low, high, together, dict(layers), *classes)
 
 
+def usual_competence(validation: Assessment) -> float:
+    """The competent share of the validation rows or, in a run without labels, what their scores expect."""
+    return float((validation.competent if validation.labelled.any() else validation.scores).mean())
+
+
+def _squared_error(validation: Assessment) -> float:
+    scores = validation.scores
+    return float(
+        np.mean(np.square(validation.competent - scores) if validation.labelled.any() else scores * (1 - scores))
+    )
+
+
 def _balanced_estimate(validation: Assessment, batch: Assessment) -> float:
     rebalanced = _rebalanced(batch.factors.classes, validation.factors.classes.mean(axis=0))
-    offset = validation.outcomes.competent.mean() - without_familiarity(validation.factors, validation.within).mean()
+    offset = usual_competence(validation) - without_familiarity(validation.factors, validation.within).mean()
     return float(np.einsum("ij,ij->i", rebalanced, batch.within).mean() + offset)
 
 

@@ -17,6 +17,7 @@ from alice_viz.experiments.networks import RESNET_LAYERS, VGG_LAYERS, ResNet, vg
 from alice_viz.experiments.sizes import Size
 from alice_viz.experiments.training import Schedule, as_input, stages
 from alice_viz.experiments.trial import Plan, Trial, compared, on_test
+from alice_viz.models.base import ModelOptions
 from alice_viz.models.torch_pass import best_device, torch_pass
 from alice_viz.projection.framing import framed
 from alice_viz.store.record import Record
@@ -79,7 +80,7 @@ class _Bench:
     def split(self, network: nn.Module, images: Images, **more: Any) -> Split:
         with reporting(False):
             layers = _NETWORKS[self.network][1]
-            found = torch_pass(network, as_input(images.pixels), layers, batch_size=256, thumbnails=False)
+            found = torch_pass(network, as_input(images.pixels), layers, ModelOptions(batch_size=256), thumbnails=False)
         given: dict[str, Any] = {"labels": images.labels, "classes": images.classes, "images": images.pixels} | more
         return Split.from_arrays(probabilities=found.probabilities, logits=found.logits, layers=found.layers, **given)
 

@@ -12,7 +12,7 @@ import numpy as np
 from alice_viz.data.holdout import HoldoutRules
 from alice_viz.data.split import Split
 from alice_viz.evaluation.ranking import delta_grid
-from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.pipeline.analysis import Origin, analyze_splits
 from alice_viz.store import storage
 from alice_viz.store.record import Record
 from alice_viz.tables.estimators import RunRows, is_probability
@@ -37,7 +37,7 @@ class Trial:
         """The same analysis as a user's model gets, so that a kept run shows the trial's own figures."""
         logger.info("Trial %d: analysing %s", self.number + 1, case or model)
         about = f"Made by `alice-viz reproduce {self.name}`, trial {self.number + 1}: {model}."
-        record = analyze_splits(train, validation, test, rules=HoldoutRules(self.seed), messages=[about])
+        record = analyze_splits(train, validation, test, rules=HoldoutRules(self.seed), origin=Origin(messages=[about]))
         if self.runs:
             storage.save(record, self.runs / "-".join(filter(None, (self.name, case))), overwrite=True)
         return record

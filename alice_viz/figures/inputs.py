@@ -10,7 +10,7 @@ from markupsafe import Markup
 from PIL import Image
 
 from alice_viz.data.labels import name_of
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, is_right, prediction_names, take
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.html import macros
 from alice_viz.figures.style import scale_colours
@@ -60,31 +60,39 @@ def labelled_pictures(images: np.ndarray, labels: np.ndarray | None, count: int)
 
 def hover_card(split: Split, row: int) -> Markup:
     """The input, its name and the model's answer."""
-    return macros("inputs").card(_shown(split, row), split.probabilities[row].max())
+    return macros("inputs").card(_shown(split, row), split.confidence[row])
 
 
 def detail_card(split: Split, row: int) -> Markup:
     """`hover_card` at greater length, and the columns that the model did not read."""
     unread = tuple(name for name in split.meta if name not in split.inputs)
     others = _columns(split, row, unread if split.inputs or split.images is not None else (), 12)
-    return macros("inputs").card(_shown(split, row, fields=24), split.probabilities[row].max(), others)
+    return macros("inputs").card(_shown(split, row, fields=24), split.confidence[row], others)
 
 
 def _shown(split: Split, row: int, *, fields: int = 5) -> ShownInput:
+    one = take(split, np.array([row]))
     return ShownInput(
         name=_short(split.ids[row], 80) if split.ids is not None else f"row {split.source_rows[row]}",
         picture=None if split.images is None else _address(split.images[row]),
         text=_short(split.meta[split.inputs[0]][row], 40 * fields) if split.is_text else None,
         columns=_columns(split, row, split.inputs or tuple(split.meta), fields),
-        prediction=_short(split.classes[split.predictions[row]]),
+        prediction=_short(prediction_names(one)[0]),
         label=_short(split.label_names[row]),
-        right=split.labels[row] == split.predictions[row],
+        right=is_right(one)[0],
     )
 
 
 def _columns(split: Split, row: int, names: tuple[str, ...], most: int) -> ShownColumns:
-    values = [(_short(name), _short(split.meta[name][row])) for name in names[:most]]
+    values = [(_short(name), _short(_cell(split, name, row))) for name in names[:most]]
     return ShownColumns(values, len(names) - len(values))
+
+
+def _cell(split: Split, name: str, row: int) -> object:
+    if name in split.texts:
+        return split.cells[name][row]
+    value = split.meta[name][row]
+    return np.datetime_as_string(value, unit="auto").replace("NaT", "") if isinstance(value, np.datetime64) else value
 
 
 def _address(image: np.ndarray) -> str:

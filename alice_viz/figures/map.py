@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from alice_viz.competence.errors import is_named
+from alice_viz.data.split import prediction_names
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.style import (
     BLUE,
@@ -164,10 +165,12 @@ def map_frame(panels: Sequence[Colouring], height: int) -> Figure:
 
 def map_figure(points: np.ndarray, assessment: Assessment, panels: Sequence[Colouring]) -> Figure:
     """The map with its rows as Plotly's own points, for a notebook."""
-    drawn, classes = map_frame(panels, 560), [chart_text(name) for name in assessment.split.classes]
+    drawn = map_frame(panels, 560)
     hover = [
-        f"row {row}: {classes[prediction]}, score {score:.3f}"
-        for row, prediction, score in zip(assessment.rows, assessment.split.predictions, assessment.scores, strict=True)
+        f"row {row}: {chart_text(prediction)}, score {score:.3f}"
+        for row, prediction, score in zip(
+            assessment.rows, prediction_names(assessment.split), assessment.scores, strict=True
+        )
     ]
     for trace, panel in zip(drawn["data"], panels, strict=False):
         marker = {"size": 5, "color": np.array(panel.palette)[panel.codes].tolist()}

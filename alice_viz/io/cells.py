@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -39,6 +40,8 @@ _COMMA = re.compile(rf"[+-]?((\d+|[1-9]\d{{0,2}}(\.\d{{3}})+)(,\d*)?|,\d+){_EXPO
 _GROUPING = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’](?=\d{3}(?!\d))")
 _CURRENCY = re.compile(r"^([+-]?)[$€£¥]\s*|\s*[$€£¥]$")
 
+_CODE = re.compile(r"^(0\d+|\+\d{7,}|\d{20,})$", re.MULTILINE)
+_FRACTION = re.compile(r"\d[.,]\d")
 _UNIT = re.compile(r"(.*\d)\s([^\d\s]{1,6})")
 _PLAIN_SIGNS = {ord("−"): "-"} | {wide: unicodedata.normalize("NFKC", chr(wide)) for wide in range(0xFF01, 0xFF1A)}
 """The typographic minus, and the full-width digits and signs of East Asian keyboards."""
@@ -83,7 +86,7 @@ def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
     """The file's decimal mark, where its columns of numbers show one and only one."""
     marks: set[str] = set()
     for column in columns:
-        cells = {cell for cell in column[:1000] if cell.casefold() not in MISSING_NUMBER}
+        cells = {cell for cell in map(str.strip, column[:1000]) if cell.casefold() not in MISSING_NUMBER}
         if all(map(is_number, cells)):
             marks |= _marks(cells)
     return marks.pop() if len(marks) == 1 else None
@@ -93,13 +96,25 @@ def as_cell(value: Any) -> str:
     """A value of a file with types, as the text that a CSV file would have."""
     if isinstance(value, datetime):
         return value.isoformat().removesuffix("T00:00:00")
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return "" if value is None else str(value).strip()
+    if isinstance(value, list | dict | np.ndarray):
+        return json.dumps(value, ensure_ascii=False, default=_in_json)
+    return "" if value is None else str(value)
 
 
-def as_text(cells: Sequence[str]) -> np.ndarray:
-    return np.array(["" if cell == "None" or cell.casefold() in MISSING_TEXT else cell for cell in cells], dtype=object)
+def _in_json(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+def has_codes(cells: Sequence[str]) -> bool:
+    """Whether these are postcodes, telephone numbers or the like, which a number would alter."""
+    text = "\n".join(cells)
+    return bool(_CODE.search(text)) and not _FRACTION.search(text)
+
+
+def has_decimal_commas(cells: Sequence[str], mark: str | None) -> bool:
+    """Whether these numbers would be misread beside others that have decimal points."""
+    marked = [cell for cell in cells if "," in cell or (mark == "," and "." in cell)]
+    return bool(marked) and (_marks(marked[:1000]) or {str(mark)}) == {","}
 
 
 def typed(name: str, cells: Sequence[str], lines: Sequence[int], mark: str | None) -> np.ndarray:
@@ -123,7 +138,7 @@ def typed(name: str, cells: Sequence[str], lines: Sequence[int], mark: str | Non
         measured = len(numeric) > 10 or (len(numeric) > 2 and len(cells) > 10 and bool(_marks(numeric)))
         if measured and sum(cell in words for cell in cells) <= max(1, len(cells) / 50):
             raise refuse(words, "among numbers. Correct it, empty the cell, or leave the column out with --ignore.")
-        return as_text(cells)
+        return np.array(cells, dtype=object)
     own = _marks(present.values())
     if len(own) == 2:
         commas = {cell for cell, bare in present.items() if _marks([bare]) == {","}}
@@ -142,7 +157,7 @@ def typed(name: str, cells: Sequence[str], lines: Sequence[int], mark: str | Non
         cell: float(f"{text}e-2" if cell.endswith("%") and "e" not in text.lower() else text)
         for cell, text in digits.items()
     }
-    return whole_if_possible(np.array([numbers.get(cell, np.nan) for cell in cells]))
+    return _whole_if_possible(np.array([numbers.get(cell, np.nan) for cell in cells]))
 
 
 def _plain_numbers(cells: Sequence[str], mark: str | None) -> np.ndarray | None:
@@ -155,10 +170,16 @@ def _plain_numbers(cells: Sequence[str], mark: str | None) -> np.ndarray | None:
         numbers = np.array([np.nan if cell in ("", "NA") else float(cell) for cell in cells])
     except ValueError:
         return None
-    return None if any("_" in cell for cell in cells[:1000]) else whole_if_possible(numbers)
+    text = "".join(cells)
+    if "_" in text:
+        return None
+    if np.isfinite(numbers).all() and not re.search("[.eE]", text):
+        with suppress(OverflowError):
+            return np.array(list(map(int, cells)), dtype=np.int64)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def whole_if_possible(numbers: np.ndarray) -> np.ndarray:
+def _whole_if_possible(numbers: np.ndarray) -> np.ndarray:
     """Infinity counts as missing, and whole numbers become integers however they were written."""
     numbers = np.where(np.isfinite(numbers), numbers, np.nan)
     return numbers.astype(np.int64) if ((numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53)).all() else numbers

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from itertools import islice
+from typing import Any
 
 from alice_viz.data import limits
 from alice_viz.exceptions import InputError
@@ -25,34 +26,48 @@ def read_lines(text: str) -> tuple[list[Line], str]:
     limits.at_most(text.count("\n") - 100, limits.ROWS, "lines", "Give a sample of them.")
     limits.at_most(text.count(delimiter), limits.TEXT_CELLS, "cells", "Save it as Parquet, or give a sample.")
 
+    # Spaces belong to their cell, unless they stand between a delimiter and a quotation mark.
+    lines, broken = _split(text, delimiter, skip_spaces=False)
+    if broken or _has_padded_quotes(text, lines):
+        unpadded = text if delimiter == "\t" else re.sub(rf'" +(?={re.escape(delimiter)}|\r?\n|\Z)', '"', text)
+        for attempt in (text, unpadded):
+            lines, broken = _split(attempt, delimiter, skip_spaces=True)
+            if not broken:
+                break
+    if broken:
+        raise InputError(
+            f"Line {broken:,} has a quotation mark that is not closed, or text after one. "
+            "Double the marks inside a cell."
+        )
+    return lines, delimiter
+
+
+def _split(text: str, delimiter: str, *, skip_spaces: bool) -> tuple[list[Line], int | None]:
+    """The rows, and the number of the line at which they could not be read any further."""
     # Tab-separated files are often written with no quoting at all, so a stray quote there is just text.
     for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE) if delimiter == "\t" else (csv.QUOTE_MINIMAL,):
         lines, number = [], 1
-        reader = _reader(
-            text if delimiter == "\t" else re.sub(r'" +(?=\r?\n|\Z)', '"', text),
-            delimiter,
-            strict=True,
-            quoting=quoting,
-        )
+        reader = _reader(text, delimiter, strict=True, quoting=quoting, skipinitialspace=skip_spaces)
         try:
             for cells in reader:
-                cells = [cell.strip() for cell in cells]
-                if any(cells):
+                if "".join(cells).strip():
                     lines.append((number, cells))
                 number = reader.line_num + 1
         except csv.Error:
             continue
-        return lines, delimiter
-    padded = re.sub(rf'" +(?={re.escape(delimiter)})', '"', text)
-    if padded != text and not declared:
-        return read_lines(padded)
-    raise InputError(
-        f"Line {number:,} has a quotation mark that is not closed, or text after one. Double the marks inside a cell."
-    )
+        return lines, None
+    return lines, number
 
 
-def _reader(text: str, delimiter: str, **options: object) -> "csv._reader":  # type: ignore[name-defined]
-    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, **options)  # type: ignore[arg-type]
+def _has_padded_quotes(text: str, lines: list[Line]) -> bool:
+    """A cell that really starts with a space and a quotation mark has been quoted, and its marks doubled."""
+    found = next((cell for _, row in lines for cell in row if re.match(r' +"', cell)), None) if ' "' in text else None
+    return found is not None and '"{}"'.format(found.replace('"', '""')) not in text
+
+
+def _reader(text: str, delimiter: str, **options: Any) -> Any:
+    options.setdefault("skipinitialspace", True)
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, **options)
 
 
 def _sniff(text: str) -> str:

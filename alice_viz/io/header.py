@@ -1,27 +1,34 @@
 """From lines of cells to a Table: the header is found, and titles, units, totals and footnotes are left out."""
 
 from collections import Counter
-from collections.abc import Collection
 
 from alice_viz.data.columns import column_key
 from alice_viz.exceptions import InputError
 from alice_viz.io.cells import MISSING_NUMBER, decimal_mark, is_number
-from alice_viz.io.table import Line, Table, distinct_columns
+from alice_viz.io.headerless import names_by_position
+from alice_viz.io.reader import Wanted
+from alice_viz.io.table import Line, Table, distinct_columns, tidied
 from alice_viz.text import counted, listed
 
 _TOTALS = ("total", "totals", "grand_total", "sum", "average", "mean")
 _MOST_FOOTNOTES = 5
 
 
-def table_of_lines(
-    lines: list[Line], expected: Collection[str], mark: str | None, notes: list[str], delimiter: str = ""
-) -> Table:
-    start = _header_position(lines, {column_key(name) for name in expected})
+def table_of_lines(lines: list[Line], wanted: Wanted, mark: str | None, notes: list[str], delimiter: str = "") -> Table:
+    """The lines' cells may have spaces around them. Those count for nothing here, and are kept."""
+    padded = {}
+    for number, cells in lines:
+        if (bare := [cell.strip() for cell in cells]) != cells:
+            padded[number], cells[:] = cells[:], bare
+    start, by_position = find_header(lines, wanted)
     if start:
-        notes.append(f"Left out {counted(start, 'line')} above the header, which is on line {lines[start][0]}.")
-    header, body = lines[start][1], lines[start + 1 :]
+        what = "the first row" if by_position else "the header"
+        notes.append(f"Left out {counted(start, 'line')} above {what}, which is on line {lines[start][0]}.")
+    if by_position and wanted.schema and wanted.schema.header:
+        notes.append(f"It has no header, so its columns are read by position, as: {listed(by_position, 30)}.")
+    header, body = (by_position, lines[start:]) if by_position else (lines[start][1], lines[start + 1 :])
     width = max(index for index, cell in enumerate(header) if cell) + 1
-    if any(cells == header for _, cells in body):
+    if not by_position and any(cells == header for _, cells in body):
         notes.append(f"The header is repeated on line {listed(number for number, cells in body if cells == header)}.")
         body = [line for line in body if line[1] != header]
     body = _without_margins(body, width, notes)
@@ -33,17 +40,28 @@ def table_of_lines(
                 f"Line {number:,} has {len(cells)} cells, but the header has {width}. "
                 "Give every row a cell for each column, and put quotation marks around cells that hold the delimiter."
             )
-        cells += [""] * (width - len(cells))
-    columns = list(zip(*(cells[:width] for _, cells in body), strict=True))
-    kept = [(name, cells) for name, cells in zip(header, columns, strict=False) if name or any(cells)]
-    names = distinct_columns([name for name, _ in kept])
-    mark = decimal_mark(cells for _, cells in kept) or mark
-    return Table(
-        dict(zip(names, (cells for _, cells in kept), strict=True)),
-        [number for number, _ in body],
-        mark,
-        notes,
+    columns = list(
+        zip(*((padded.get(n, cells) + [""] * (width - len(cells)))[:width] for n, cells in body), strict=True)
     )
+    kept = [at for at in range(width) if header[at] or "".join(columns[at]).strip()]
+    names = distinct_columns([header[at] for at in kept])
+    written = header if by_position else padded.get(lines[start][0], header)
+    return Table(
+        {name: columns[at] for name, at in zip(names, kept, strict=True)},
+        [number for number, _ in body],
+        decimal_mark(columns) or mark,
+        notes,
+        tidied(names, [written[at] for at in kept]),
+        has_header=not by_position,
+    )
+
+
+def find_header(lines: list[Line], wanted: Wanted) -> tuple[int, list[str] | None]:
+    """The position of the header or, where there is none, of the first row, and then the columns' names."""
+    start = _header_position(lines, {column_key(name) for name in wanted.columns})
+    first_row = next((at for at, (_, cells) in enumerate(lines[:start]) if sum(map(bool, cells)) > 1), start)
+    by_position = names_by_position(lines[start:], wanted)
+    return first_row if by_position else start, by_position
 
 
 def _without_margins(body: list[Line], width: int, notes: list[str]) -> list[Line]:

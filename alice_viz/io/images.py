@@ -1,8 +1,8 @@
 """Images in folders, zips and arrays. A zip is read in place and never unpacked, so it can write nothing."""
 
 import io
-import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -17,6 +17,7 @@ from alice_viz.data.dataset import Dataset, Images
 from alice_viz.data.thumbnails import LONGEST_SIDE, as_bytes, channels_last, thumbnails
 from alice_viz.exceptions import InputError
 from alice_viz.execution.progress import tracked
+from alice_viz.io.image_files import Ranges, decode_image, read_image, usual_range
 from alice_viz.io.reader import Signature, Wanted
 from alice_viz.text import counted, listed
 
@@ -34,8 +35,7 @@ IMAGE_ENDINGS = (
     ".pgm",
     ".avif",
 )
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
-"""Pillow hands some other formats, such as EPS, to outside programs."""
+
 _PARTS = {
     "train": "train",
     "training": "train",
@@ -47,26 +47,6 @@ _PARTS = {
 }
 _MOST_LISTED = 50
 _ROOT: ContextVar[Path | None] = ContextVar("image root", default=None)
-
-
-def decode_image(content: bytes) -> Image.Image:
-    """The image as a viewer would show it: upright, 8 bits deep, and over white where it is transparent."""
-    Image.init()
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            opened = Image.open(io.BytesIO(content), formats=[name for name in _FORMATS if name in Image.OPEN])
-        except Image.DecompressionBombError:
-            raise InputError(f"over the limit of {limits.PIXELS:,} pixels") from None
-        if opened.width * opened.height > limits.PIXELS:
-            raise InputError(f"over the limit of {limits.PIXELS:,} pixels")
-        image = ImageOps.exif_transpose(opened)
-    if image.mode.startswith(("I", "F")):
-        values = np.nan_to_num(np.asarray(image, dtype=np.float64))
-        full = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
-        return Image.fromarray(np.rint(values.clip(0, full) * (255 / full)).astype(np.uint8))
-    if image.has_transparency_data:
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
-    return image.convert("L" if image.mode in ("1", "L") else "RGB")
 
 
 def array_images(images: np.ndarray) -> Images:
@@ -85,7 +65,7 @@ def read_image_folder(source: Signature, wanted: Wanted) -> Dataset:
     path = source.path
     if path.is_dir():
         names = sorted(file.relative_to(path).as_posix() for file in _files_under(path))
-        return _rows(str(path), names, lambda name: _read(path / name))
+        return _rows(str(path), names, lambda name: _read(path / name), wanted.image_ranges)
     try:
         archive = zipfile.ZipFile(io.BytesIO(path.read_bytes()) if path.stat().st_size < 2**26 else path)
     except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError):
@@ -100,7 +80,7 @@ def read_image_folder(source: Signature, wanted: Wanted) -> Dataset:
             raise InputError(f"over the limit of {limits.IMAGE_BYTES // 2**20} MB")
         return archive.read(members[name])
 
-    return _rows(str(path), sorted(name for name in members if not name.endswith("/")), read)
+    return _rows(str(path), sorted(name for name in members if not name.endswith("/")), read, wanted.image_ranges)
 
 
 @contextmanager
@@ -113,17 +93,22 @@ def confined_to(root: Path | None) -> Iterator[None]:
         _ROOT.reset(token)
 
 
-def listed_images(names: Sequence[str], folder: Path) -> tuple[Images, np.ndarray, list[str]]:
-    """The images at a table's paths, which of its rows could be read, and a note on the others."""
+def listed_images(sources: Sequence[str | bytes], folder: Path, ranges: Ranges) -> tuple[Images, np.ndarray, list[str]]:
+    """The images that a table holds or has the paths of, which of its rows could be read, and notes."""
     root = _ROOT.get()
 
-    def read(name: str) -> bytes:
+    def read(row: int) -> bytes:
+        name = sources[row]
+        if isinstance(name, bytes):
+            return name
         file = folder / name if (folder / name).exists() else folder / name.replace("\\", "/")
         if root is not None and not file.resolve().is_relative_to(root.resolve()):
             raise InputError("outside the folder that may be read")
         return _read(file)
 
-    return _decoded(names, read)
+    return _decoded(
+        [name if isinstance(name, str) and name else f"row {row}" for row, name in enumerate(sources)], read, ranges
+    )
 
 
 def _files_under(folder: Path, seen: frozenset[Path] = frozenset()) -> list[Path]:
@@ -155,20 +140,23 @@ def _member_name(member: zipfile.ZipInfo) -> str:
         return name
 
 
-def _rows(source: str, names: list[str], read: Callable[[str], bytes]) -> Dataset:
+def _rows(source: str, names: list[str], read: Callable[[str], bytes], ranges: Ranges) -> Dataset:
     limits.at_most(len(names), limits.IMAGES, "files", "Give a sample of the images.")
 
-    def is_image(name: str) -> bool:
+    def is_named_as_image(name: str) -> bool:
         hidden = any(part.startswith((".", "__MACOSX")) and part != "." for part in name.split("/"))
         return name.lower().endswith(IMAGE_ENDINGS) and not hidden and not name.startswith("/")
 
-    images, stray = [name for name in names if is_image(name)], [name for name in names if not is_image(name)]
+    images, stray = (
+        [name for name in names if is_named_as_image(name)],
+        [name for name in names if not is_named_as_image(name)],
+    )
     if not images:
         raise InputError(
             f"It holds no images ({listed(stray) or 'it is empty'}). Give {listed(IMAGE_ENDINGS[:7])} files, "
             "or a folder of Parquet or array shards."
         )
-    decoded, readable, notes = _decoded(images, read)
+    decoded, readable, notes = _decoded(images, lambda row: read(images[row]), ranges)
     if stray:
         notes.append(f"{counted(len(stray), 'stray file')} left out: {listed(stray, _MOST_LISTED)}.")
     paths = [PurePosixPath(images[row]).parts for row in readable]
@@ -201,31 +189,49 @@ def _rows(source: str, names: list[str], read: Callable[[str], bytes]) -> Datase
     return replace(rows.take(~outside) if outside.any() else rows, notes=tuple(notes))
 
 
-def _decoded(names: Sequence[str], read: Callable[[str], bytes]) -> tuple[Images, np.ndarray, list[str]]:
-    """Decode every image once, so that an unreadable one is found before the model runs."""
+def _decoded(names: Sequence[str], read: Callable[[int], bytes], known: Ranges) -> tuple[Images, np.ndarray, list[str]]:
+    """Decode every image once, so that an unreadable one is found before the model runs.
+
+    All deep images of a kind share one range, or a dark one would look as bright as the rest.
+    """
     side = LONGEST_SIDE if len(names) <= 30_000 else LONGEST_SIDE // 2
-    small, readable, failures = [], [], []
+    small: dict[int, Image.Image | None] = {}
+    failures, extremes = [], defaultdict[str, list[float]](list)
     for row, name in enumerate(tracked(names, "Reading images", "image")):
         try:
-            image = decode_image(read(name))
+            image, kind = read_image(read(row))
         except Exception as error:  # Pillow and zipfile raise many kinds
             failures.append(f"{name} ({error if isinstance(error, InputError) else 'damaged, or no image'})")
-        else:
-            image.thumbnail((side, side))
-            small.append(image)
-            readable.append(row)
+            continue
+        if isinstance(image, np.ndarray):
+            extremes[str(kind)] += [image.min(), image.max()]
+        small[row] = None if isinstance(image, np.ndarray) else _shrunk(image, side)
     if not small:
         raise InputError(f"None of its images can be read: {listed(failures, 3)}. Check the files and their paths.")
-    size = max(image.width for image in small), max(image.height for image in small)
-    mode = "L" if all(image.mode == "L" for image in small) else "RGB"
-    stacked = np.stack([np.asarray(ImageOps.pad(image.convert(mode), size, color="grey")) for image in small])
-    notes = (
-        [f"{counted(len(failures), 'unreadable image')} left out: {listed(failures, _MOST_LISTED)}."]
-        if failures
-        else []
+    ranges = {
+        kind: known.get(kind) or usual_range(kind, float(min(ends)), float(max(ends)))
+        for kind, ends in extremes.items()
+    }
+
+    def load(row: int) -> Image.Image:
+        return decode_image(read(row), ranges)
+
+    shown = [image or _shrunk(load(row), side) for row, image in small.items()]
+    size = max(image.width for image in shown), max(image.height for image in shown)
+    mode = "L" if all(image.mode == "L" for image in shown) else "RGB"
+    stacked = np.stack([np.asarray(ImageOps.pad(image.convert(mode), size, color="grey")) for image in shown])
+    notes = [f"{counted(len(failures), 'unreadable image')} left out: {listed(failures, _MOST_LISTED)}."] * bool(
+        failures
     )
-    return (
-        Images(lambda row: decode_image(read(names[row])), stacked, np.array(readable)),
-        np.array(readable),
-        notes,
-    )
+    for kind, (low, high) in ranges.items():
+        if kind in known and max(extremes[kind]) > 2 * high - low:
+            notes.append(f"Its images of {kind} reach {max(extremes[kind]):g}, and are cut at the run's own {high:g}.")
+        elif kind not in known and (low, high) not in ((0, 1), (0, 65535)):
+            notes.append(f"In its images of {kind}, {low:g} is taken for black and {high:g} for white.")
+    readable = np.array(list(small))
+    return Images(load, stacked, readable, ranges=ranges), readable, notes
+
+
+def _shrunk(image: Image.Image, side: int) -> Image.Image:
+    image.thumbnail((side, side))
+    return image

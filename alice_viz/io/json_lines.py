@@ -5,7 +5,7 @@ import json
 from alice_viz.data import limits
 from alice_viz.exceptions import InputError
 from alice_viz.io.cells import as_cell, decimal_mark
-from alice_viz.io.table import Table, distinct_columns
+from alice_viz.io.table import Table, distinct_columns, tidied
 
 
 def json_table(text: str, notes: list[str]) -> Table:
@@ -33,4 +33,7 @@ def json_table(text: str, notes: list[str]) -> Table:
     limits.at_most(len(keys), limits.COLUMNS, "columns", "Give fewer, or an array file.")
     limits.at_most(len(keys) * len(records), limits.TEXT_CELLS, "cells", "Save it as Parquet, or give a sample.")
     columns = [[as_cell(record.get(key)) for record in records] for key in keys]
-    return Table(dict(zip(distinct_columns(keys), columns, strict=True)), lines, decimal_mark(columns) or ".", notes)
+    names = distinct_columns(keys)
+    return Table(
+        dict(zip(names, columns, strict=True)), lines, decimal_mark(columns) or ".", notes, tidied(names, keys)
+    )

@@ -1,14 +1,14 @@
 """Parquet files."""
 
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from alice_viz.data import limits
 from alice_viz.exceptions import InputError
-from alice_viz.io.cells import as_cell, whole_if_possible
 from alice_viz.io.reader import Signature, Wanted
-from alice_viz.io.table import Column, Table, distinct_columns
+from alice_viz.io.table import Table, distinct_columns, tidied
 
 
 def is_parquet(file: Signature) -> bool:
@@ -18,13 +18,6 @@ def is_parquet(file: Signature) -> bool:
 def read_parquet(source: Signature, wanted: Wanted) -> Table:
     import pyarrow as pa
     from pyarrow import parquet
-
-    def column(values: Any) -> Column:
-        if pa.types.is_integer(values.type) and not values.null_count:
-            return np.asarray(values.to_numpy())
-        if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
-            return whole_if_possible(values.to_numpy().astype(np.float64))
-        return [as_cell(value) for value in values.to_pylist()]
 
     try:
         with parquet.ParquetFile(source.path) as file:
@@ -41,4 +34,22 @@ def read_parquet(source: Signature, wanted: Wanted) -> Table:
     if not table.num_rows:
         raise InputError("It has no rows. Give at least one.")
     names = distinct_columns(["" if name.startswith("__index_level_") else name for name in table.column_names])
-    return Table(dict(zip(names, map(column, table.columns), strict=True)), range(1, table.num_rows + 1), ".", [])
+    columns = dict(zip(names, _as_pandas_reads(table), strict=True))
+    return Table(columns, range(1, table.num_rows + 1), ".", [], tidied(names, table.column_names))
+
+
+def _as_pandas_reads(table: Any) -> Iterator[pd.Series]:
+    """Except that whole numbers with gaps stay whole, as floats would lose the digits of a long one."""
+    import pyarrow as pa
+
+    frame = table.to_pandas(split_blocks=True).rename(columns=str).reset_index(drop=True)
+    for name, values in zip(table.column_names, table.columns, strict=True):
+        if (
+            pa.types.is_integer(values.type)
+            and values.null_count
+            and (name not in frame or frame[name].dtype.kind == "f")
+        ):
+            whole = pd.UInt64Dtype() if pa.types.is_uint64(values.type) else pd.Int64Dtype()
+            yield values.to_pandas(types_mapper={values.type: whole}.get)
+        else:
+            yield frame[name] if name in frame else values.to_pandas()

@@ -1,11 +1,12 @@
 """What a reader of files is. `readers.py` lists them."""
 
 import zipfile
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from alice_viz.data.dataset import Dataset
+from alice_viz.data.schema import Schema
 from alice_viz.data.split import Split
 from alice_viz.io.table import Table
 
@@ -37,10 +38,22 @@ class Signature:
 
 @dataclass(frozen=True)
 class Wanted:
-    """``columns`` help to find a table's header. ``images`` asks for a file's images where it has outputs too."""
+    """What is known before a file is read.
+
+    Attributes
+    ----------
+    columns : names that help to find a table's header.
+    images : asks for a file's images where it has outputs too.
+    no_header : the user says that a table has none.
+    schema : an earlier table's, by which one without a header is read.
+    image_ranges : as in `Images`, from the training rows.
+    """
 
     columns: Collection[str] = ()
     images: bool = False
+    no_header: bool = False
+    schema: Schema | None = None
+    image_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from alice_viz.io.text_file import read_text_table
 READERS = {
     reader.name: reader
     for reader in (
-        Reader("text", ("csv", "tsv", "txt", "gz", "jsonl", "json"), lambda file: True, read_text_table),
+        Reader("text", ("csv", "tsv", "txt", "data", "gz", "jsonl", "json"), lambda file: True, read_text_table),
         Reader("parquet", ("parquet",), is_parquet, read_parquet),
         Reader("images", ("zip",), is_image_folder, read_image_folder, reads_tables=False),
         Reader("arrays", ("npz",), is_array_file, read_arrays, reads_tables=False),

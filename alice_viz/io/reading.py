@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,11 @@ from alice_viz.io.images import array_images
 from alice_viz.io.named_datasets import dataset_named, dataset_rows
 from alice_viz.io.reader import Wanted
 from alice_viz.io.readers import read_file
-from alice_viz.io.roles import ColumnRoles, roles_like, table_rows
+from alice_viz.io.roles import ColumnRoles
 from alice_viz.io.shard_folder import Shard, shard_files, text_columns
 from alice_viz.io.shards import joined
 from alice_viz.io.table import Table
+from alice_viz.io.table_rows import table_rows, with_images
 
 logger = logging.getLogger(__name__)
 
@@ -34,22 +36,43 @@ def read_data(
     prefer_images: bool = False,
     native: bool = False,
     name: str = "the data",
+    part: str = "test",
 ) -> Dataset | Split:
     """Rows for a model to read, or the Split that already holds its outputs.
 
     ``source`` is a Split, a path, a dataset's name, or data in memory, which may be a pair (inputs, labels) and is
     called ``name`` in messages. With ``native``, data in memory is for the caller's own model, and is left as it is.
+    With ``training``, a table must have the columns that the user has named. ``part`` is that of a named dataset.
     """
     if isinstance(source, Split):
         return source
     if is_path(source) and (shards := shard_files(Path(source))):
-        return joined(_shards(shards, roles, training, prefer_images), os.fspath(source))
-    name = os.fspath(source) if is_path(source) else name
+        whole = joined(_shards(shards, roles, training, prefer_images), os.fspath(source))
+        if isinstance(whole, Split):
+            return whole
+        pictured = _named(whole.source, lambda: with_images(replace(whole, notes=()), Path(source), roles))
+        return replace(pictured, notes=(*whole.notes, *pictured.notes))
+    if is_path(source) and not Path(source).exists() and (dataset := dataset_named(os.fspath(source))):
+        return _named(os.fspath(source), lambda: dataset_rows(dataset[0], dataset[1] or part))
+    if not is_path(source):
+        return _named(name, lambda: _from_memory(*inputs_and_labels(source), roles, name, training, native))
+
+    def read() -> Dataset | Split:
+        rows = _from_file(os.fspath(source), roles, training, prefer_images)
+        return rows if isinstance(rows, Split) else with_images(rows, Path(source).parent, roles)
+
+    return _named(os.fspath(source), read)
+
+
+def roles_like(rows: Dataset, roles: ColumnRoles) -> ColumnRoles:
+    """How to read another file as these rows were read."""
+    return replace(roles, schema=rows.schema, image_ranges=rows.images.ranges if rows.images else roles.image_ranges)
+
+
+def _named(name: str, read: Callable[[], Any]) -> Any:
+    """Read, with the source's name before an error and before each note, which is logged."""
     try:
-        if is_path(source):
-            rows = _from_file(name, roles, training, prefer_images)
-        else:
-            rows = _from_memory(*inputs_and_labels(source), roles, name, training, native)
+        rows = read()
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     if isinstance(rows, Split):
@@ -71,14 +94,12 @@ def inputs_and_labels(source: Any) -> tuple[Any, Any]:
 def _from_file(name: str, roles: ColumnRoles, training: bool, prefer_images: bool) -> Dataset | Split:
     path = Path(name)
     if not path.exists():
-        if dataset := dataset_named(name):
-            return dataset_rows(dataset[0], dataset[1] or ("train" if training else "test"))
         raise InputError(
             "There is no such file. Give a table, an array file, a folder or zip of images, or a dataset's name."
         )
-    content = read_file(path, Wanted(roles.expected, prefer_images))
+    content = read_file(path, Wanted(roles.expected, prefer_images, roles.no_header, roles.schema, roles.image_ranges))
     if isinstance(content, Table):
-        return table_rows(content, roles, str(path), path.parent, training=training)
+        return table_rows(content, roles, str(path), training=training)
     return content
 
 
@@ -94,8 +115,10 @@ def _from_memory(inputs: Any, labels: Any, roles: ColumnRoles, name: str, traini
 
 
 def _shards(shards: list[Shard], roles: ColumnRoles, training: bool, prefer_images: bool) -> Iterator[Dataset | Split]:
-    texts = (*roles.texts, *text_columns(shards))
+    """The first shard settles the schema."""
+    roles = replace(roles, texts=text_columns(shards))
     for shard in shards:
-        own = replace(roles, texts=texts, partition=shard.partition)
-        yield (rows := read_data(shard.path, own, training=training, prefer_images=prefer_images))
-        roles = roles_like(rows, roles) if isinstance(rows, Dataset) else roles
+        name, own = str(shard.path), replace(roles, partition=shard.partition)
+        yield (rows := _named(name, partial(_from_file, name, own, training, prefer_images)))
+        if isinstance(rows, Dataset) and roles.schema is None:
+            roles = roles_like(rows, roles)

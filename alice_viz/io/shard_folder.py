@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from alice_viz.exceptions import InputError
-from alice_viz.io.cells import as_cell, typed
+from alice_viz.io.cells import as_cell, has_codes, typed
 from alice_viz.io.images import IMAGE_ENDINGS
 from alice_viz.text import natural_order
 
@@ -96,7 +96,9 @@ def _distinct_cells(path: Path, names: set[str]) -> dict[str, list[str]]:
     with parquet.ParquetFile(path) as file:
         for name in names:
             try:
-                cells[name] = list(map(as_cell, file.read([name])[0].unique()[:_VALUES_READ].to_pylist()))
+                cells[name] = [
+                    as_cell(value).strip() for value in file.read([name])[0].unique()[:_VALUES_READ].to_pylist()
+                ]
             except (ArrowException, OSError):  # lists, or a damaged file, of which the reader will tell
                 cells[name] = ["text"]
     return cells
@@ -104,7 +106,7 @@ def _distinct_cells(path: Path, names: set[str]) -> dict[str, list[str]]:
 
 def _is_text(cells: list[str]) -> bool:
     try:
-        return typed("", cells, range(len(cells)), ".").dtype == object
+        return has_codes(cells) or typed("", cells, range(len(cells)), ".").dtype == object
     except InputError:
         return False  # the reader names the line
 

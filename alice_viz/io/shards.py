@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from alice_viz.data.alignment import aligned, layer_widths
 from alice_viz.data.dataset import Dataset
@@ -50,20 +51,49 @@ def _splits(first: Split, shards: Iterable[Split], source: str) -> Split:
 
 def _rows(first: Dataset, shards: Iterable[Dataset], source: str) -> Dataset:
     notes: list[str] = []
+    parts: list[Dataset] = []
 
     def arrays(shard: Dataset) -> tuple[str, dict[tuple[str, str], Any]]:
         notes.extend(shard.notes)
-        if shard.images and shard.images.array is None:
-            raise InputError(f"{shard.source} lists image files. Give one such table, or shards that hold 'images'.")
-        own = {name: getattr(shard, name) for name in ("positions", "labels", "ids", "predictions")}
+        parts.append(
+            Dataset(shard.source, shard.positions, cells=shard.cells, texts=shard.texts, original=shard.original)
+        )
+        own = {name: getattr(shard, name) for name in ("positions", "labels", "ids", "predictions", "top_probability")}
         own["images"] = shard.images and shard.images.array
-        return shard.source, _named({"": own, "column ": shard.columns, "prob_": shard.outputs})
+        groups = {"": own, "column ": shard.columns, "prob_": shard.outputs, "embedding ": shard.embeddings}
+        return shard.source, _named(groups)
 
     whole = _concatenated(map(arrays, shards))
     own: dict[str, Any] = whole[""] | {"positions": np.arange(len(whole[""]["positions"]))}
     images = array_images(own.pop("images")) if first.images else None
-    named: dict[str, Any] = {"columns": whole["column "], "outputs": whole["prob_"]}
-    return replace(first, **own, **named, images=images, source=source, notes=tuple(notes[:10]))
+    own |= {"columns": whole["column "], "outputs": whole["prob_"], "embeddings": whole["embedding "]}
+    typed_everywhere = [name for name in first.original if all(name in part.original for part in parts)]
+    return replace(
+        first,
+        **own,
+        cells=_cells(parts, own["columns"]),
+        texts=tuple(dict.fromkeys(name for part in parts for name in part.texts)),
+        original={
+            name: pd.concat([part.original[name] for part in parts], ignore_index=True) for name in typed_everywhere
+        },
+        images=images,
+        source=source,
+        notes=tuple(notes[:10]),
+    )
+
+
+def _cells(parts: list[Dataset], columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Where a shard has no cells for a column, its values say the same."""
+    ends = np.cumsum([len(part) for part in parts])[:-1]
+    return {
+        name: np.concatenate(
+            [
+                part.cells[name] if name in part.cells else names_of(values).astype(object)
+                for part, values in zip(parts, np.split(columns[name], ends), strict=True)
+            ]
+        )
+        for name in dict.fromkeys(name for part in parts for name in part.cells)
+    }
 
 
 def _named(groups: Mapping[str, Mapping[str, Any]]) -> dict[tuple[str, str], Any]:
@@ -81,6 +111,8 @@ def _concatenated(shards: Iterable[tuple[str, dict[tuple[str, str], np.ndarray]]
             raise InputError(f"{source} and the first shard do not both have: {listed(odd)}. {_REMEDY}")
         for key, like in firsts.items():
             values, is_text = arrays[key], like.dtype.kind in "OU"
+            if like.dtype.kind == "M" and values.dtype.kind == "f" and np.isnan(values).all():
+                values = np.full(len(values), "NaT", like.dtype)
             if is_text and values.dtype.kind not in "OU":
                 values = names_of(values).astype(object if like.dtype == object else str)
             if values.shape[1:] != like.shape[1:] or (values.dtype.kind in "biuf") != (like.dtype.kind in "biuf"):

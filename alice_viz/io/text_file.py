@@ -29,7 +29,7 @@ def read_text_table(file: Signature, wanted: Wanted) -> Table:
     if text.lstrip().startswith("{") or {".json", ".jsonl", ".ndjson"} & {file.ending, *file.path.suffixes[-2:-1]}:
         return json_table(text, notes)
     lines, delimiter = read_lines(text)
-    return table_of_lines(lines, wanted.columns, None, notes, delimiter)
+    return table_of_lines(lines, wanted, None, notes, delimiter)
 
 
 def decode(content: bytes, notes: list[str]) -> str:

@@ -13,7 +13,7 @@ from alice_viz.models import estimator_files, functions
 from alice_viz.models.base import Adapter, Model, ModelOptions
 from alice_viz.models.estimators import Estimator
 
-_CHECKPOINT_ENDINGS = (".pt", ".pth", ".th", ".ckpt", ".safetensors")
+_CHECKPOINT_ENDINGS = (".pt", ".pth", ".th", ".ckpt", ".safetensors", ".pt2", ".torchscript")
 
 
 def load_model(given: Any, options: ModelOptions) -> Model:
@@ -60,7 +60,8 @@ def _adapter_for(given: Any) -> Adapter:
             return adapter
     if Path(given).suffix.lower() in _CHECKPOINT_ENDINGS:
         raise InputError(
-            f"A checkpoint does not name its architecture. Give --model torchvision:NAME --weights {given}."
+            f"A checkpoint does not name its architecture. Give --model torchvision:NAME --weights {given}, "
+            "or timm:NAME. For a TorchScript or exported program, which holds code, give FILE.py:FUNCTION."
         )
     raise InputError(f"This is no form of model. Give {model_forms()}.")
 
@@ -72,12 +73,14 @@ def _anywhere(spec: str) -> str:
         return f"{Path(file).resolve()}:{function}"
     if Path(spec).exists():
         return str(Path(spec).resolve())
-    return f"{form}:{Path(name).resolve()}" if form == "hf" and Path(name).is_dir() else spec
+    return f"{form}:{Path(name).resolve()}" if form in ("hf", "timm") and Path(name).is_dir() else spec
 
 
 def _is_network(given: Any) -> bool:
     # Whoever holds a torch module has imported torch, so nobody else pays for the import.
-    return "torch" in sys.modules and isinstance(given, sys.modules["torch"].nn.Module)
+    return "torch" in sys.modules and isinstance(
+        given, (sys.modules["torch"].nn.Module, sys.modules["torch"].export.ExportedProgram)
+    )
 
 
 def _is_estimator_file(given: Any) -> bool:
@@ -86,7 +89,7 @@ def _is_estimator_file(given: Any) -> bool:
 
 def _estimator(estimator: Any, options: ModelOptions) -> Model:
     options.warn_of_idle()
-    return Estimator(type(estimator).__name__, estimator)
+    return Estimator(type(estimator).__name__, estimator, recipe=options.recipe)
 
 
 def _network(module: Any, options: ModelOptions) -> Model:
@@ -100,7 +103,9 @@ def _estimator_file(spec: str, options: ModelOptions) -> Model:
         options.warn_of_idle()
     else:
         options.warn_of_idle("allow_pickle")
-    return Estimator(spec, estimator_files.read_estimator(Path(spec), allow_pickle=options.allow_pickle))
+    return Estimator(
+        spec, estimator_files.read_estimator(Path(spec), allow_pickle=options.allow_pickle), recipe=options.recipe
+    )
 
 
 def _function(spec: str, options: ModelOptions) -> Model:
@@ -117,7 +122,7 @@ def _function(spec: str, options: ModelOptions) -> Model:
     if prepare is None and not isinstance(model, str):
         return replace(_adapter_for(model).load(model, options), name=spec)
     options.warn_of_idle()
-    return Estimator(spec, model, prepare)
+    return Estimator(spec, model, prepare, options.recipe)
 
 
 def _hub(spec: str, options: ModelOptions) -> Model:
@@ -134,6 +139,20 @@ def _torchvision(spec: str, options: ModelOptions) -> Model:
     return load_torchvision(spec.removeprefix("torchvision:"), options)
 
 
+def _timm(spec: str, options: ModelOptions) -> Model:
+    from alice_viz.models.timm_models import load_timm
+
+    options.warn_of_idle("weights", "image_size", "mean", "std")
+    return load_timm(spec.removeprefix("timm:"), options)
+
+
+def _onnx(spec: str, options: ModelOptions) -> Model:
+    from alice_viz.models.onnx_models import load_onnx
+
+    options.warn_of_idle("image_size", "mean", "std")
+    return load_onnx(spec, options)
+
+
 def _text(test: Callable[[str], bool]) -> Callable[[Any], bool]:
     return lambda given: isinstance(given, str) and test(given)
 
@@ -144,9 +163,11 @@ ADAPTERS = {
         Adapter("estimator", None, lambda given: not isinstance(given, str), _estimator),
         Adapter("network", None, _is_network, _network),
         Adapter("estimator file", "a .skops, .joblib or .pkl file", _is_estimator_file, _estimator_file),
+        Adapter("onnx", "an .onnx file", _text(lambda spec: spec.lower().endswith(".onnx")), _onnx),
         Adapter("function", "FILE.py:FUNCTION", _text(functions.is_function), _function),
         Adapter("hub", "hf:NAME, hf:FOLDER", _text(lambda spec: spec.startswith("hf:")), _hub),
         Adapter("torchvision", "torchvision:NAME", _text(lambda spec: spec.startswith("torchvision:")), _torchvision),
+        Adapter("timm", "timm:NAME", _text(lambda spec: spec.startswith("timm:")), _timm),
     )
 }
 """From the general to the particular: the last one that accepts a model loads it."""

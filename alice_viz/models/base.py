@@ -13,12 +13,18 @@ import numpy as np
 from alice_viz.data.dataset import Dataset, Images
 from alice_viz.exceptions import InputError
 
+RECIPE = 2
+"""The version of how models are read. A run keeps its own, so that new rows get the layers that it was fitted on.
+
+Recipe 1 does not look inside wrapped estimators, averages a decoder's tokens, and leaves `transform_input` off.
+"""
+
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class ModelOptions:
-    """The options that go with `--model`. Those on images are stored in the run and used again."""
+    """The options that go with `--model`. Those on images are stored in the run and used again, as is the recipe."""
 
     weights: Path | None = None
     image_size: int | None = None
@@ -27,6 +33,7 @@ class ModelOptions:
     allow_pickle: bool = False
     device: str | None = None
     batch_size: int = 128
+    recipe: int = RECIPE
 
     def __post_init__(self) -> None:
         if self.image_size is not None and not 1 <= self.image_size <= 4096:
@@ -51,6 +58,7 @@ class Outputs:
     ----------
     predictions : n column numbers, where the decision may not be the likeliest class.
     inputs : the columns of a table that it has read.
+    answers, top_probability, threshold : as in a Split.
     labels, images, label_classes : what native input has yielded besides. Integer labels are positions in the last.
     """
 
@@ -59,6 +67,9 @@ class Outputs:
     logits: np.ndarray | None = None
     predictions: np.ndarray | None = None
     inputs: Sequence[str] = ()
+    answers: np.ndarray | None = None
+    top_probability: np.ndarray | None = None
+    threshold: float | None = None
     labels: np.ndarray | None = None
     images: np.ndarray | None = None
     label_classes: Sequence[Any] | None = None
@@ -131,6 +142,25 @@ class Adapter:
     form: str | None
     accepts: Callable[[Any], bool]
     load: Callable[[Any, ModelOptions], Model]
+
+
+def are_probabilities(output: np.ndarray, *, raw: bool, sigmoid: bool) -> bool:
+    """Whether a network ends in a softmax or a single sigmoid. The keywords say what its last step is known to be."""
+    rows = output.reshape(len(output), -1)
+    if raw or not (rows.min() >= 0 and rows.max() <= 1):
+        return False
+    if rows.shape[1] == 1 or (not sigmoid and np.allclose(rows.sum(axis=1, dtype=np.float64), 1, atol=1e-2)):
+        return True
+    if sigmoid or rows.size >= 40:  # a few logits may lie between 0 and 1 by chance
+        raise InputError(
+            "The model's outputs lie between 0 and 1 and do not sum to 1, as after a sigmoid for each class. "
+            "Multi-label models are not supported. If each input has one class, return the scores from before it."
+        )
+    return False
+
+
+def missing_extra(package: str, extra: str) -> InputError:
+    return InputError(f'It needs {package}. In the folder of alice-viz, run: pip install -e ".[{extra}]"')
 
 
 def first_line(error: BaseException) -> str:

@@ -12,47 +12,10 @@ from typing import Any
 from alice_viz.data import limits
 from alice_viz.exceptions import InputError
 from alice_viz.models.base import first_line
+from alice_viz.models.trusted_types import TRUSTED_TYPES
 from alice_viz.text import listed
 
 ENDINGS = (".skops", ".joblib", ".pkl", ".pickle")
-_METRICS = ("accuracy_score", "balanced_accuracy_score", "f1_score", "log_loss", "precision_score", "recall_score")
-_SPLITTERS = ("GroupKFold", "KFold", "RepeatedStratifiedKFold", "ShuffleSplit", "StratifiedKFold", "TimeSeriesSplit")
-TRUSTED_TYPES = (
-    "collections.OrderedDict",
-    "collections.defaultdict",
-    "lightgbm.basic.Booster",
-    "lightgbm.sklearn.LGBMClassifier",
-    "numpy.dtype",
-    "numpy.number",
-    "scipy.sparse._csr.csr_array",
-    "scipy.sparse._csr.csr_matrix",
-    "sklearn.calibration._CalibratedClassifier",
-    "sklearn.calibration._SigmoidCalibration",
-    "sklearn.compose._column_transformer._RemainderColsList",
-    "sklearn.compose._column_transformer.make_column_selector",
-    "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-    "sklearn.feature_selection._univariate_selection.chi2",
-    "sklearn.feature_selection._univariate_selection.f_classif",
-    "sklearn.metrics._dist_metrics.EuclideanDistance64",
-    "sklearn.metrics._dist_metrics.ManhattanDistance64",
-    "sklearn.metrics._scorer._PassthroughScorer",
-    "sklearn.metrics._scorer._Scorer",
-    *(f"sklearn.metrics._classification.{name}" for name in _METRICS),
-    "sklearn.metrics._ranking.average_precision_score",
-    "sklearn.metrics._ranking.roc_auc_score",
-    *(f"sklearn.model_selection._split.{name}" for name in _SPLITTERS),
-    "sklearn.neighbors._ball_tree.BallTree",
-    "sklearn.neighbors._kd_tree.KDTree",
-    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
-    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
-    "sklearn.tree._tree.Tree",
-    "sklearn.utils._bunch.Bunch",
-    "xgboost.core.Booster",
-    "xgboost.sklearn.XGBClassifier",
-    "xgboost.sklearn.XGBRFClassifier",
-)
-"""What a skops file may hold beyond skops's own list. Whole packages are not trusted: they import `subprocess`."""
 _IMPORTING = threading.Lock()
 
 
@@ -85,12 +48,7 @@ def read_skops(content: bytes) -> Any:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             limits.unpacked_at_most(archive, limits.UNPACKED_BYTES, "Give a smaller model.")
         needed = skops.io.get_untrusted_types(data=content)
-        if unknown := [
-            name
-            for name in needed
-            if name not in TRUSTED_TYPES
-            and not name.startswith(("sklearn._loss.loss.", "sklearn._loss.link.", "sklearn._loss._loss."))
-        ]:
+        if unknown := [name for name in needed if name not in TRUSTED_TYPES]:
             raise InputError(
                 f"It holds {listed(unknown)}, which could run code. "
                 "If you trust it, load it in a function and give FILE.py:FUNCTION."

@@ -1,9 +1,11 @@
 """A scikit-learn classifier and its input in, its outputs and layers out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 
@@ -12,6 +14,7 @@ from alice_viz.data.labels import class_names, match
 from alice_viz.data.layers import layer_index
 from alice_viz.exceptions import InputError
 from alice_viz.models.base import Outputs
+from alice_viz.models.estimator_parts import known_categories, own_threshold, tree_categories, unwrapped
 
 INPUT_LAYER = "input"
 FOLDED_WIDTH = 1024
@@ -23,8 +26,8 @@ _ACTIVATIONS = {
 }
 
 
-def estimator_pass(model: Any, data: Any, layers: Sequence[str] | None) -> Outputs:
-    """Run a fitted classifier or pipeline."""
+def estimator_pass(model: Any, data: Any, layers: Sequence[str] | None, *, wrappers: bool = True) -> Outputs:
+    """Run a fitted classifier or pipeline. ``wrappers`` says whether its layers are sought inside those."""
     has_probabilities = hasattr(model, "predict_proba")
     if not has_probabilities and not hasattr(model, "decision_function"):
         raise InputError(
@@ -34,37 +37,37 @@ def estimator_pass(model: Any, data: Any, layers: Sequence[str] | None) -> Outpu
     try:
         output = model.predict_proba(data) if has_probabilities else model.decision_function(data)
         predictions = model.predict(data)
-        found = _layers(model, data)
+        found = _layers(model, data, wrappers)
     except (ValueError, TypeError, LookupError, AttributeError) as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".: ")
         raise InputError(f"The model failed on the data: {cause}. Give the columns that it was trained on.") from error
     if layers is not None:
         names = list(found)
         found = {name: found[name] for name in sorted(layers, key=lambda name: layer_index(names, name))}
+    if np.ndim(predictions) > 1 and np.shape(predictions)[1] > 1:
+        raise InputError("The model gives several labels to a row. Multi-label models are not supported.")
     columns = match(as_array("predictions", predictions).ravel(), class_names(model.classes_, len(model.classes_)))[0]
     if (columns < 0).any():
         raise InputError("The model predicts a value that is not among its classes_. Check its predict.")
     scores = as_array("the output", output)
     if has_probabilities:
-        return Outputs(probabilities=scores, predictions=columns, layers=found)
-    return Outputs(logits=scores, predictions=columns, layers=found)
+        outputs = Outputs(probabilities=scores, predictions=columns, layers=found)
+    else:
+        shape = getattr(unwrapped(model, wrappers=False)[0], "decision_function_shape", None)
+        logits = _votes(scores, len(model.classes_)) if shape == "ovo" and scores.ndim > 1 else scores
+        outputs = Outputs(logits=logits, predictions=columns, layers=found)
+    if (threshold := own_threshold(model)) is not None:
+        second = outputs.scores[:, -1] if has_probabilities else expit(outputs.scores[:, -1])
+        if np.array_equal(second >= threshold - 1e-12, columns == 1):
+            return replace(outputs, threshold=threshold)
+    return outputs
 
 
-def final_estimator(model: Any) -> Any:
-    """The classifier at the end of pipelines and searches."""
-    return _unwrapped(model)[0]
-
-
-def _unwrapped(model: Any) -> tuple[Any, list[Any]]:
-    steps = []
-    while hasattr(model, "best_estimator_") or hasattr(model, "steps"):
-        if hasattr(model, "best_estimator_"):
-            model = model.best_estimator_
-        else:
-            if len(model.steps) > 1:
-                steps.append(model[:-1])
-            model = model.steps[-1][1]
-    return model, steps
+def _votes(margins: np.ndarray, n_classes: int) -> np.ndarray:
+    """A score for each class from an SVC's margin for each pair, as its own "ovr" shape gives it."""
+    first, second = (np.eye(n_classes)[classes] for classes in np.triu_indices(n_classes, 1))
+    summed = margins @ (first - second)
+    return (margins >= 0) @ first + (margins < 0) @ second + summed / (3 * (np.abs(summed) + 1))
 
 
 def _folded(values: Any) -> np.ndarray:
@@ -77,11 +80,24 @@ def _folded(values: Any) -> np.ndarray:
     )
 
 
-def _layers(model: Any, data: Any) -> dict[str, np.ndarray]:
+def _one_hot(model: Any, frame: pd.DataFrame) -> pd.DataFrame:
+    """With a feature for each category that the classifier reads by itself."""
+    frame = frame.rename(columns=str)
+    names, texts = list(frame.columns), list(frame.select_dtypes(exclude=["number", "bool"]).columns)
+    known = tree_categories(model, names, texts) or known_categories(model, names) if texts else {}
+    if not known:
+        return frame
+    columns = [frame[name].astype(object) == value for name in known for value in known[name]]
+    return pd.concat([frame.drop(columns=list(known)), *columns], axis=1)
+
+
+def _layers(model: Any, data: Any, wrappers: bool) -> dict[str, np.ndarray]:
     """The preprocessed input, and after it an MLP's hidden layers."""
-    model, steps = _unwrapped(model)
+    model, steps = unwrapped(model, wrappers=wrappers)
     for step in steps:
         data = step.transform(data)
+    if wrappers and isinstance(data, pd.DataFrame):
+        data = _one_hot(model, data)
     try:
         values = (
             data if sparse.issparse(data) else as_array(INPUT_LAYER, data).astype(np.float64).reshape(len(data), -1)

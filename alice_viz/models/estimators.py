@@ -1,20 +1,22 @@
 """scikit-learn classifiers and their kin, as objects, from a file or from a function."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from alice_viz.data.columns import require_column
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names
 from alice_viz.exceptions import InputError
-from alice_viz.models.base import Layer, Model, Outputs, first_line
-from alice_viz.models.encoding import as_numbers, as_texts, is_prose
+from alice_viz.models.base import RECIPE, Layer, Model, Outputs, first_line
 from alice_viz.models.estimator_digest import estimator_digest
-from alice_viz.models.estimator_pass import INPUT_LAYER, estimator_pass, final_estimator
-from alice_viz.text import listed
+from alice_viz.models.estimator_parts import dropped_columns, known_categories, tree_categories, unwrapped
+from alice_viz.models.estimator_pass import INPUT_LAYER, estimator_pass
+from alice_viz.models.input_columns import as_matrix, text_column, unnamed_columns
+from alice_viz.models.pandas_frames import first_that_works, pandas_frames, under_their_headers, written_texts
 
 
 @dataclass(eq=False)
@@ -23,13 +25,10 @@ class Estimator(Model):
 
     estimator: Any
     prepare: Callable[[Any], Any] | None = None
+    recipe: int = RECIPE
 
     def __post_init__(self) -> None:
-        if not hasattr(self.estimator, "classes_"):
-            raise InputError(
-                f"This {type(self.estimator).__name__} is no fitted classifier. Give a torch module, or a "
-                "scikit-learn classifier after calling its fit."
-            )
+        _require_classifier(self.estimator)
         self.classes = class_names(self.estimator.classes_, len(self.estimator.classes_))
 
     def digest(self) -> str:
@@ -37,22 +36,28 @@ class Estimator(Model):
 
     def run(self, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
         if rows.native is not None:
-            return estimator_pass(self.estimator, rows.native, layers)
-        data, inputs = self._input(rows)
+            return estimator_pass(self.estimator, rows.native, layers, wrappers=self.recipe > 1)
+
+        def outputs(data: Any) -> Outputs:
+            return estimator_pass(self.estimator, self._prepared(data), layers, wrappers=self.recipe > 1)
+
+        attempts, inputs = self._input(rows)
+        return replace(first_that_works(attempts, outputs), inputs=inputs)
+
+    def layers(self) -> list[Layer]:
+        return estimator_layers(self.estimator)
+
+    def _prepared(self, data: Any) -> Any:
         try:
-            data = self.prepare(data) if self.prepare else data
+            return self.prepare(data) if self.prepare else data
         except Exception as error:  # the user's own code
             raise InputError(
                 f"The model's preprocessing failed ({type(error).__name__}: {first_line(error)}). It is given a data "
                 "frame of rows, or the images as arrays, and should return what the estimator reads."
             ) from error
-        return replace(estimator_pass(self.estimator, data, layers), inputs=inputs)
 
-    def layers(self) -> list[Layer]:
-        return estimator_layers(self.estimator)
-
-    def _input(self, rows: Dataset) -> tuple[Any, Sequence[str]]:
-        """The rows in the form that the estimator was fitted on: pixels, named columns, texts or bare numbers."""
+    def _input(self, rows: Dataset) -> tuple[Iterable[Any], Sequence[str]]:
+        """The forms that the estimator may have been fitted on (pixels, named columns, texts or bare numbers)."""
         if rows.images:
             images = [np.asarray(rows.images.image(row)) for row in range(len(rows))]
             if len({image.shape for image in images}) > 1 and not self.prepare:
@@ -61,59 +66,67 @@ class Estimator(Model):
                     "Make them alike."
                 )
             stacked = rows.images.array[rows.images.positions] if rows.images.array is not None else images
-            return stacked if self.prepare else np.reshape(stacked, (len(rows), -1)), ()
+            return [stacked if self.prepare else np.reshape(stacked, (len(rows), -1))], ()
         if self.prepare:
-            return rows.model_frame(rows.inputs), rows.inputs
+            return under_their_headers(rows, pandas_frames(rows, rows.offered, {})), rows.offered
         wanted = [str(name) for name in getattr(self.estimator, "feature_names_in_", ())]
         if wanted and wanted[0] != "Column_0":  # LightGBM makes such names up
-            names = [require_column(rows.columns, name, "that the model reads") for name in wanted]
-            frame = rows.model_frame(names)
-            if _matches_categories(self.estimator):
-                frame = frame.astype({name: "category" for name in names if rows.columns[name].dtype == object})
-            return frame.set_axis(wanted, axis=1), names
+            return self._named_columns(rows, wanted)
         if not hasattr(self.estimator, "n_features_in_"):
             name = text_column(rows)
-            return as_texts(rows.columns[name]), [name]
-        if len(rows.inputs) != self.estimator.n_features_in_:
-            raise InputError(
-                f"The model reads {self.estimator.n_features_in_} columns and does not name them, and there are "
-                f"{len(rows.inputs)} ({listed(rows.inputs)}). "
-                "Name them in order with --input, or leave some out with --ignore."
-            )
-        if hasattr(self.estimator, "steps") and any(rows.columns[name].dtype == object for name in rows.inputs):
-            return rows.model_frame(rows.inputs).to_numpy(), rows.inputs
-        return np.column_stack([as_numbers(name, rows.columns[name]) for name in rows.inputs]), rows.inputs
+            return [written_texts(rows, name)], [name]
+        names = unnamed_columns(rows, self.estimator.n_features_in_)
+        if any(rows.columns[name].dtype.kind in "OM" for name in names) and unwrapped(self.estimator)[1]:
+            frames = pandas_frames(rows, names, known_categories(self.estimator, names))
+            return (frame.to_numpy() for frame in frames), names
+        return [as_matrix(rows, names)], names
+
+    def _named_columns(self, rows: Dataset, wanted: Sequence[str]) -> tuple[Iterable[pd.DataFrame], list[str]]:
+        dropped = dropped_columns(self.estimator)
+        names = {
+            given: require_column(rows.columns, given, "that the model reads")
+            for given in wanted
+            if given not in dropped
+        }
+        classifier, steps = unwrapped(self.estimator)
+        texts = [given for given, name in names.items() if rows.columns[name].dtype == object]
+        of_trees = {} if steps else tree_categories(classifier, wanted, texts)
+        known = {
+            names[given]: values
+            for given, values in (of_trees or known_categories(self.estimator, wanted)).items()
+            if given in names
+        }
+
+        def as_fitted(frame: pd.DataFrame) -> pd.DataFrame:
+            frame = frame.set_axis(list(names), axis=1)
+            for given, values in of_trees.items():
+                frame[given] = pd.Categorical.from_codes(
+                    pd.Index(values).get_indexer(frame[given].astype(object)), values
+                )
+            return frame
+
+        return map(as_fitted, pandas_frames(rows, list(names.values()), known)), list(names.values())
 
 
-def _matches_categories(estimator: Any) -> bool:
-    """LightGBM and XGBoost take text only as categories. Before 3.1, XGBoost went by their codes, not their names."""
-    if getattr(estimator, "enable_categorical", False):
-        return hasattr(estimator.get_booster(), "get_categories")
-    return bool(getattr(getattr(estimator, "booster_", None), "pandas_categorical", None))
+def _require_classifier(estimator: Any) -> None:
+    kind = type(estimator).__name__
+    if hasattr(estimator, "classes_") and not any(map(np.ndim, estimator.classes_)):
+        return
+    if hasattr(estimator, "classes_"):
+        raise InputError(f"This {kind} gives several outputs to a row, which is not supported. Give one of them.")
+    if kind == "Booster":
+        raise InputError("A bare Booster does not say its classes. Give an LGBMClassifier or an XGBClassifier.")
+    if any(base.__name__ == "RegressorMixin" for base in type(unwrapped(estimator, wrappers=False)[0]).__mro__):
+        raise InputError(f"This {kind} is a regressor, and regression is not supported. Give a classifier.")
+    raise InputError(
+        f"This {kind} is no fitted classifier. Give a torch module, or a scikit-learn classifier after calling its fit."
+    )
 
 
 def estimator_layers(estimator: Any) -> list[Layer]:
-    last = final_estimator(estimator)
+    last = unwrapped(estimator)[0]
     hidden = [
         Layer(f"hidden{depth}", "hidden layer", w.shape[1], True)
         for depth, w in enumerate(getattr(last, "coefs_", [])[:-1], 1)
     ]
     return [Layer(INPUT_LAYER, "preprocessed input", getattr(last, "n_features_in_", None), True), *hidden]
-
-
-def text_column(rows: Dataset) -> str:
-    """The column that a text model reads."""
-    texts = [name for name in rows.inputs if rows.columns[name].dtype == object]
-    prose = [name for name in texts if is_prose(rows.columns[name])]
-    for candidates in (
-        list(rows.inputs),
-        [name for name in texts if name.lower() in ("text", "sentence")],
-        prose,
-        texts,
-    ):
-        if len(candidates) == 1:
-            return candidates[0]
-    raise InputError(
-        "The model reads one column of text, and it is not clear which. Name it with --input: "
-        f"{listed(rows.inputs) or 'there is none'}."
-    )

@@ -1,35 +1,48 @@
 """`hf:NAME` and `hf:FOLDER`: Hugging Face text and image classifiers. No code of a repository is ever run."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import distinct_names
 from alice_viz.exceptions import InputError
-from alice_viz.models.base import ModelOptions, Outputs, first_line
-from alice_viz.models.encoding import as_texts
-from alice_viz.models.estimators import text_column
-from alice_viz.models.networks import Network
+from alice_viz.models.base import ModelOptions, Outputs, first_line, missing_extra
+from alice_viz.models.input_columns import text_column
+from alice_viz.models.networks import Network, in_batches, require_one_class
+from alice_viz.models.pandas_frames import written_texts
 from alice_viz.text import listed
 
-_BATCH = 32
+_BATCH_TOKENS = 4096
+_UNLIMITED = 4096
+"""Where a model takes texts of any length, they are cut at so many tokens."""
 
 
 @dataclass(eq=False)
 class TextNetwork(Network):
-    """``prepare`` is the tokenizer. Padding is left out of each layer's mean, so no row depends on its batch."""
+    """``prepare`` is the tokenizer. A batch has texts of one length, so no padding can make a row depend on it."""
 
     def run(self, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
         if rows.native is not None:
             return super().run(rows, layers)
         name = text_column(rows)
-        texts = as_texts(rows.columns[name])
-        order = np.argsort([-len(text) for text in texts], kind="stable")  # texts of one length need little padding
-        found = self.forward(order.tolist(), lambda batch: self._called([texts[row] for row in batch]), _BATCH, layers)
-        back = order.argsort()
+        tokens = self._called(written_texts(rows, name))
+        by_length = defaultdict(list)
+        for row, ids in enumerate(tokens["input_ids"]):
+            by_length[len(ids)].append(row)
+        batches = [
+            batch
+            for length, members in sorted(by_length.items(), key=lambda pair: -len(pair[1]))
+            for batch in in_batches(members, max(1, min(self.options.batch_size, _BATCH_TOKENS // length)))
+        ]
+        found = self.forward(batches, partial(_stacked, tokens), layers)
+        back = np.concatenate(batches).argsort()
         return Outputs(
             probabilities=None if found.probabilities is None else found.probabilities[back],
             logits=None if found.logits is None else found.logits[back],
@@ -38,14 +51,18 @@ class TextNetwork(Network):
         )
 
     def examples(self) -> Iterable[Callable[[], Any]]:
-        yield lambda: self._called(["An example.", "Another, longer example."])
+        yield lambda: _stacked(self._called(["An example of a text."]), [0, 0])
+
+
+def _stacked(tokens: dict[str, Any], rows: list[int]) -> dict[str, torch.Tensor]:
+    return {key: torch.tensor([values[row] for row in rows]) for key, values in tokens.items()}
 
 
 def load_hub(name: str, options: ModelOptions) -> Network:
     try:
         import transformers
     except ImportError:
-        raise InputError('It needs transformers. In the folder of alice-viz, run: pip install -e ".[hf]"') from None
+        raise missing_extra("transformers", "hf") from None
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     safely: dict[str, Any] = {"trust_remote_code": False}
@@ -74,6 +91,11 @@ def load_hub(name: str, options: ModelOptions) -> Network:
             f"It is not a trained classifier: {listed(sorted(loading['missing_keys']), 3)} would be random. "
             "Give a fine-tuned model."
         )
+    if declared and not re.search("(Sequence|Image)Classification", declared):
+        raise InputError(
+            f"It is a {declared}, and not a trained classifier of whole texts or images. Give one of those."
+        )
+    require_one_class(config)
     labels = [str(config.id2label[column]) for column in range(config.num_labels)]
     classes = None if labels[0] == "LABEL_0" or len(labels) == 1 else distinct_names(labels)
     if not reads_text:
@@ -91,13 +113,24 @@ def load_hub(name: str, options: ModelOptions) -> Network:
             preprocessing=f"its own {type(processor).__name__}",
         )
 
-    if processor.pad_token is None:
-        processor.pad_token = processor.eos_token
-        module.config.pad_token_id = processor.pad_token_id
-    longest = min(processor.model_max_length, getattr(config, "max_position_embeddings", None) or 512)
+    if getattr(module.config, "pad_token_id", None) is None:
+        # A decoder takes several texts at once only if it has one. This is no token, so it reads the last, as for one.
+        module.config.pad_token_id = -1
+    longest = _longest_text(module, processor)
 
     def tokens(texts: list[str]) -> dict[str, Any]:
-        return dict(processor(texts, padding=True, truncation=True, max_length=longest, return_tensors="pt"))
+        """Where the tokenizer adds no token of its own, an empty text would have none."""
+        filled = [text or ("" if processor("")["input_ids"] else processor.eos_token or " ") for text in texts]
+        return dict(processor(filled, truncation=True, max_length=longest))
 
     words = f"its own {type(processor).__name__}; texts are cut at {longest} tokens"
     return TextNetwork(f"hf:{name}", module, tokens, options=options, classes=classes, preprocessing=words)
+
+
+def _longest_text(module: Any, tokenizer: Any) -> int:
+    """XLNet states -1 for no limit, and RoBERTa counts its positions from after its padding index."""
+    stated = [tokenizer.model_max_length, getattr(module.config, "max_position_embeddings", None)]
+    for name, table in module.named_modules():
+        if name.endswith("position_embeddings") and getattr(table, "padding_idx", None) is not None:
+            stated.append(table.weight.shape[0] - table.padding_idx - 1)
+    return min((int(limit) for limit in stated if limit and 0 < limit < 10**7), default=_UNLIMITED)

@@ -1,6 +1,7 @@
 """Torch networks, fed with images, texts or a table's rows in batches."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,9 +13,12 @@ from torch.utils.data import DataLoader
 
 from alice_viz.data.checking import as_array
 from alice_viz.data.dataset import Dataset
+from alice_viz.data.spelling import is_prose
 from alice_viz.exceptions import InputError
 from alice_viz.models.base import Layer, Model, ModelOptions, Outputs, first_line
-from alice_viz.models.encoding import as_numbers, as_texts
+from alice_viz.models.input_columns import as_matrix, unnamed_columns
+from alice_viz.models.pandas_frames import first_that_works, pandas_frames, under_their_headers, written_texts
+from alice_viz.models.torch_batches import require_order
 from alice_viz.models.torch_pass import torch_digest, torch_pass, trace_layers
 from alice_viz.text import listed
 
@@ -35,22 +39,28 @@ class Network(Model):
         return torch_digest(self.module)
 
     def run(self, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
-        device, size = self.options.device, self.options.batch_size
+        size = self.options.batch_size
         if rows.native is not None:
-            return torch_pass(self.module, rows.native, layers, device=device, batch_size=size)
+            if rows.labels is not None:
+                require_order(rows.native)
+            return torch_pass(self.module, rows.native, layers, self.options)
         if rows.images or self.images_only:
             size = int(np.clip(_BATCH_CELLS // self._image(rows, 0).numel(), 1, size))
-            return self.forward(range(len(rows)), lambda batch: self._images(rows, batch), size, layers)
-        outputs = self.forward(range(len(rows)), lambda batch: self._table(rows.take(np.array(batch))), size, layers)
-        return replace(outputs, inputs=rows.inputs)
+            return self.forward(in_batches(range(len(rows)), size), lambda batch: self._images(rows, batch), layers)
+        names = self._columns(rows)
+        batches = in_batches(range(len(rows)), size)
+        outputs = self.forward(batches, lambda batch: self._table(rows.take(np.array(batch)), names), layers)
+        return replace(outputs, inputs=names)
 
     def forward(
-        self, order: Any, collate: Callable[[list[int]], Any], size: int, layers: Sequence[str] | None
+        self, batches: list[list[int]], collate: Callable[[list[int]], Any], layers: Sequence[str] | None
     ) -> Outputs:
+        """The rows come out in the batches' order."""
+        data: Any = range(sum(map(len, batches)))
         loader = DataLoader(
-            order, batch_size=size, collate_fn=lambda batch: [collate(batch)], generator=torch.Generator()
+            data, batch_sampler=batches, collate_fn=lambda batch: [collate(batch)], generator=torch.Generator()
         )
-        return torch_pass(self.module, loader, layers, device=self.options.device, thumbnails=False)
+        return torch_pass(self.module, loader, layers, self.options, thumbnails=False)
 
     def layers(self) -> list[Layer]:
         for example in self.examples():
@@ -93,15 +103,29 @@ class Network(Model):
             image = image.convert("L" if first.in_channels == 1 else "RGB")
         return _tensor(self._called(image)) if self.prepare else as_tensor(image)
 
-    def _table(self, rows: Dataset) -> Any:
-        if not rows.inputs:
+    def _columns(self, rows: Dataset) -> tuple[str, ...]:
+        """A first linear layer tells whether the network also reads what was guessed to be an id."""
+        if not rows.offered:
             raise InputError("No column is left for the model to read. Give columns besides the label.")
+        first = self._first_weighted()
+        if self.prepare is None and isinstance(first, nn.Linear):
+            with suppress(InputError):
+                return unnamed_columns(rows, first.in_features)
+        is_text = self._is_one_text(rows, rows.inputs) and is_prose(rows.columns[rows.inputs[0]])
+        return rows.inputs if is_text else rows.offered
+
+    def _is_one_text(self, rows: Dataset, names: Sequence[str]) -> bool:
+        return self.prepare is not None and len(names) == 1 and rows.columns[names[0]].dtype == object
+
+    def _table(self, rows: Dataset, names: Sequence[str]) -> Any:
         if self.prepare is None:
-            return torch.tensor(np.column_stack([as_numbers(name, rows.columns[name]) for name in rows.inputs]))
-        only = rows.columns[rows.inputs[0]] if len(rows.inputs) == 1 else None
-        prepared = self._called(
-            as_texts(only) if only is not None and only.dtype == object else rows.model_frame(rows.inputs)
-        )
+            return torch.tensor(as_matrix(rows, names))
+        if self._is_one_text(rows, names):
+            return self._network_input(written_texts(rows, names[0]))
+        return first_that_works(under_their_headers(rows, pandas_frames(rows, names, {})), self._network_input)
+
+    def _network_input(self, given: Any) -> Any:
+        prepared = self._called(given)
         return dict(prepared) if hasattr(prepared, "keys") and not hasattr(prepared, "columns") else _tensor(prepared)
 
     def _called(self, given: Any) -> Any:
@@ -116,8 +140,10 @@ class Network(Model):
             ) from error
 
 
-def network_of(name: str, module: nn.Module, options: ModelOptions, prepare: Callable[[Any], Any] | None) -> Network:
+def network_of(name: str, module: Any, options: ModelOptions, prepare: Callable[[Any], Any] | None) -> Network:
     """A user's own module, with their preprocessing or else that of the options."""
+    require_one_class(getattr(module, "config", None))
+    module = module.module() if isinstance(module, torch.export.ExportedProgram) else module
     if prepare:
         options.warn_of_idle()
         return Network(name, module, prepare, options=options, preprocessing="the function's own")
@@ -126,6 +152,18 @@ def network_of(name: str, module: nn.Module, options: ModelOptions, prepare: Cal
     if options.image_size or options.mean or options.std:
         prepare, words = plain_preprocessing(options)
     return Network(name, module, prepare, options=options, preprocessing=words)
+
+
+def require_one_class(config: Any) -> None:
+    """Refuse a transformers model whose outputs are no choice of one class. A single sigmoid is one of two."""
+    problem = getattr(config, "problem_type", None)
+    if problem == "regression" or (problem == "multi_label_classification" and config.num_labels > 1):
+        what = "Regression is" if problem == "regression" else "Multi-label models are"
+        raise InputError(f"Its problem_type is {problem}. {what} not supported. Give a model that chooses one class.")
+
+
+def in_batches(rows: Sequence[int], size: int) -> list[list[int]]:
+    return [list(rows[start : start + size]) for start in range(0, len(rows), size)]
 
 
 def _tensor(prepared: Any) -> torch.Tensor:

@@ -9,33 +9,33 @@ from typing import Any
 import torch
 from torch import nn
 
+from alice_viz.data.layers import DEPTHS, PENULTIMATE
 from alice_viz.exceptions import InputError
+from alice_viz.models.torch_padding import dense
 from alice_viz.text import listed
-
-PENULTIMATE = "penultimate"
-"""The input of the network's last weighted module."""
-DEPTHS = (0.07, 1 / 3, 2 / 3, 5 / 6)
-"""How far through the network the default layers lie, besides the penultimate one."""
 
 _CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
 _WEIGHTED = (*_CONVOLUTIONS, nn.Linear, nn.Embedding, nn.RNNBase, nn.MultiheadAttention)
 
+Axes = Mapping[tuple[nn.Module, bool], int | None]
+"""The axis that holds the rows, if any does, in each module's output and (True) in its input."""
+
 
 @dataclass(frozen=True)
 class HookPoint:
-    """One place to read: a module's output or its input, and the axis that holds the features."""
+    """One place to read: a module's output or its input, the axis that holds the features, and that of the rows."""
 
     module: nn.Module
     reads_input: bool
     channels_last: bool
+    time_first: bool = False
+
+    def pooled(self, tensor: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
+        return pool(tensor.transpose(0, 1) if self.time_first else tensor, channels_last=self.channels_last, mask=mask)
 
 
-def first_tensor(value: Any) -> torch.Tensor | None:
-    """The tensor itself, or the first one in a tuple, list or dictionary."""
-    if isinstance(value, torch.Tensor):
-        return value
-    items = value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ()
-    return next((tensor for item in items if (tensor := first_tensor(item)) is not None), None)
+def _is_weighted(module: nn.Module) -> bool:
+    return isinstance(module, _WEIGHTED) or type(module).__name__ == "Conv1D"  # GPT-2's linear layer
 
 
 def pool(values: torch.Tensor, *, channels_last: bool, mask: torch.Tensor | None) -> torch.Tensor:
@@ -54,44 +54,63 @@ def pool(values: torch.Tensor, *, channels_last: bool, mask: torch.Tensor | None
 class LayerTrace:
     """Watches every module during the first batch, so that choosing layers costs no pass of its own."""
 
-    def __init__(self, model: nn.Module, n_rows: int, mask: torch.Tensor | None) -> None:
-        self._model, self._n_rows, self._mask = model, n_rows, mask
+    def __init__(self, model: nn.Module, n_rows: int, mask: torch.Tensor | None, axes: Axes, *, decoder: bool) -> None:
+        """``axes`` may be empty at first. If the trace then ``is_unsure``, it must be made again with them."""
+        self._model, self._n_rows, self._mask, self._axes, self._decoder = model, n_rows, mask, axes, decoder
         self._channels_last = False
         self._width = 0
         self._calls: Counter[str] = Counter()
         self._head: str | None = None
         self.points: dict[str, HookPoint] = {}
         self.values: dict[str, torch.Tensor] = {}
+        self.is_unsure = False
 
     def watch(self, name: str, module: nn.Module, inputs: Any, output: Any) -> None:
         """The forward hook. A module that is called twice is read at its last call."""
         self._calls[name] += 1
-        if isinstance(module, _WEIGHTED):
+        if _is_weighted(module):
             self._channels_last = not isinstance(module, _CONVOLUTIONS)
             self._width = 0
             if self._read(PENULTIMATE, module, inputs, reads_input=True):
                 self._head = name
-            tensor = first_tensor(output)
-            self._width = 0 if tensor is None else tensor.shape[-1 if self._channels_last else 1]
+            tensor = dense(output)[0]
+            self._width = 0 if tensor is None or not tensor.ndim else tensor.shape[-1 if self._channels_last else 1]
         self._read(name, module, output, reads_input=False)
 
     def _read(self, name: str, module: nn.Module, value: Any, *, reads_input: bool) -> bool:
-        tensor = first_tensor(value)
-        if tensor is None or tensor.ndim == 0 or len(tensor) != self._n_rows or not tensor.is_floating_point():
+        tensor, own_mask = dense(value)
+        if tensor is None or tensor.ndim == 0 or not tensor.is_floating_point():
             return False
-        last = self._channels_last
+        fitting = [axis for axis in range(2 if tensor.ndim == 3 else 1) if tensor.shape[axis] == self._n_rows]
+        if (module, reads_input) in self._axes:
+            fitting = [axis for axis in fitting if axis == self._axes[module, reads_input]]
+        elif tensor.ndim == 3 and fitting not in ([], [0]):
+            self.is_unsure = True
+        if not fitting:
+            return False
+        last = self._channels_last or fitting[0] == 1
         # The features lie where the latest weighted module put them, unless they have been permuted since.
-        if tensor.ndim > 2 and tensor.shape[-1 if last else 1] != self._width == tensor.shape[1 if last else -1]:
+        if (
+            tensor.ndim > 2
+            and fitting[0] == 0
+            and tensor.shape[-1 if last else 1] != self._width == tensor.shape[1 if last else -1]
+        ):
             last = not last
         self.points.pop(name, None)  # keeps the points in the order of their last calls
-        self.points[name] = HookPoint(module, reads_input, last)
-        self.values[name] = pool(tensor, channels_last=last, mask=self._mask)
+        self.points[name] = HookPoint(module, reads_input, last, fitting[0] == 1)
+        self.values[name] = self.points[name].pooled(tensor, self._mask if own_mask is None else own_mask)
         return True
 
-    def is_raw(self, output: torch.Tensor) -> bool:
-        """Whether the output is the last weighted module's own, with no softmax or sigmoid after it."""
-        head = self.values.get(self._head or "")
-        return head is not None and torch.equal(head.cpu().flatten(), output.float().flatten())
+    def last_step(self, output: torch.Tensor) -> dict[str, bool]:
+        """Whether the output is the last weighted module's own (``raw``), or a ``sigmoid`` of that."""
+        head, flat = self.values.get(self._head or ""), output.float().flatten()
+        if head is None or head.numel() != len(flat):
+            return {"raw": False, "sigmoid": False}
+        own = head.cpu().flatten()
+        return {
+            "raw": torch.equal(own, flat),
+            "sigmoid": torch.allclose(own.sigmoid(), flat, atol=1e-4) and not torch.equal(own, flat),
+        }
 
     def choose(self, wanted: Sequence[str] | None) -> list[str]:
         """The wanted layers in the network's order, or a default spread through its depth."""
@@ -112,8 +131,12 @@ class LayerTrace:
         ends: list[str] = []
         for name, following in pairwise(blocks):
             # A stage ends where the next weights begin, that is after its normalisation and activation.
-            weighted = any(isinstance(part, _WEIGHTED) for part in self.points[following].module.modules())
-            begun = any(isinstance(self.points[n].module, _WEIGHTED) for n in order[: order.index(name) + 1])
+            weighted = any(map(_is_weighted, self.points[following].module.modules()))
+            before = [self.points[earlier].module for earlier in order[: order.index(name) + 1]]
+            # Before any attention, a decoder's last token knows nothing of the text.
+            begun = any(
+                _is_weighted(part) and not (self._decoder and isinstance(part, nn.Embedding)) for part in before
+            )
             repeated = any(self._same(name, other) for other in [*ends[-1:], PENULTIMATE])
             if weighted and begun and not repeated and order.index(name) < order.index(PENULTIMATE):
                 ends.append(name)

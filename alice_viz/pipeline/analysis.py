@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -11,27 +11,46 @@ import numpy as np
 
 from alice_viz.competence import baselines, neighbours, probe
 from alice_viz.competence.calibrated import ensemble
+from alice_viz.competence.factors import Factors
+from alice_viz.competence.known_values import fit_known_values, new_cells
 from alice_viz.competence.methods import METHODS
-from alice_viz.competence.scorer import fit_scorer
+from alice_viz.competence.scorer import Scorer, fit_scorer
 from alice_viz.competence.training import DensityOptions, Training
-from alice_viz.data.alignment import aligned, layer_widths
-from alice_viz.data.holdout import HoldoutRules, Splits, arrange, input_keys, row_keys
-from alice_viz.data.labels import UNKNOWN, UNLABELLED
-from alice_viz.data.split import Split, take
-from alice_viz.evaluation import health
+from alice_viz.data.arrangement import UNCALIBRATED, Splits, arrange
+from alice_viz.data.holdout import HoldoutRules
+from alice_viz.data.schema import Schema
+from alice_viz.data.split import Split, answered, take
 from alice_viz.execution import progress
 from alice_viz.execution.cache import Memo, cached
 from alice_viz.execution.digest import digest
-from alice_viz.pipeline.monitoring import monitor_test_rows
+from alice_viz.pipeline.checks import stored_checks
+from alice_viz.pipeline.doubts import split_doubts
 from alice_viz.projection.linear import SAMPLE, fit_nca, fit_pca, stratified_sample
 from alice_viz.store.record import Provenance, Record, Results
-from alice_viz.text import counted, listed
+from alice_viz.text import listed
 from alice_viz.version import __version__
 
 STORED_TRAINING_ROWS = 20_000
 """A run keeps this many training rows, evenly across classes, to show beside the test rows."""
 
+WITHOUT_LABELS = (
+    "No row has a label, so the score is the model's own confidence, lowered on unusual rows. "
+    "It is not calibrated, and nothing can be certified or measured."
+)
+
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a run records of where its splits came from. ``exact`` is as in `KnownValues`."""
+
+    model: Mapping[str, Any] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    schema: Schema | None = None
+    exact: bool = False
+    decision_threshold: float | None = None
+    messages: Sequence[str] = ()
 
 
 def analyze_splits(
@@ -42,65 +61,113 @@ def analyze_splits(
     rules: HoldoutRules | None = None,
     unseen: bool = False,
     density: DensityOptions | None = None,
-    model: Mapping[str, Any] | None = None,
-    files: Mapping[str, bytes] | None = None,
-    messages: Sequence[str] = (),
+    origin: Origin | None = None,
     memo: Memo = cached,
 ) -> Record:
-    """Fit every method at every layer, and score the validation and test rows.
-
-    ``model`` describes the model in the manifest, and ``files`` and ``messages`` are stored with the run.
-    """
-    rules, density = rules or HoldoutRules(), density or DensityOptions()
-    widths = layer_widths(train)
+    """`analyze_arranged`, after holding out whichever splits are missing."""
+    rules = rules or HoldoutRules()
     given = {"train": train, "validation": validation, "test": test}
-    others = [None if split is None else aligned(split, train.classes, widths) for split in (validation, test)]
-    splits = arrange(train, others[0], others[1], rules, unseen=unseen)
-    said = [*messages, *_announce(splits, unseen), *_sampling(splits)]
+    splits = arrange({role: split for role, split in given.items() if split is not None}, rules, unseen=unseen)
+    return analyze_arranged(splits, rules, density or DensityOptions(), origin or Origin(), memo)
 
-    training = Training(splits.train, take(splits.validation, ~splits.certifying), density, memo)
-    with progress.part(0, 0.65):
-        scorer = fit_scorer(training)
-    progress.report("Scoring the validation and test rows", 0.65)
+
+def analyze_arranged(
+    splits: Splits, rules: HoldoutRules, density: DensityOptions, origin: Origin, memo: Memo
+) -> Record:
+    """Fit every method at every layer, and score the validation and test rows."""
+    said = [*origin.messages, *_announce(splits), *_sampling(splits)]
+    labelled = splits.design != UNCALIBRATED
+
+    def fit(train: Split, tuning: Split) -> tuple[Training, Scorer]:
+        training = Training(
+            _teaching(train, labelled), _teaching(tuning, labelled), density, memo, splits.shared, labelled
+        )
+        known = fit_known_values(train, origin.schema.types if origin.schema else {}, exact=origin.exact)
+        return training, replace(fit_scorer(training), known=known)
+
+    share = 0.9 / (1 + len(splits.folds))
+    with progress.part(0, 0.72 * share):
+        training, scorer = fit(splits.train, take(splits.validation, ~splits.certifying))
+    progress.report("Scoring the validation and test rows", 0.72 * share)
     validation_factors, test_factors = scorer.all_factors(splits.validation), scorer.all_factors(splits.test)
-    progress.report("Scoring the baselines", 0.8)
-    baseline_scores = {
-        name: tuple(scores)
-        for name, baseline in baselines.BASELINES.items()
-        if (scores := baseline.scores(training, splits.test))
-    }
-    progress.report("Drawing the maps", 0.9)
-    labels = splits.train.labels
-    sample = take(
-        splits.train,
-        np.flatnonzero(labels >= 0)[stratified_sample(labels[labels >= 0], STORED_TRAINING_ROWS)],
-    )
-    counts = np.bincount(labels[labels >= 0], minlength=len(train.classes))
-    maps = _maps(sample, splits.test, memo)
-    results = Results(scorer, splits.certifying, counts, validation_factors, test_factors, baseline_scores, maps)
+    progress.report("Scoring the baselines", 0.89 * share)
+    baseline_scores = _baselines(training, splits.test)
+    for done, fold in enumerate(splits.folds, 1):
+        with progress.part(done * share, (done + 1) * share):
+            other, other_scorer = fit(take(splits.test, fold.train), take(splits.test, fold.tuning))
+        rows = take(splits.test, fold.rows)
+        _overwrite(test_factors, other_scorer.all_factors(rows), fold.rows)
+        for name, layers in _baselines(other, rows).items():
+            for whole, part in zip(baseline_scores[name], layers, strict=True):
+                whole[fold.rows] = part
+    if not splits.folds and (new := new_cells(scorer.known, splits.test)):
+        said.append(f"Among the test rows: {new}")
+        logger.warning("%s", said[-1])
 
+    progress.report("Drawing the maps", 0.9)
+    labels = training.train.labels
+    kept = np.flatnonzero(labels >= 0)[stratified_sample(labels[labels >= 0], STORED_TRAINING_ROWS)]
+    counts = np.bincount(labels[labels >= 0], minlength=len(splits.test.classes))
+    maps = _maps(take(training.train, kept), splits.test, memo)
+    results = Results(scorer, splits.certifying, counts, validation_factors, test_factors, baseline_scores, maps)
+    sample = take(take(splits.train, answered(splits.train)), kept)
+    provenance = _provenance(splits, rules, density, origin, scorer, said)
+    record = Record(provenance, sample, splits.validation, splits.test, results, dict(origin.files))
+    return replace(
+        record, provenance=replace(provenance, checks=[asdict(check) for check in stored_checks(record, splits)])
+    )
+
+
+def _teaching(split: Split, labelled: bool) -> Split:
+    """A refusal teaches nothing about the classes. Without labels, the model's decisions group the rows."""
+    split = take(split, answered(split))
+    return split if labelled else replace(split, labels=split.predictions)
+
+
+def _baselines(training: Training, rows: Split) -> dict[str, tuple[np.ndarray, ...]]:
+    """Without labels, only the model's own confidence means anything."""
+    wanted = [baseline for name, baseline in baselines.BASELINES.items() if training.labelled or name == "softmax"]
+    found = {baseline.name: tuple(map(np.array, baseline.scores(training, rows))) for baseline in wanted}
+    return {name: layers for name, layers in found.items() if layers}
+
+
+def _overwrite(
+    factors: dict[str, tuple[Factors, ...]], others: dict[str, tuple[Factors, ...]], rows: np.ndarray
+) -> None:
+    for method, layers in others.items():
+        for whole, part in zip(factors[method], layers, strict=True):
+            whole.put(rows, part)
+
+
+def _provenance(
+    splits: Splits, rules: HoldoutRules, density: DensityOptions, origin: Origin, scorer: Scorer, messages: list[str]
+) -> Provenance:
     options: dict[str, Any] = {"seed": rules.seed, "group": rules.group, "time": rules.time}
     options |= {"covariance": density.covariance, "cdf": density.cdf}
-    digests = {role: _split_digest(split) for role, split in given.items() if split is not None}
+    if origin.decision_threshold is not None:
+        options["decision_threshold"] = origin.decision_threshold
+    digests = {role: _split_digest(split) for role, split in splits.given.items()}
     recipes = {name: METHODS[name].recipe for name in scorer.methods}
-    provenance = Provenance(
-        fingerprint=digest(digests, options, recipes, splits.unseen),
+    known = [[asdict(column) for column in scorer.known]] if scorer.known else []
+    training_rows = 0 if splits.shared else len(splits.train)
+    return Provenance(
+        fingerprint=digest(digests, options, recipes, splits.unseen, *known),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         recipes=recipes,
         digests=digests,
-        model=dict(model or {}),
+        model=dict(origin.model),
         options=options,
         libraries={"alice-viz": __version__} | {name: version(name) for name in ("numpy", "scipy", "scikit-learn")},
-        rows={"train": len(splits.train), "validation": len(splits.validation), "test": len(splits.test)},
+        rows={"train": training_rows, "validation": len(splits.validation), "test": len(splits.test)},
         unseen=splits.unseen,
-        messages=said,
+        messages=messages,
         checks=[],
+        design=splits.design,
+        schema=origin.schema,
     )
-    record = Record(provenance, sample, splits.validation, splits.test, results, dict(files or {}))
-    return replace(record, provenance=replace(provenance, checks=[asdict(check) for check in _checks(record, splits)]))
 
 
-def _announce(splits: Splits, unseen: bool) -> list[str]:
+def _announce(splits: Splits) -> list[str]:
     """Log what was held out and what was found, and return it for the manifest."""
     for note in splits.notes:
         logger.info("%s", note)
@@ -110,15 +177,9 @@ def _announce(splits: Splits, unseen: bool) -> list[str]:
             "The model may have seen the held-out rows, so no threshold will be certified. "
             "Give --validation, or state with --unseen that it has not."
         )
-    elif unseen and not splits.from_train:
-        logger.warning("--unseen has no effect: no rows were held out from the training file.")
-    for role, split in (("training", splits.train), ("validation", splits.validation), ("test", splits.test)):
-        names, counts = np.unique(split.label_names[split.labels == UNKNOWN], return_counts=True)
-        if len(names):
-            found = listed(f"{name} ({counted(count, 'row')})" for name, count in zip(names, counts, strict=True))
-            warnings.append(f"Labels among the {role} rows that are no class of the model: {found}.")
-    if missing := int((splits.train.labels == UNLABELLED).sum()):
-        warnings.append(f"{counted(missing, 'training row')} without a label teach the probes nothing.")
+    if splits.design == UNCALIBRATED:
+        warnings.append(WITHOUT_LABELS)
+    warnings += split_doubts(splits)
     for warning in warnings:
         logger.warning("%s", warning)
     return [*splits.notes, *warnings]
@@ -151,20 +212,6 @@ def _maps(train: Split, test: Split, memo: Memo) -> dict[str, tuple[np.ndarray, 
     }
 
 
-def _checks(record: Record, splits: Splits) -> list[health.Check]:
-    parts = (splits.train, splits.validation, splits.test)
-    keys = [input_keys(split) for split in parts]
-    # Varied outputs over three or more classes do tell inputs apart. A single probability ties by chance.
-    outputs = splits.train.probabilities
-    if keys[0] is None and outputs.shape[1] > 2 and len(np.unique(row_keys(outputs))) > 0.98 * len(outputs):
-        keys = [row_keys(split.probabilities) for split in parts]
-    shifted = monitor_test_rows(record).inputs_moved
-    return [
-        health.enough_validation_rows(int((~splits.certifying).sum()), int(splits.certifying.sum())),
-        health.no_repeated_rows(*keys),
-        health.validation_is_new(*parts, unseen=splits.unseen, test_shifted=shifted),
-    ]
-
-
 def _split_digest(split: Split) -> str:
-    return digest(split.classes, split.probabilities, split.predictions, split.labels, split.layers)
+    answers = [] if split.answers is None else [answered(split)]
+    return digest(split.classes, split.probabilities, split.predictions, split.labels, split.layers, *answers)

@@ -74,7 +74,8 @@ def certify_run(record: Record, settings: Settings, risk: float, confidence: flo
     """The tuning rows order the candidates, the certifying rows test them, and the test rows are only measured."""
     risk = checked_number("The risk (such as 0.02 for 2%)", risk, 0, 1, ends=False)
     confidence = checked_number("The confidence (such as 0.9 for 90%)", confidence, 0, 1, ends=False)
-    known, mask = record.on_validation(settings).outcomes, record.results.certifying
+    validation = record.on_validation(settings)
+    known, mask = validation.outcomes, record.results.certifying[validation.labelled]
     tuning, certifying = (Outcomes(known.scores[rows], known.competent[rows]) for rows in (~mask, mask))
     epsilon = certify(tuning, certifying, risk, confidence) if record.provenance.unseen else None
     coverage = observed = reason = more = None
@@ -82,6 +83,8 @@ def certify_run(record: Record, settings: Settings, risk: float, confidence: flo
         settings = replace(settings, epsilon=epsilon)
         test = record.on_test(settings)
         coverage, observed = _number(test.coverage), _number(test.risk)
+    elif not len(known.scores):
+        reason = "The run has no labels. Label some rows that the model has not seen, and give them with --validation."
     elif record.provenance.unseen:
         reason, more = _why_not(known, len(certifying.scores), risk, confidence)
     else:

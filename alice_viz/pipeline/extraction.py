@@ -8,12 +8,10 @@ import numpy as np
 
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names, distinct_names
-from alice_viz.data.split import Split
+from alice_viz.data.split import LONGEST_STORED_TEXT, Split, stored_text
 from alice_viz.exceptions import InputError
 from alice_viz.models.base import Model, Outputs
 from alice_viz.pipeline.passes import run_model
-
-LONGEST_STORED_TEXT = 1000
 
 
 def extract_split(model: Model, rows: Dataset, layers: Sequence[str] | None, classes: Sequence[Any] | None) -> Split:
@@ -52,22 +50,30 @@ def to_split(given: Dataset, outputs: Outputs, classes: tuple[str, ...]) -> Spli
         # A torch dataset's integer targets are positions in its list of names, whatever those look like.
         names = dict(enumerate(rows.classes or ()))
         labels = [names.get(label, label) for label in labels.ravel().tolist()]
+    shown = {name: values for name, values in rows.columns.items() if name not in rows.hidden}
     try:
         split = Split.from_arrays(
             probabilities=outputs.probabilities,
             logits=outputs.logits,
             predictions=predictions,
-            layers=outputs.layers,
+            layers=outputs.layers if rows.is_log else rows.embeddings | outputs.layers,
             classes=classes,
             labels=labels,
-            ids=rows.ids,
-            meta={name: _stored(values) for name, values in rows.columns.items()},
+            meta={name: stored_text(values) for name, values in shown.items()},
             images=rows.images.thumbnails if rows.images else outputs.images,
         )
     except InputError as error:
         raise InputError(f"{rows.source}: {error}") from None
-    return replace(split, source=rows.source, source_rows=rows.positions, inputs=tuple(outputs.inputs))
-
-
-def _stored(column: np.ndarray) -> np.ndarray:
-    return np.array([text[:LONGEST_STORED_TEXT] for text in column], dtype=str) if column.dtype == object else column
+    long = {name: values for name, values in shown.items() if split.meta[name].itemsize >= 4 * LONGEST_STORED_TEXT}
+    return replace(
+        split,
+        source=rows.source,
+        source_rows=rows.positions,
+        ids=None if rows.ids is None else rows.ids.astype(str),
+        inputs=tuple(name for name in outputs.inputs if name in shown),
+        answers=outputs.answers if outputs.answers is not None and (outputs.answers != "").any() else None,
+        top_probability=outputs.top_probability,
+        threshold=outputs.threshold,
+        cells=long | {name: cells for name, cells in rows.cells.items() if name in shown},
+        texts=tuple(name for name in shown if name in long or name in rows.texts),
+    )

@@ -1,5 +1,6 @@
 """Batches without labels, set against a run's validation rows."""
 
+import logging
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,9 +11,11 @@ import numpy as np
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.methods import DEFAULT_METHOD
 from alice_viz.competence.settings import Settings, resolve
-from alice_viz.data.holdout import as_times
+from alice_viz.data.arrangement import UNCALIBRATED
+from alice_viz.data.columns import find_column
 from alice_viz.data.labels import name_of
 from alice_viz.data.split import Split, take
+from alice_viz.data.times import as_times
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.shift import BatchReport, Sample, Unfamiliar, assess_batch, evenly, unfamiliar_share
 from alice_viz.exceptions import InputError
@@ -20,6 +23,8 @@ from alice_viz.store.record import Record
 from alice_viz.text import listed, percent
 
 MOST_PERIODS = 24
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -136,6 +141,8 @@ def batches(
     if split is None:
         split, factors = record.test, record.results.test
     else:
+        if record.provenance.design == UNCALIBRATED:
+            logger.warning("The run has no labels, so the estimate rests on the model's own confidence, unchecked.")
         split = record.aligned(split)
         factors = record.results.scorer.all_factors(split)
     validation = _samples(record, record.validation, record.results.validation[DEFAULT_METHOD])
@@ -161,11 +168,11 @@ def monitor_test_rows(record: Record) -> BatchReport:
 
 def periods(split: Split, column: str) -> list[tuple[str, np.ndarray]]:
     """Each value of a time column with its rows, in order. Many values are joined into 12 spans."""
-    if column not in split.meta:
+    if (found := find_column(split.meta, [column])) is None:
         raise InputError(
             f"{split.source} has no column called {column!r}. Choose one of: {listed(split.meta, 20) or 'none'}."
         )
-    moments, groups, sizes = np.unique(as_times(split.meta[column], column), return_inverse=True, return_counts=True)
+    moments, groups, sizes = np.unique(as_times(split.meta[found], column), return_inverse=True, return_counts=True)
     names = np.datetime_as_string(moments, unit="auto") if moments.dtype.kind == "M" else moments
     spans = np.arange(len(moments)) if len(moments) <= MOST_PERIODS else (np.cumsum(sizes) - sizes) * 12 // len(split)
     prefix, result = "" if moments.dtype.kind == "M" else f"{column} ", []

@@ -7,17 +7,21 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
+from alice_viz.competence.known_values import new_cells
 from alice_viz.data.columns import find_column
+from alice_viz.data.schema import CATEGORY, NUMBER
 from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
 from alice_viz.io.frames import is_frame, is_table
 from alice_viz.io.reading import inputs_and_labels, is_path, read_data
 from alice_viz.io.roles import ColumnRoles
 from alice_viz.models.adapters import load_model, model_text
-from alice_viz.models.base import Model, ModelOptions
+from alice_viz.models.base import RECIPE, Model, ModelOptions
 from alice_viz.models.own_outputs import OWN_OUTPUTS, OwnOutputs
 from alice_viz.models.trained import restore
+from alice_viz.pipeline.doubts import stray_answers
 from alice_viz.pipeline.extraction import extract_split
 from alice_viz.store.record import Record
 
@@ -43,7 +47,10 @@ def named_model(record: Record, given: Any, options: ModelOptions) -> Model | No
         return stored_model(record)
     if isinstance(given, str) and given.startswith("fit:"):
         raise _another_model(record, given)
-    model = load_model(given, replace(options, **about.get("options", {})))
+    model = load_model(
+        given,
+        replace(options, **about.get("options", {}), recipe=about.get("recipe", 1 if "digest" in about else RECIPE)),
+    )
     if "digest" in about and model.digest() != about["digest"]:
         raise _another_model(record, model.name)
     if "digest" not in about and not model.native:
@@ -65,7 +72,7 @@ def read_new_rows(
     The last two arguments are as in `ColumnRoles`.
     """
     roles = _roles(record, model)
-    roles = replace(roles, texts=(*roles.texts, *texts), partition=partition, keep_all=not is_path(source))
+    roles = replace(roles, texts=texts, partition=partition, keep_all=not is_path(source))
     inputs, labels = inputs_and_labels(source)
     if model is None and not record.files and not (isinstance(inputs, Split) or is_path(inputs) or is_table(inputs)):
         raise _no_model(record, f"A {type(inputs).__name__}")
@@ -78,15 +85,29 @@ def read_new_rows(
             logger.warning("--model has no effect: %s already holds the model's outputs.", data.source)
         return record.aligned(data)
     model = model or stored_model(record)
-    if model is None and data.outputs and not record.test.layers:
-        model = OwnOutputs(OWN_OUTPUTS, [], record.classes, classes=record.classes)
+    if model is None and data.is_log and set(record.test.layers) <= set(data.embeddings):
+        model = OwnOutputs.of([], record.classes)
     if model is None:
         raise _no_model(record, data.source)
-    return record.aligned(extract_split(model, data, list(record.test.layers), record.classes))
+    split = record.aligned(extract_split(model, data, list(record.test.layers), record.classes))
+    for doubt in (
+        stray_answers(split),
+        (new := new_cells(record.results.scorer.known, split)) and f"{split.source}: {new}",
+    ):
+        if doubt:
+            logger.warning("%s", doubt)
+    return _as_spelt(split, data.spellings)
+
+
+def _as_spelt(split: Split, spellings: Mapping[str, str]) -> Split:
+    """With the file's own names for its columns."""
+    meta, cells = ({spellings.get(name, name): v for name, v in group.items()} for group in (split.meta, split.cells))
+    inputs, texts = (tuple(spellings.get(name, name) for name in names) for names in (split.inputs, split.texts))
+    return replace(split, meta=meta, cells=cells, inputs=inputs, texts=texts)
 
 
 def _roles(record: Record, model: Model | None) -> ColumnRoles:
-    """The model's columns of text stay text in new rows that have only digits or gaps in them."""
+    """By the run's schema. Formats 1 and 2 have none, but they name the model's columns and hold their values."""
     about, test = record.provenance.model, record.test
     columns = about.get("columns", {})
     return ColumnRoles(
@@ -94,26 +115,37 @@ def _roles(record: Record, model: Model | None) -> ColumnRoles:
         id=columns.get("id"),
         inputs=tuple(columns.get("inputs", ())),
         ignored=tuple(columns.get("ignored", ())),
-        own_outputs=about.get("name") == OWN_OUTPUTS or not (model or record.files),
-        texts=tuple(name for name in test.inputs if test.meta[name].dtype.kind == "U"),
+        types={name: CATEGORY if test.meta[name].dtype.kind == "U" else NUMBER for name in test.inputs if columns},
+        schema=record.provenance.schema,
+        own_outputs=_is_log(record) or not (model or record.files),
+        own_model=model is not None and not model.files,
+        image_ranges=about.get("image_ranges", {"16 bits": (0, 65535), "32 bits": (0, 65535)} if columns else {}),
     )
+
+
+def _inputs(record: Record) -> tuple[str, ...]:
+    return record.provenance.schema.inputs if record.provenance.schema else record.test.inputs
+
+
+def _is_log(record: Record) -> bool:
+    return record.provenance.model.get("name") == OWN_OUTPUTS
 
 
 def _has_the_inputs(record: Record, data: Any) -> bool:
     """Whether the run was made from a table, and this is a frame or a row with the columns that its model read."""
-    if not record.test.inputs or not (is_frame(data) or isinstance(data, Mapping)):
+    if not _inputs(record) or not (is_frame(data) or isinstance(data, Mapping)):
         return False
     names = [str(name) for name in (data.columns if is_frame(data) else data)]
-    return all(find_column(names, [name]) for name in record.test.inputs)
+    return all(find_column(names, [name]) for name in _inputs(record))
 
 
 def _as_columns(record: Record, data: Any) -> Any:
     """A Series is one row of a frame, unless the model reads a single column, which a list of values may be too."""
-    inputs = record.test.inputs
+    inputs = _inputs(record)
     is_flat = getattr(data, "ndim", 2) == 1 or (isinstance(data, list) and all(map(np.isscalar, data)))
     if not is_flat:
         return data
-    if len(inputs) == 1:
+    if len(inputs) == 1 and not (isinstance(data, pd.Series) and inputs[0] in data.index) and not _is_log(record):
         return {inputs[0]: data}
     return data if isinstance(data, list) else dict(data)
 

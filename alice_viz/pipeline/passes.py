@@ -57,6 +57,8 @@ class PortableModel:
 
 def run_model(model: Model, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
     """`Model.run`, in bounded memory. Images that lie in files are read here, and a caller's own object runs here."""
+    if layers is not None and not rows.is_log:
+        layers = [name for name in layers if name not in rows.embeddings]
     in_files = rows.images is not None and rows.images.array is None
     try:
         if rows.native is not None:
@@ -93,7 +95,7 @@ def _gathered(blocks: Iterable[Outputs]) -> Outputs:
     arrays: dict[str, GrowingArray] = defaultdict(GrowingArray)
     layers: dict[str, GrowingArray] = defaultdict(GrowingArray)
     for block in blocks:
-        for name in ("probabilities", "logits", "predictions"):
+        for name in ("probabilities", "logits", "predictions", "answers", "top_probability"):
             if (values := getattr(block, name)) is not None:
                 arrays[name].add(values)
         if "probabilities" in arrays and "logits" in arrays and (block.logits is None or block.probabilities is None):
@@ -103,4 +105,9 @@ def _gathered(blocks: Iterable[Outputs]) -> Outputs:
         for name, values in block.layers.items():
             layers[name].add(values)
     whole: dict[str, Any] = {name: values.array() for name, values in arrays.items()}
-    return Outputs(**whole, layers={name: values.array() for name, values in layers.items()}, inputs=block.inputs)
+    return Outputs(
+        **whole,
+        layers={name: values.array() for name, values in layers.items()},
+        inputs=block.inputs,
+        threshold=block.threshold,
+    )

@@ -1,95 +1,86 @@
 """From users' data and a model to a run. Python, the command and the Load page all come through here."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from alice_viz.competence.training import DensityOptions
+from alice_viz.data.alignment import aligned, layer_widths
+from alice_viz.data.arrangement import Splits, arrange
 from alice_viz.data.columns import find_column
+from alice_viz.data.copies import copies
 from alice_viz.data.dataset import Dataset
-from alice_viz.data.holdout import HoldoutRules, copies, divide
-from alice_viz.data.labels import UNKNOWN, class_names, match
+from alice_viz.data.decisions import decided_at
+from alice_viz.data.holdout import HoldoutRules, divide
+from alice_viz.data.labels import UNKNOWN, class_names, match, name_of
+from alice_viz.data.schema import IMAGE
 from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
 from alice_viz.execution import progress
-from alice_viz.execution.cache import Memo
-from alice_viz.io.frames import is_frame
-from alice_viz.io.reading import inputs_and_labels, is_path, read_data
-from alice_viz.io.roles import ColumnRoles, roles_like
+from alice_viz.io.reading import is_path
 from alice_viz.models.adapters import load_model
-from alice_viz.models.base import Model, ModelOptions, Outputs
-from alice_viz.models.matching import classes_to_learn, label_classes, name_outputs, other_class
-from alice_viz.models.own_outputs import own_outputs
+from alice_viz.models.base import Model, Outputs
+from alice_viz.models.matching import classes_to_learn, label_classes, name_outputs
+from alice_viz.models.own_outputs import OwnOutputs
 from alice_viz.models.trained import fit_kind, train_model
-from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.pipeline.analysis import Origin, analyze_arranged
+from alice_viz.pipeline.doubts import leaking_columns
 from alice_viz.pipeline.extraction import to_split, with_yielded
+from alice_viz.pipeline.logs import classes_of_log, log_model, without_idle_columns
 from alice_viz.pipeline.passes import run_model
+from alice_viz.pipeline.sources import ROLES, Request, read_sources
 from alice_viz.store.record import Record
-
-ROLES = ("train", "validation", "test")
+from alice_viz.text import counted
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Request:
-    """The arguments of `analyze`. ``sources`` has what was given for each of the ROLES."""
-
-    sources: dict[str, Any]
-    model: Any
-    options: ModelOptions
-    roles: ColumnRoles
-    rules: HoldoutRules
-    density: DensityOptions
-    classes: Sequence[Any] | None
-    layers: Sequence[str] | None
-    unseen: bool
-    memo: Memo
-
-    @property
-    def names_its_model(self) -> bool:
-        return isinstance(self.model, str)
-
-
 def analyze_request(request: Request) -> tuple[Record, Model | None]:
     """Read the data, run the model on it, and analyse that. Also returns the model."""
-    model = _loaded(request)
+    model, kind = _loaded(request), fit_kind(request.model)
+    if kind and "train" not in request.sources:
+        raise InputError(f"{request.model} is trained here, so it needs training rows. Give them with --train.")
     with progress.part(0, 0.1):
         progress.report("Reading the data")
-        data = _read(request)
+        data = read_sources(request)
     notes = [note for rows in data.values() if isinstance(rows, Dataset) for note in rows.notes]
-    rules, raw = _rules(request.rules, data["train"]), _raw(data, request)
-    if kind := fit_kind(request.model):
-        raw = _held_out(raw, rules, notes)
+    rules, raw = _rules(request.rules, next(iter(data.values()))), _raw(data, request)
+    first = next(iter(raw.values()), None)
+    if kind:
+        classes = classes_to_learn(raw["train"], request.classes)
+        _warn(classes.doubts, notes)
+        raw = _held_out(raw, classes.names, rules, notes)
         data = dict(raw)
         with progress.part(0.1, 0.3):
             progress.report(f"Training {request.model} on {len(raw['train']):,} rows")
-            model = _trained(kind, raw["train"], rules.seed)
-    elif raw and model is None:
-        model = _own_outputs(raw["train"])
+            model = _trained(kind, raw["train"], classes.names, rules.seed, notes)
+    elif first is not None and model is None:
+        model, doubts = log_model(first, request.classes)
+        _warn(doubts, notes)
     if model is None:
-        splits = _as_given(data, request)
+        given, read = _as_given(data, request), tuple[str, ...]()
     else:
         with progress.part(0.3 if kind else 0.1, 0.5):
-            splits = _run(model, data, request, notes)
+            given, read = _run(model, data, request, notes)
+    splits = _arranged(given, rules, request, notes)
+    if isinstance(model, OwnOutputs) and first is not None:
+        model, narrowed, doubts = without_idle_columns(model, first, splits)
+        _warn(doubts, notes)
+        splits, read = splits.mapped(narrowed), tuple(column["name"] for column in model.encoding)
+        if not splits.test.layers:  # outputs alone need no rows of their own to be fitted on
+            splits = arrange(splits.given, rules, unseen=request.unseen)
     with progress.part(0.5 if raw else 0.1, 1):
-        record = analyze_splits(
-            splits["train"],
-            splits.get("validation"),
-            splits.get("test"),
-            rules=rules,
-            unseen=request.unseen,
-            density=request.density,
-            model=_described(model, request, raw.get("train"), splits["train"]) if model else None,
-            files=model.files if model else None,
-            messages=notes,
-            memo=request.memo,
-        )
-    return record, model
+        origin = _origin(model, first, read, request, notes)
+        return analyze_arranged(splits, rules, request.density, origin, request.memo), model
+
+
+def _warn(doubts: Iterable[str | None], notes: list[str]) -> None:
+    for doubt in filter(None, doubts):
+        notes.append(doubt)
+        logger.warning("%s", doubt)
 
 
 def _loaded(request: Request) -> Model | None:
@@ -108,51 +99,6 @@ def _loaded(request: Request) -> Model | None:
 
 def _holds_outputs(source: Any) -> bool:
     return isinstance(source, Split) or (is_path(source) and Path(source).suffix == ".npz")
-
-
-def _read(request: Request) -> dict[str, Dataset | Split]:
-    kept = tuple(name for name in (request.rules.group, request.rules.time) if name)
-    roles = replace(request.roles, kept=kept, own_outputs=request.model is None)
-    # A caller's own model gets their inputs as they are, unless they are frames whose columns have roles.
-    by_columns = is_frame(request.sources["train"]) or any((roles.target, roles.id, roles.inputs, roles.ignored, kept))
-
-    def read(role: str) -> Dataset | Split:
-        source = request.sources[role]
-        is_own = request.model is not None and not request.names_its_model
-        return read_data(
-            source,
-            roles,
-            training=role == "train",
-            prefer_images=request.names_its_model,
-            native=is_own and not (by_columns and is_frame(inputs_and_labels(source)[0])),
-            name=f"the {role} data",
-        )
-
-    train = read("train")
-    data = {"train": train}
-    if isinstance(train, Dataset):
-        roles, by_columns = roles_like(train, roles), by_columns or train.target is not None
-        if train.parts is not None:
-            data = {role: train.take(train.parts == role) for role in ROLES if role in train.parts}
-            data["train"] = replace(train.take(train.parts == "train"), notes=train.notes)
-    if not (isinstance(train, Dataset) and (train.target or train.inputs)):
-        _warn_of_idle_columns(request.roles)
-    for role in ROLES[1:]:
-        if role in request.sources:
-            part = read(role)
-            data[role] = _spelt_like(part, train) if isinstance(part, Dataset) and isinstance(train, Dataset) else part
-    return data
-
-
-def _warn_of_idle_columns(roles: ColumnRoles) -> None:
-    for option, given in (
-        ("target", roles.target),
-        ("id", roles.id),
-        ("input", roles.inputs),
-        ("ignore", roles.ignored),
-    ):
-        if given:
-            logger.warning("--%s has no effect: only a table has columns to choose from.", option)
 
 
 def _rules(rules: HoldoutRules, train: Dataset | Split) -> HoldoutRules:
@@ -188,14 +134,6 @@ def _as_given(data: dict[str, Dataset | Split], request: Request) -> dict[str, S
     return splits if made else {role: _as_chosen(split, request) for role, split in splits.items()}
 
 
-def _spelt_like(rows: Dataset, train: Dataset) -> Dataset:
-    """The rows with each column named as the training rows name it."""
-    names = {name: find_column(train.columns, [name]) or name for name in rows.columns}
-    columns = {names[name]: values for name, values in rows.columns.items()}
-    original = None if rows.original is None else rows.original.rename(columns=names)
-    return replace(rows, columns=columns, inputs=tuple(names[name] for name in rows.inputs), original=original)
-
-
 def _as_chosen(split: Split, request: Request) -> Split:
     if request.classes is not None:
         classes = class_names(request.classes, len(split.classes))
@@ -215,12 +153,13 @@ def _as_chosen(split: Split, request: Request) -> Split:
     )
 
 
-def _held_out(raw: dict[str, Dataset], rules: HoldoutRules, notes: list[str]) -> dict[str, Dataset]:
+def _held_out(
+    raw: dict[str, Dataset], classes: tuple[str, ...], rules: HoldoutRules, notes: list[str]
+) -> dict[str, Dataset]:
     """Set validation and test rows aside before the model can see them."""
     if any(label_classes(raw[role]) for role in ROLES[1:] if role in raw):
         return raw
     train, roles = raw["train"], ROLES[: 2 if "test" in raw else 3]
-    classes = classes_to_learn(train)
     assert train.labels is not None
     codes = match(train.labels, classes)[0]
     try:
@@ -241,27 +180,24 @@ def _held_out(raw: dict[str, Dataset], rules: HoldoutRules, notes: list[str]) ->
     return held | {role: rows for role, rows in raw.items() if role != "train"}
 
 
-def _own_outputs(train: Dataset) -> Model:
-    if not train.outputs:
-        remedy = (
-            "Give --model, such as fit:cnn"
-            if train.images
-            else "Add prob_<class> columns, or give --model, such as fit:forest"
-        )
-        raise InputError(f"{train.source}: The model's output is missing. {remedy}.")
-    return own_outputs(train, other_class(train))
-
-
-def _trained(kind: str, train: Dataset, seed: int) -> Model:
-    classes = classes_to_learn(train)
+def _trained(kind: str, train: Dataset, classes: tuple[str, ...], seed: int, notes: list[str]) -> Model:
     assert train.labels is not None
     codes = match(train.labels, classes)[0]
-    return train_model(kind, train.take(codes >= 0), codes[codes >= 0], classes, seed)
+    present, targets = np.unique(codes[codes >= 0], return_inverse=True)
+    train = train.take(codes >= 0)
+    if len(present) < 2:
+        raise InputError(
+            f"{train.source}: Its earliest rows have only one class. Give the splits as files of their own."
+        )
+    _warn([leaking_columns(train, targets)], notes)
+    return train_model(kind, train, targets, tuple(classes[code] for code in present), seed)
 
 
-def _run(model: Model, data: dict[str, Dataset | Split], request: Request, notes: list[str]) -> dict[str, Split]:
-    """Each split as the model sees it. The first rows that it reads settle the layers and the classes' names."""
-    layers, classes, splits = request.layers, None, {}
+def _run(
+    model: Model, data: dict[str, Dataset | Split], request: Request, notes: list[str]
+) -> tuple[dict[str, Split], tuple[str, ...]]:
+    """Each split as the model sees it, and the columns that it reads. The first rows settle the layers and classes."""
+    layers, classes, splits, read = request.layers, None, {}, tuple[str, ...]()
     if model.preprocessing and any(isinstance(rows, Dataset) and rows.native is None for rows in data.values()):
         logger.info("Preprocessing: %s.", model.preprocessing)
     for done, (role, rows) in enumerate(data.items()):
@@ -273,30 +209,57 @@ def _run(model: Model, data: dict[str, Dataset | Split], request: Request, notes
             outputs = run_model(model, rows, layers)
         if classes is None:
             layers, classes = tuple(outputs.layers), _classes(model, rows, outputs, request, notes)
+            read = tuple(outputs.inputs)
         splits[role] = to_split(rows, outputs, classes)
-    return splits
+    return splits, read
 
 
 def _classes(model: Model, rows: Dataset, outputs: Outputs, request: Request, notes: list[str]) -> tuple[str, ...]:
     if fit_kind(request.model) and model.classes:
-        if request.classes is not None:
+        if request.classes is not None and not {*map(name_of, request.classes)} & {*model.classes}:
             logger.warning("--classes has no effect: the classes are named by the data.")
         return model.classes
     if request.classes is not None:
         return class_names(request.classes, outputs.n_classes)
+    if isinstance(model, OwnOutputs):
+        return classes_of_log(model, rows, outputs, None, notes)
     return name_outputs(model.classes, with_yielded(rows, outputs), outputs, notes)
 
 
-def _described(model: Model, request: Request, rows: Dataset | None, split: Split) -> dict[str, Any]:
-    """What `score` needs to read new rows in the same way."""
-    about = {"name": model.name, "digest": model.digest()}
-    if rows is None or rows.native is not None:
-        return about
-    options = {name: getattr(request.options, name) for name in ("image_size", "mean", "std")}
-    columns = {
-        "target": rows.target,
-        "id": request.roles.id,
-        "inputs": list(split.inputs or request.roles.inputs),
-        "ignored": list(request.roles.ignored),
-    }
-    return about | {"preprocessing": model.preprocessing, "options": options, "columns": columns}
+def _arranged(given: dict[str, Split], rules: HoldoutRules, request: Request, notes: list[str]) -> Splits:
+    if (threshold := request.decision_threshold) is not None:
+        first = next(iter(given.values()))
+        decided = {
+            role: decided_at(aligned(split, first.classes, layer_widths(first)), threshold)
+            for role, split in given.items()
+        }
+        notes.append(f"The model says {first.classes[-1]!r} from a probability of {threshold:g} on.")
+        logger.info("%s", notes[-1])
+        changed = int((next(iter(decided.values())).predictions != first.predictions).sum())
+        if changed and first.decided and request.model is None:
+            _warn([f"--decision-threshold overrules the logged decision in {counted(changed, 'row')}."], notes)
+        given = decided
+    splits = arrange(given, rules, unseen=request.unseen)
+    if request.unseen and not splits.from_train:
+        logger.warning("--unseen has no effect: no rows were held out from the training file.")
+    return splits
+
+
+def _origin(
+    model: Model | None, rows: Dataset | None, read: Sequence[str], request: Request, notes: list[str]
+) -> Origin:
+    """With what `score` needs to read new rows in the same way."""
+    origin = Origin(decision_threshold=request.decision_threshold, messages=notes)
+    if model is None:
+        return origin
+    about: dict[str, Any] = {"name": model.name, "digest": model.digest(), "recipe": request.options.recipe}
+    if rows is not None and rows.native is None:
+        options = {name: getattr(request.options, name) for name in ("image_size", "mean", "std")}
+        about |= {"preprocessing": model.preprocessing, "options": options}
+        about |= {"image_ranges": rows.images.ranges} if rows.images and rows.images.ranges else {}
+    schema = None if rows is None else rows.schema
+    if schema and rows and rows.images and not rows.is_log:
+        read = [name for name in schema.inputs if schema.types[name] == IMAGE][:1]
+    return replace(
+        origin, model=about, files=model.files, schema=schema.as_read(read) if schema else None, exact=not model.files
+    )

@@ -7,19 +7,25 @@ import numpy as np
 
 from alice_viz.competence.training import DensityOptions
 from alice_viz.data.dataset import Dataset
+from alice_viz.data.decisions import decided_at
 from alice_viz.data.holdout import HoldoutRules
+from alice_viz.data.schema import EMBEDDING, VECTOR, Schema
 from alice_viz.data.split import Split, take
 from alice_viz.execution import progress
 from alice_viz.io.images import array_images
+from alice_viz.io.table_rows import JOINED_EMBEDDING
 from alice_viz.models.trained import train_model
-from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.pipeline.analysis import Origin, analyze_splits
 from alice_viz.pipeline.extraction import extract_split
 from alice_viz.store.record import Record
 from alice_viz.text import exact_percent, listed
 
 
 def can_retrain(record: Record) -> bool:
-    return str(record.provenance.model.get("name")).startswith("fit:") and bool(record.files)
+    """A run keeps no vectors but its layers, so a model that read some cannot be trained again."""
+    made = record.provenance
+    has_vectors = made.schema is not None and VECTOR in map(made.schema.types.get, made.schema.inputs)
+    return str(made.model.get("name")).startswith("fit:") and bool(record.files) and not has_vectors
 
 
 def without_some(record: Record, columns: Sequence[int], share: float) -> Record:
@@ -33,10 +39,12 @@ def without_some(record: Record, columns: Sequence[int], share: float) -> Record
         kept[rows[max(2, round((1 - share) * len(rows))) :]] = False
 
     progress.report(f"Training {made.model['name']} on {kept.sum():,} rows")
-    parts = [_rows(split) for split in (take(record.train, kept), record.validation, record.test)]
+    parts = [_rows(split, made.schema) for split in (take(record.train, kept), record.validation, record.test)]
     with progress.part(0, 0.5):
         model = train_model(made.model["name"].removeprefix("fit:"), parts[0], labels[kept], record.classes, rules.seed)
     splits = [extract_split(model, rows, record.layers, record.classes) for rows in parts]
+    if (threshold := made.options.get("decision_threshold")) is not None:
+        splits = [decided_at(split, threshold) for split in splits]
     about = {"digest": model.digest(), "what_if": {"of": made.fingerprint, "columns": list(columns), "share": share}}
     starved = listed(record.classes[column] for column in columns)
     message = f"A what-if of {record.name}: {exact_percent(share)} of the training rows of {starved} are removed."
@@ -45,17 +53,19 @@ def without_some(record: Record, columns: Sequence[int], share: float) -> Record
             *splits,
             rules=rules,
             density=DensityOptions(made.options["covariance"], made.options["cdf"]),
-            model=made.model | about,
-            files=model.files,
-            messages=[message],
+            origin=Origin(made.model | about, model.files, made.schema, False, threshold, [message]),
         )
 
 
-def _rows(split: Split) -> Dataset:
+def _rows(split: Split, schema: Schema | None) -> Dataset:
     """The model's input as the run has it: a table's columns, or the thumbnails."""
 
+    embedded = [JOINED_EMBEDDING, *(column.name for column in schema.having(EMBEDDING))] if schema else []
     columns = {
         name: values.astype(object) if values.dtype.kind == "U" else values for name, values in split.meta.items()
     }
-    rows = Dataset(split.source, split.source_rows, split.label_names.astype(object), split.ids, columns, split.inputs)
+    rows = Dataset(
+        split.source, split.source_rows, split.label_names.astype(object), split.ids, columns, split.inputs, schema
+    )
+    rows = replace(rows, embeddings={name: values for name, values in split.layers.items() if name in embedded})
     return rows if split.inputs or split.images is None else replace(rows, images=array_images(split.images))

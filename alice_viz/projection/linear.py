@@ -88,10 +88,9 @@ def nca_gradient(matrix: np.ndarray, points: np.ndarray, labels: np.ndarray) -> 
 
 def _principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The greatest variances that are not 0, and their axes, with signs that do not depend on the machine."""
-    width = centred.shape[1]
-    variances, axes = linalg.eigh(
-        centred.T @ centred / len(centred), subset_by_index=(max(0, width - count), width - 1)
-    )
+    # Asked for a subset, eigh can fail on repeated eigenvalues, which one-hot columns have.
+    variances, axes = linalg.eigh(centred.T @ centred / len(centred), driver="evd")
+    variances, axes = variances[-count:], axes[:, -count:]
     alive = variances > 1e-12 * max(variances[-1], 1e-12)
     variances, axes = variances[alive][::-1], axes[:, alive][:, ::-1]
     return variances, axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
@@ -101,7 +100,7 @@ def _discriminants(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """A start for NCA: the directions in which the class means differ most, then those of most variance."""
     means = np.stack([points[labels == label].mean(axis=0) for label in np.unique(labels)])
     between = means.T @ means / len(means) + np.diag(np.linspace(1e-4, 0, points.shape[1]))
-    return 2 * np.ascontiguousarray(linalg.eigh(between)[1][:, :-3:-1], dtype=np.float32)
+    return 2 * np.ascontiguousarray(linalg.eigh(between, driver="evd")[1][:, :-3:-1], dtype=np.float32)
 
 
 def _two_columns(axes: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from alice_viz.data.labels import UNKNOWN
+from alice_viz.data.split import prediction_names
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.ranking import auroc
@@ -154,7 +155,7 @@ class RegionSummariser:
             if labelled
             else np.array(split.classes)[self.features.classes[members].argmax(axis=1)]
         )
-        answers = np.array(split.classes)[split.predictions[members]]
+        answers = prediction_names(split)[members]
         wrong = (truths != answers) & (truths != "")
         if not wrong.any():
             return None

@@ -59,7 +59,7 @@ def report_html(
         else f"An even sample of the {len(assessment):,} inputs is drawn.",
         regions_sentence=f"{regions_sentence(every, sample)} {sample_note(len(sample), len(assessment))}".strip(),
         regions=[(name, card_html(card, sample, note, raw=raw)) for card, name, note in named],
-        measured_on=counted(len(known.assessment), f"labelled {known.part} row"),
+        measured_on=counted(len(known.assessment), f"labelled {known.part} row") if len(known.assessment) else None,
         status_counts=status_counts(checks),
         checks=checks,
         provenance=_provenance(record, settings, raw=raw),

@@ -1,4 +1,4 @@
-"""Format 1: each of its files, and the name that the same array has in format 2.
+"""Format 1: each of its files, and the name that the same array has from format 2 on.
 
 Nothing here may follow a class. `#` stands for a position, and `*` for the name of a method or a baseline.
 """
@@ -58,7 +58,7 @@ _PATTERNS = [
 ]
 
 
-def as_format_2(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+def renamed_arrays(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The same arrays under their new names. Raises KeyError for one that format 1 does not have."""
     return {_new_name(name): values for name, values in arrays.items()}
 

@@ -7,14 +7,37 @@ from typing import Any, NotRequired, TypedDict
 import msgspec
 
 KIND = "alice-viz run"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Columns(TypedDict):
+    """What formats 1 and 2 have in place of a schema."""
+
     target: str | None
     id: str | None
     inputs: list[str]
     ignored: list[str]
+
+
+class ColumnEntry(TypedDict):
+    name: str
+    role: str
+    type: str
+    of: str | None
+    guessed: bool
+
+
+class SchemaEntry(TypedDict):
+    columns: list[ColumnEntry]
+    inputs: list[str]
+    header: bool
+
+
+class KnownValuesEntry(TypedDict):
+    name: str
+    categories: list[str] | None
+    exact: bool
+    familiarity: float
 
 
 class ImageOptions(TypedDict):
@@ -38,6 +61,8 @@ class ModelEntry(TypedDict):
     digest: NotRequired[str]
     preprocessing: NotRequired[str]
     options: NotRequired[ImageOptions]
+    recipe: NotRequired[int]
+    image_ranges: NotRequired[dict[str, list[float]]]
     columns: NotRequired[Columns]
     what_if: NotRequired[WhatIf]
     demo: NotRequired[str]
@@ -49,6 +74,7 @@ class Options(TypedDict):
     time: str | None
     covariance: str
     cdf: str
+    decision_threshold: NotRequired[float]
 
 
 class RowCounts(TypedDict):
@@ -70,6 +96,9 @@ class SplitEntry(TypedDict):
     layers: list[str]
     meta: list[str]
     inputs: list[str]
+    cells: NotRequired[list[str]]
+    texts: NotRequired[list[str]]
+    threshold: NotRequired[float | None]
 
 
 class SplitEntries(TypedDict):
@@ -96,6 +125,9 @@ class Manifest(TypedDict):
     checks: list[CheckEntry]
     classes: list[str]
     splits: SplitEntries
+    design: NotRequired[str]
+    schema: NotRequired[SchemaEntry | None]
+    known_values: NotRequired[list[KnownValuesEntry]]
     data: str
     files: dict[str, int]
 

@@ -50,7 +50,8 @@ class RunRows:
         """The labelled test rows or, if the test split has no label, the validation rows that tuned nothing."""
         if assessment.labelled.any() or record.on_test(assessment.settings).labelled.any():
             return RunRows(record, assessment.take(assessment.labelled), "test")
-        return RunRows(record, record.on_validation(assessment.settings).take(record.results.certifying), "validation")
+        validation = record.on_validation(assessment.settings)
+        return RunRows(record, validation.take(record.results.certifying & validation.labelled), "validation")
 
     def under(self, settings: Settings) -> "RunRows":
         """The same rows under other settings."""

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from alice_viz.data.labels import UNLABELLED, names_of
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, answered
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import share_bounds
 
 TRUE_CLASS, PREDICTED_CLASS = "True class", "Predicted class"
 MOST_GROUPS = 24
-MISSING, OTHER = "(missing)", "(other)"
+MISSING, OTHER, NO_CLASS = "(missing)", "(other)", "(no class)"
 
 _CODES: WeakKeyDictionary[Split, dict[str, tuple[list[str], np.ndarray]]] = WeakKeyDictionary()
 """Sorting a million texts takes a second, and a page asks for its groups at every redrawing."""
@@ -38,6 +38,8 @@ def group_codes(split: Split, by: str) -> tuple[list[str], np.ndarray]:
 
 
 def _group_codes(split: Split, by: str) -> tuple[list[str], np.ndarray]:
+    if by == PREDICTED_CLASS and split.answers is not None:
+        return [*split.classes, NO_CLASS], np.where(answered(split), split.predictions, len(split.classes))
     if by == PREDICTED_CLASS:
         return list(split.classes), split.predictions
     if by == TRUE_CLASS:

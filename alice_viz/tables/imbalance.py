@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from alice_viz.data.split import is_right
 from alice_viz.evaluation.estimate import mean, share
 from alice_viz.evaluation.ranking import mean_average_precision
 from alice_viz.tables.estimators import RunRows
@@ -45,7 +46,7 @@ def by_class(run_rows: RunRows) -> pd.DataFrame:
     counts, compared = record.results.training_counts, (f"alice-{run_rows.assessment.settings.method}", "softmax")
     for column in np.argsort(-counts, kind="stable"):
         part = run_rows.take(np.flatnonzero(run_rows.assessment.split.labels == column))
-        right = part.assessment.split.predictions == column
+        right = is_right(part.assessment.split)
         described = {"class": record.classes[column], "training_rows": counts[column]}
         described["accuracy"] = right.mean() if len(right) else np.nan
         estimators = part.estimators()

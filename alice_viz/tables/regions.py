@@ -10,7 +10,8 @@ from alice_viz.competence.factors import Factors
 from alice_viz.competence.gaussians import squared_distances
 from alice_viz.competence.methods import DEFAULT_METHOD, layer_choices
 from alice_viz.competence.paper import PAPER
-from alice_viz.data.holdout import assign, equal_rows, input_keys, row_keys
+from alice_viz.data.copies import equal_rows, input_keys, row_keys
+from alice_viz.data.holdout import assign
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.regions.finding import MOST_FINDING_ROWS, RowFeatures, find_regions
 from alice_viz.regions.next_steps import suspect_labels, worth_labelling
@@ -75,9 +76,8 @@ def summariser_of(record: Record, assessment: Assessment, known: Geometry | None
         }
 
     novelty = {name: np.asarray(at.factors.novelty) for name, at in each_layer(DEFAULT_METHOD).items()}
-    return RegionSummariser(
-        assessment, features, novelty, {name: at.scores for name, at in each_layer(PAPER.name).items()}
-    )
+    by_layer = each_layer(PAPER.name if PAPER.name in record.methods else DEFAULT_METHOD)
+    return RegionSummariser(assessment, features, novelty, {name: at.scores for name, at in by_layer.items()})
 
 
 def _finding_half(record: Record, assessment: Assessment) -> np.ndarray:

@@ -1,11 +1,13 @@
 """A row for each input, and the files that tables are saved as."""
 
+import re
 from collections.abc import Iterable
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
+from alice_viz.data.split import Split, prediction_names
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
 from alice_viz.execution.blocks import chunks
@@ -14,14 +16,17 @@ from alice_viz.text import spreadsheet_cell
 OUTCOMES = ("competent", "failed", "no label")
 
 
-def score_table(assessment: Assessment, *, labels: bool = False) -> pd.DataFrame:
-    """The columns of `alice-viz score`, with ``labels`` what really happened, and then the user's own columns."""
+def score_table(assessment: Assessment, *, labels: bool = False, typed: bool = False) -> pd.DataFrame:
+    """The columns of `alice-viz score`, with ``labels`` what really happened, and then the user's own columns.
+
+    Those are as they were written, for a CSV file, or with ``typed`` as numbers and times wherever that alters nothing.
+    """
     split = assessment.split
-    columns: dict[str, np.ndarray] = {"row": assessment.rows}
+    columns: dict[str, Any] = {"row": assessment.rows}
     if split.ids is not None:
         columns["id"] = split.ids
     columns |= {
-        "prediction": np.array(split.classes)[split.predictions],
+        "prediction": prediction_names(split),
         "competence": assessment.scores,
         "familiarity": assessment.factors.familiarity,
         "trusted": assessment.trusted,
@@ -34,11 +39,25 @@ def score_table(assessment: Assessment, *, labels: bool = False) -> pd.DataFrame
         }
     if (split.source_rows != assessment.rows).any():
         columns["file_row"] = split.source_rows
-    for name, values in split.meta.items():
+    for name in split.meta:
+        values = _typed(split, name) if typed else split.cells.get(name, split.meta[name])
         while name in columns:
             name = f"meta_{name}"
         columns[name] = values
     return pd.DataFrame(columns)
+
+
+def _typed(split: Split, name: str) -> Any:
+    """Whole numbers with gaps stay whole."""
+    values, cells = split.meta[name], split.cells.get(name)
+    if cells is None or name in split.texts:
+        return values if cells is None else cells
+    known = cells[~np.isnan(values)].tolist() if values.dtype.kind == "f" else []
+    if not known or not all(re.fullmatch(r"\s*-?\d{1,19}\s*", cell) and abs(int(cell)) < 2**63 for cell in known):
+        return values
+    whole = np.zeros(len(values), dtype=np.int64)
+    whole[~np.isnan(values)] = list(map(int, known))
+    return pd.arrays.IntegerArray(whole, np.isnan(values))
 
 
 def outcome_codes(assessment: Assessment) -> np.ndarray:

@@ -32,21 +32,22 @@ class _Order:
     model: PortableModel | None
     named: bool
     kinds: dict[str, str]
+    typed: bool
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 def shard_scores(
-    record: Record, shards: list[Shard], settings: Settings, named: Model | None
+    record: Record, shards: list[Shard], settings: Settings, named: Model | None, *, typed: bool
 ) -> Iterator[pd.DataFrame]:
     """Each shard's table of scores, in order, with the rows numbered through. ``named`` is from `--model`."""
     model, kinds = named or stored_model(record), declared_kinds(shards)
     if CLUSTER.get():
         assert record.path is not None
         portable = PortableModel.of(model) if model else None
-        order = _Order(record.path, record.provenance.fingerprint, settings, portable, bool(named), kinds)
+        order = _Order(record.path, record.provenance.fingerprint, settings, portable, bool(named), kinds, typed)
         tables = on_workers(_score_shard, order, [replace(shard, path=shard.path.resolve()) for shard in shards])
     else:
-        tables = (_scores(record, shard, settings, model, bool(named), kinds) for shard in shards)
+        tables = (_scores(record, shard, settings, model, bool(named), kinds, typed) for shard in shards)
     done, columns = 0, None
     for shard, table in zip(shards, tables, strict=True):
         table = table.drop(columns="file_row", errors="ignore")
@@ -58,15 +59,29 @@ def shard_scores(
 
 
 def _scores(
-    record: Record, shard: Shard, settings: Settings, model: Model | None, named: bool, kinds: dict[str, str]
+    record: Record,
+    shard: Shard,
+    settings: Settings,
+    model: Model | None,
+    named: bool,
+    kinds: dict[str, str],
+    typed: bool,
 ) -> pd.DataFrame:
     """The user's columns keep their declared ``kinds``, whatever this one shard's values would suggest."""
     texts = tuple(name for name, kind in kinds.items() if kind == "U" and not find_column(record.test.inputs, [name]))
     split = read_new_rows(record, shard.path, model, prefer_images=named, texts=texts, partition=shard.partition)
-    table = score_table(record.on(split, settings))
+    table = score_table(record.on(split, settings), typed=typed)
+    if not typed:
+        return table
     own = zip(table.columns[table.shape[1] - len(split.meta) :], split.meta.items(), strict=True)
-    numeric = {shown: kinds.get(name) for shown, (name, values) in own if values.dtype.kind in "iuf"}
-    return table.astype({shown: "Int64" if kind == "i" else float for shown, kind in numeric.items() if kind})
+    numeric = {
+        shown: kinds.get(name)
+        for shown, (name, values) in own
+        if values.dtype.kind in "iuf" and name not in split.texts
+    }
+    return table.astype(
+        {shown: "Int64" if kind == "i" else float for shown, kind in numeric.items() if kind in ("i", "f")}
+    )
 
 
 def _score_shard(order: _Order, shard: Shard) -> pd.DataFrame:
@@ -80,7 +95,7 @@ def _score_shard(order: _Order, shard: Shard) -> pd.DataFrame:
     if record.provenance.fingerprint != order.fingerprint:
         raise InputError(f"A worker has another run at {order.run}. Share the same one.")
     model = order.model.loaded() if order.model else None
-    return _scores(record, shard, order.settings, model, order.named, order.kinds)
+    return _scores(record, shard, order.settings, model, order.named, order.kinds, order.typed)
 
 
 @lru_cache(maxsize=1)

@@ -34,7 +34,7 @@ def compare(
     from alice_viz.comparison.candidates import candidates
     from alice_viz.comparison.study import study_of_file
 
-    roles = ColumnRoles(columns["target"], columns["id"], ignored=tuple(columns["ignore"]))
+    roles = ColumnRoles(columns["target"], columns.get("id"), ignored=tuple(columns["ignore"]))
     with confined_to(Path(root)):
         study = study_of_file(Path(table), roles, candidates(models, priors=priors))
     write_comparison(study.run(splits), Path(out))

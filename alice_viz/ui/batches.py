@@ -9,8 +9,9 @@ import numpy as np
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from alice_viz.data.holdout import as_times
+from alice_viz.data.schema import TIME
 from alice_viz.data.split import Split
+from alice_viz.data.times import as_times
 from alice_viz.exceptions import InputError
 from alice_viz.io.images import confined_to
 from alice_viz.pipeline.monitoring import Batch, batches
@@ -33,7 +34,9 @@ def chosen_batches(context: Context) -> list[Batch]:
     splits = {file.file_id: context.per_run(partial(_read, context, file), "upload", file.file_id) for file in files}
 
     columns = _time_columns(next(iter(splits.values()), record.test)) if len(splits) < 2 else []
-    likely = [
+    schema = record.provenance.schema
+    likely = [column.name for column in schema.having(TIME) if column.name in columns] if schema else []
+    likely += [
         name for name in columns if any(word in name.lower() for word in _TIME_WORDS) and name not in record.test.inputs
     ]
     options = list(dict.fromkeys([*likely[:1], NO_COLUMN, *columns]))

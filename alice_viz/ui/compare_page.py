@@ -21,7 +21,8 @@ from alice_viz.report.sections import Section, diagram_html
 from alice_viz.text import markdown
 from alice_viz.ui import background, components, results, tasks, url
 from alice_viz.ui.hosting import HOSTING
-from alice_viz.ui.load.data import Data, read_preview, table_preview
+from alice_viz.ui.load.columns import column_controls, guessed, show_rows
+from alice_viz.ui.load.data import file_version, read_preview
 from alice_viz.ui.load.files import choose_file, image_root, safe_name, session_folder
 
 TASK = "comparison"
@@ -94,10 +95,12 @@ def new_comparison() -> None:
     file = choose_file("A table", "compared", file_endings(tables_only=True), from_folder=from_folder)
     if file is None:
         return
-    data, table = Data({}, Path(file).name.partition(".")[0], from_folder), read_preview(file)
+    name, table = Path(file).name.partition(".")[0], read_preview(file)
     if not isinstance(table, Table):
         raise InputError(f"{Path(file).name} is no table. Give a CSV, Excel, Parquet or JSON Lines file.")
-    if not table_preview(table, data):
+    show_rows(table)
+    columns = column_controls(table, guessed(table, file_version(file), own_outputs=False), outputs=False, more=False)
+    if columns["target"] is None:
         return
     fits = [f"fit:{kind}" for kind in FITS if kind != "cnn"]
     models = st.pills("Models", fits, selection_mode="multi", default=fits[:2], format_func=markdown)
@@ -112,16 +115,16 @@ def new_comparison() -> None:
             st.caption("A single model is compared with itself under another seed.")
 
         def start() -> None:
-            out = results.new_file(safe_name(data.name), ".json")
+            out = results.new_file(safe_name(name), ".json")
             call = {
                 "root": image_root(from_folder=from_folder),
                 "table": file,
-                "columns": data.keywords,
+                "columns": columns,
                 "models": models if len(models) > 1 else [models[0], models[0]],
                 "priors": priors,
                 "splits": splits,
                 "out": out,
             }
-            tasks.start(TASK, f"Comparing on {data.name}", out, background.compare, call, session_folder())
+            tasks.start(TASK, f"Comparing on {name}", out, background.compare, call, session_folder())
 
         st.button("Compare", type="primary", on_click=start, disabled=not models or tasks.busy(TASK))

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from alice_viz.competence.settings import Settings
+from alice_viz.data.arrangement import UNCALIBRATED
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.lazy import lazy
 from alice_viz.store.record import Record
@@ -96,6 +97,8 @@ class Context:
 
     def require_labels(self) -> RunRows:
         """The labelled rows, saying so where validation rows stand in. Without any, the page ends here."""
+        if self.record.provenance.design == UNCALIBRATED:  # the shell has said what labels would add
+            st.stop()
         if self.known.part == "validation":
             st.info(
                 f"The test rows have no labels, so this is measured on the {len(self.known.assessment):,} "

@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from alice_viz.competence.known_values import new_cells
+from alice_viz.data.arrangement import CROSS_FITTED, TRAINED, UNCALIBRATED
 from alice_viz.figures.inputs import detail_card, training_gallery
 from alice_viz.figures.single import path_figure, terms_figure
 from alice_viz.tables.single import class_terms, layer_scores, nearest, space_points
+from alice_viz.text import markdown
 from alice_viz.ui import components, url
 from alice_viz.ui.context import Context
 
@@ -65,6 +68,8 @@ def _detail(context: Context, row: int) -> None:
                 help="The classes that, if true, would give an error below δ.",
             )
             st.metric("Probe's probability of those", f"{mass:.3f}", help="The score is this times the familiarity.")
+        if new := new_cells(record.results.scorer.known, one.split):
+            st.caption(markdown(new.replace(" in 1 row", "")))
         terms, path = class_terms(one), layer_scores(record, one)
         first, second = st.columns(2)
         with first:
@@ -74,6 +79,8 @@ def _detail(context: Context, row: int) -> None:
         known = context.per_run(
             lambda: space_points(record, record.train, settings.layer), "training points", settings.layer
         )
-        rows = nearest(space_points(record, one.split, settings.layer)[0], known, NEIGHBOURS)
-        st.markdown("**The nearest training examples**")
-        components.panel("input_neighbours", training_gallery(record.train, rows))
+        rows = nearest(space_points(record, one.split, settings.layer)[0], known, NEIGHBOURS + 1)
+        if record.provenance.design in (CROSS_FITTED, UNCALIBRATED):  # it may be among them itself
+            rows = rows[record.train.source_rows[rows] != one.split.source_rows[0]]
+        st.markdown(f"**The nearest {'training' if record.provenance.design == TRAINED else 'other'} examples**")
+        components.panel("input_neighbours", training_gallery(record.train, rows[:NEIGHBOURS]))

@@ -2,10 +2,12 @@
 
 import streamlit as st
 
+from alice_viz.data.arrangement import UNCALIBRATED
 from alice_viz.exceptions import InputError
 from alice_viz.resources import ASSETS, PAGES
 from alice_viz.text import counted, markdown
 from alice_viz.ui import url, workspace
+from alice_viz.ui.context import current
 from alice_viz.ui.controls import control_bar
 from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.sharing import report_button
@@ -24,6 +26,17 @@ SECTIONS = {
     "Models and research": {"Compare": "compare_arrows", "Paper": "science"},
 }
 WITHOUT_A_RUN = ("Load", "Compare", "Paper")
+WITH_LABELS = {
+    "Overview": "show how often the model really fails on the trusted inputs",
+    "Map": "show where the model fails, and not only where it is unsure",
+    "Regions": "confirm which of these regions fail",
+    "Threshold": "certify a threshold for the risk that you can accept",
+    "Monitor": "correct the estimate for the model's overconfidence",
+    "Reliability": "show whether a score of 0.9 means right nine times in ten",
+    "Ablations": "show how well the score and the baselines find the failures",
+    "Layers": "show which layer finds the failures best",
+    "Imbalance": "show how the score does on the rare classes",
+}
 
 
 def main() -> None:
@@ -59,6 +72,12 @@ def main() -> None:
             with_controls=page.title not in WITHOUT_A_RUN,
             plain=page.title == "Regions" and url.get("present") is not None,
         )
+        if page.title in WITH_LABELS and current().record.provenance.design == UNCALIBRATED:
+            st.info(
+                "This run has no labels, so the score is the model's own confidence, lowered on unusual rows, and is "
+                f"not calibrated. Labels would {WITH_LABELS[page.title]}.",
+                icon=":material/info:",
+            )
         url.write()
         page.run()
     except InputError as error:

@@ -50,6 +50,7 @@ def watch(
     *,
     cancelled: str,
     tidy: Callable[[Path], None] = lambda out: None,
+    worded: Callable[[Any], str] = markdown,
 ) -> Task | None:
     """Show the latest task's progress with a way to cancel, or why it ended. Returns it once it has succeeded."""
     task = _LATEST.get(kind)
@@ -76,7 +77,7 @@ def watch(
     elif job.cancelled:
         st.info(markdown(f"{task.title} was cancelled. {cancelled}"), icon=":material/info:")
     else:
-        st.error(markdown(job.error), icon=":material/error:")
+        st.error(worded(job.error), icon=":material/error:")
     return None
 
 

@@ -15,9 +15,11 @@ from alice_viz.cli.main import build_parser
 SETTINGS = "method=None layer=None error=None delta=None k=None epsilon=None"
 NEW_ROWS = f"self data=None * model=None weights=None allow_pickle=False {SETTINGS}"
 SIGNATURES = {
-    "analyze": "train validation=None test=None * model=None layers=None classes=None unseen=False seed=0 group=None "
-    "time=None covariance=tied cdf=all progress=True target=None id=None input=None ignore=None weights=None "
-    "image_size=None mean=None std=None allow_pickle=False scheduler=None out=None overwrite=False cache=True",
+    "analyze": "train=None validation=None test=None * model=None layers=None classes=None unseen=False seed=0 "
+    "group=None time=None covariance=tied cdf=all progress=True target=None id=None input=None ignore=None "
+    "weights=None image_size=None mean=None std=None allow_pickle=False scheduler=None out=None overwrite=False "
+    "cache=True prediction=None probabilities=None top_probability=None embedding=None decision_threshold=None "
+    "types=None no_header=False",
     "extract": "model data labels=None * layers=None classes=None ids=None meta=None device=None batch_size=128 "
     "progress=True",
     "load_run": "path",

@@ -15,8 +15,11 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from alice_viz import analyze, extract, load_run
+from alice_viz.text import percent
 from benchmarks.driving import serving, settle
 from tests.browser.reading import MARKUP, go_to
+from tests.examples import animals
+from tests.pipeline.test_logs import bookkeeping, everyday
 from tests.synthetic import World, as_split
 
 pytestmark = pytest.mark.browser
@@ -79,6 +82,46 @@ def test_an_uploaded_table_reaches_its_map_and_the_run_is_renamed_and_deleted(pa
     page.get_by_role("button", name="Delete for good").click()
     expect(page.locator(".st-key-run_insects")).to_have_count(0)
     assert not list(library.iterdir())
+
+
+def test_a_log_goes_to_its_map_with_no_choice_corrected_and_the_files_accuracy(page, loading, library, tmp_path):
+    log = bookkeeping(everyday(1000), 0)[["request_id", "date", "Year", "y_true", "y_pred", "score"]]
+    log.to_csv(tmp_path / "log.csv", index=False)
+    right = log["y_true"] == log["y_pred"]
+    upload(page, "train", tmp_path / "log.csv")
+    expect(
+        page.get_by_text(f"1,000 rows of a model's outputs; label y_true; {percent(right.mean())} right.")
+    ).to_be_visible()
+    expect(page.get_by_role("row").filter(has_text="Year")).to_contain_text("time")
+    expect(page.get_by_test_id("stCode")).to_contain_text("analyze --validation log.csv --target y_true --out log")
+    analyse_and_open(page)
+    expect(page.get_by_role("img", name="Map of 1,000 inputs")).to_be_attached()
+    page.goto(f"{page.url.partition('/map')[0]}/?run=log&epsilon=0")
+    expect(
+        page.get_by_text(f"100% of inputs are trusted, and the model fails on {percent(1 - right.mean())} of those.")
+    ).to_be_visible()
+    assert load_run(library / "log").score()["prediction"].tolist() == log["y_pred"].astype(str).tolist()
+
+
+def test_the_pages_own_controls_are_the_remedies(page, loading, tmp_path):
+    log = everyday()
+    log.rename(columns={"y_pred": "label"}).to_csv(tmp_path / "unclear.csv", index=False)
+    upload(page, "train", tmp_path / "unclear.csv")
+    expect(page.get_by_test_id("stAlert")).to_contain_text(
+        "Name it with “Label”, and the other with “The model's decision”"
+    )
+    for control, column in (("Label", "y_true"), ("The model's decision", "label")):
+        page.get_by_role("combobox", name=control, exact=True).click()
+        page.get_by_role("option", name=column, exact=True).click()
+        settle(page)
+    expect(page.get_by_test_id("stCode")).to_contain_text("--target y_true --prediction label")
+    expect(page.get_by_text(f"{percent((log['y_true'] == log['y_pred']).mean())} right.")).to_be_visible()
+
+    animals(60, 0).to_csv(tmp_path / "bare.csv", index=False, header=False)
+    upload(page, "train", tmp_path / "bare.csv")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("or use “The first line is a row”")
+    page.get_by_text("The first line is a row", exact=True).click()
+    expect(page.get_by_test_id("stCode")).to_contain_text("--no-header --target 4 --model fit:forest")
 
 
 def test_a_zip_and_a_checkpoint_get_the_scores_of_the_module_and_of_its_array_file(page, loading, library, tmp_path):

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from alice_viz import InputError
-from alice_viz.data.holdout import HoldoutRules, arrange
+from alice_viz.data.arrangement import arrange
+from alice_viz.data.holdout import HoldoutRules
 from alice_viz.data.split import take
 from tests.synthetic import as_split
 
 
 def parts_of(split, **rules):
-    found = arrange(split, None, None, HoldoutRules(**rules), unseen=False)
+    found = arrange({"train": split}, HoldoutRules(**rules), unseen=False)
     return found.train, found.validation, found.test
 
 
@@ -25,7 +26,7 @@ def test_holding_out_is_seeded_stratified_and_loses_no_row(world):
 
 
 def test_equal_rows_stay_together_even_between_tuning_and_certifying(world):
-    found = arrange(take(world.split(300, seed=1), np.arange(900) % 300), None, None, HoldoutRules(), unseen=False)
+    found = arrange({"train": take(world.split(300, seed=1), np.arange(900) % 300)}, HoldoutRules(), unseen=False)
     halves = [found.validation.source_rows[rows] for rows in (found.certifying, ~found.certifying)]
     assert sum(len(set(rows)) for rows in (found.train.source_rows, found.test.source_rows, *halves)) == 300
 
@@ -45,17 +46,14 @@ def test_the_latest_rows_are_held_out(world):
 
 @pytest.mark.parametrize("given", ["validation", "test"])
 def test_one_other_labelled_split_is_divided(world, given):
-    others = {"validation": None, "test": None, given: world.split(400, seed=2)}
-    found = arrange(world.split(100, seed=1), *others.values(), HoldoutRules(), unseen=False)
+    found = arrange({"train": world.split(100, seed=1), given: world.split(400, seed=2)}, HoldoutRules(), unseen=False)
     assert (len(found.train), len(found.validation) + len(found.test), found.unseen) == (100, 400, True)
     assert found.notes[0].startswith("Divided")
 
 
 def test_unlabelled_test_rows_are_kept_whole(world):
     found = arrange(
-        world.split(400, seed=1),
-        None,
-        as_split(world.arrays(70, seed=2) | {"labels": None}),
+        {"train": world.split(400, seed=1), "test": as_split(world.arrays(70, seed=2) | {"labels": None})},
         HoldoutRules(),
         unseen=False,
     )

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 
 from alice_viz import Split
+from alice_viz.data.classes import classes_of, refuse_continuous
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import UNKNOWN, UNLABELLED, match
+from alice_viz.exceptions import InputError
 from alice_viz.io.reading import read_data
 from alice_viz.io.roles import ColumnRoles
 from alice_viz.models.base import Outputs
@@ -67,9 +69,36 @@ def test_unnamed_outputs_are_matched_by_the_predictions_and_that_is_said():
     assert "0 = dog, 1 = ant, 2 = cat" in notes[0]
 
 
-def test_numbers_that_the_model_learnt_in_another_order_are_pointed_out():
-    numbers, notes = tuple(map(str, range(12))), []
-    assert name_outputs(None, rows_with(numbers), Outputs(logits=np.eye(12), layers={}), notes) == numbers
-    assert not notes
-    assert name_outputs(None, rows_with(sorted(numbers)), Outputs(logits=np.eye(12), layers={}), notes) == numbers
-    assert "In the order 0, 1, 10, 11, 2" in notes[0]
+@pytest.mark.parametrize(
+    ("counts", "classes", "said"),
+    [
+        ({"A": 30, "a": 30, "B": 30, "b": 30}, ("A", "a", "B", "b"), "kept apart"),
+        ({"Apple": 30, "apple": 30, "pear": 30}, ("Apple", "apple", "pear"), "kept apart"),
+        ({"cat": 30, "Cat": 20, "dog": 30, "DOG": 20}, ("cat", "dog"), "'Cat' for 'cat'"),
+        ({"yes": 30, "Yes": 25, "no": 30}, ("no", "yes"), "'Yes' for 'yes'"),
+        ({"cat": 90, "dog": 90, "None": 1}, ("cat", "dog"), "no label: 'None' (1 row)"),
+        ({"cat": 90, "dog": 90, "dgo": 1}, ("cat", "dgo", "dog"), "perhaps no class: 'dgo'"),
+        ({"cat": 90, "dog": 90, "NA": 40}, ("cat", "dog"), "no label: 'NA' (40 rows)"),
+        ({"Gas": 30, "None": 30, "Oil": 30}, ("Gas", "None", "Oil"), None),
+        ({"EU": 30, "NA": 30, "AS": 30}, ("AS", "EU", "NA"), None),
+        ({"01": 30, "02": 30, "10": 30}, ("01", "02", "10"), None),
+    ],
+)
+def test_the_classes_that_labels_show(counts, classes, said):
+    found = classes_of(np.repeat(list(counts), list(counts.values())))
+    assert found.names == classes
+    assert [said in doubt for doubt in found.doubts] == ([True] if said else [])
+
+
+def test_named_classes_decide_the_spellings():
+    labels = np.repeat(["cat", "Cat", "dog", "DOG", "NA"], 20)
+    assert classes_of(labels, ["cat", "Cat", "dog", "NA"]).names == ("Cat", "cat", "dog", "NA")
+
+
+def test_a_continuous_label_is_told_from_many_classes():
+    rng = np.random.default_rng(0)
+    for labels in (rng.normal(size=200).round(2), rng.integers(0, 700, 3000), rng.gamma(2, 90, 17000).astype(int)):
+        with pytest.raises(InputError, match="continuous"):
+            refuse_continuous(labels, "It")
+    for labels in (np.arange(5000) % 1000, rng.poisson(10, 4000), np.arange(900) % 9 / 2, np.arange(900) % 60 * 101):
+        refuse_continuous(labels, "It")

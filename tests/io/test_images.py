@@ -3,6 +3,7 @@
 import io
 import struct
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from PIL import Image
 
 from alice_viz import InputError
 from alice_viz.data import limits
-from alice_viz.io.images import confined_to, decode_image
+from alice_viz.io.images import confined_to, listed_images
 from alice_viz.io.named_datasets import dataset_named
 from alice_viz.io.reading import read_data
 from alice_viz.io.roles import ColumnRoles
@@ -65,17 +66,45 @@ KINDS = {
 }
 
 
+def decoded(content):
+    return listed_images([content], Path(), {})[0].image(0)
+
+
+DEEP = {
+    "12 bits": (np.uint16, 4095, "PNG"),
+    "14 bits": (np.uint16, 16383, "TIFF"),
+    "8 bits in 32": (np.int32, 255, "TIFF"),
+    "20 bits in 32": (np.int32, 2**20 - 1, "TIFF"),
+    "30 bits in 32": (np.int32, 2**30 - 1, "TIFF"),
+    "small floats": (np.float32, 0.004, "TIFF"),
+    "floats of 12 bits": (np.float32, 4095, "TIFF"),
+}
+
+
+@pytest.mark.parametrize("kind", DEEP)
+def test_deep_images_fill_the_range_and_a_dark_one_stays_dark_in_a_later_batch(kind):
+    dtype, white, form = DEEP[kind]
+    files = []
+    for share in (1, 0.2):
+        Image.fromarray(np.full((4, 4), share * white).astype(dtype)).save(file := io.BytesIO(), form)
+        files.append(file.getvalue())
+    images, _, notes = listed_images(files, Path(), {})
+    assert [images.image(row).getpixel((0, 0)) for row in (0, 1)] == pytest.approx([255, 51], abs=1)
+    assert "for white" in notes[0]
+    assert listed_images(files[1:], Path(), images.ranges)[0].image(0).getpixel((0, 0)) == pytest.approx(51, abs=1)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_of_image_has_the_colour_that_a_viewer_shows(kind):
     content, colour = KINDS[kind]
-    assert decode_image(content).convert("RGB").getpixel((1, 1)) == pytest.approx(colour, abs=1)
+    assert decoded(content).convert("RGB").getpixel((1, 1)) == pytest.approx(colour, abs=1)
 
 
 def test_exif_rotation_is_applied():
     upright, exif = Image.fromarray(np.arange(12, dtype=np.uint8).reshape(4, 3)), Image.Exif()
     exif[0x0112] = 6
     content = saved(upright.transpose(Image.Transpose.ROTATE_90), exif=exif)
-    np.testing.assert_array_equal(decode_image(content), upright)
+    np.testing.assert_array_equal(decoded(content), upright)
 
 
 def test_a_folder_a_class_with_mixed_sizes(place):
@@ -188,11 +217,11 @@ def test_datasets_by_name(tmp_path, monkeypatch, name, folder, labels):
             f"{part}-labels-idx1-ubyte": struct.pack(">2i", 2049, 2) + bytes([9, 1]),
         }
         write(tmp_path / folder / "raw", files)
-    train = read_data(name, ColumnRoles(), training=True)
+    train = read_data(name, ColumnRoles(), part="train")
     assert (train.labels.tolist(), levels(train), train.classes[9]) == (labels, [10, 11], labels[0])
     assert (
         levels(read_data(name, ColumnRoles()))
-        == levels(read_data(f"{name}:test", ColumnRoles(), training=True))
+        == levels(read_data(f"{name}:test", ColumnRoles(), part="train"))
         == [20, 21]
     )
 

@@ -120,8 +120,8 @@ def test_missing_numbers(tmp_path, spelling):
 
 
 @pytest.mark.parametrize("spelling", ["", "NA", "N/A", "nan", "null", "None"])
-def test_missing_text(tmp_path, spelling):
-    assert column(tmp_path, ["red", spelling, "blue"]).tolist() == ["red", "", "blue"]
+def test_text_is_never_emptied(tmp_path, spelling):
+    assert column(tmp_path, ["red", spelling, "blue"]).tolist() == ["red", spelling, "blue"]
 
 
 @pytest.mark.parametrize(

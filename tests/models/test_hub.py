@@ -1,5 +1,7 @@
 """Hugging Face classifiers: tiny ones built here, and with --hub two real ones."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ import transformers
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
+from alice_viz import InputError, extract
 from tests.examples import CLASSES, FILLERS, WORDS, accuracy, image_folder, pictures, reviews
 
 
@@ -106,3 +109,62 @@ def test_resnet_50(user):
     daisies = record.test.label_names == "daisy"
     assert (record.test.probabilities[daisies, record.classes.index("daisy")] > 0.01).all()
     user.assert_scores_again(user.folder / "images", *named)
+
+
+TINY = {"vocab_size": 21, "initializer_range": 0.5}
+ARCHITECTURES = {
+    "gpt2": ({"n_embd": 8, "n_layer": 2, "n_head": 2, "n_positions": 24}, 24),
+    "roberta": (
+        {
+            "hidden_size": 8,
+            "intermediate_size": 8,
+            "num_hidden_layers": 1,
+            "num_attention_heads": 2,
+            "max_position_embeddings": 26,
+        },
+        24,
+    ),
+    "xlnet": ({"d_model": 8, "d_inner": 8, "n_layer": 1, "n_head": 2}, None),
+}
+
+
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_a_text_gets_what_it_gets_alone_at_the_models_own_length(tmp_path, kind):
+    torch.manual_seed(0)
+    sizes, longest = ARCHITECTURES[kind]
+    config = transformers.AutoConfig.for_model(kind, **TINY, **sizes)
+    module = transformers.AutoModelForSequenceClassification.from_config(config)
+    tokenizer = text_model(tmp_path / "model")[1]
+    module.eval().save_pretrained(tmp_path / "model")
+    texts = [*reviews(8, 0)["text"], "very good film " * 200]
+    tokens = tokenizer(texts, truncation=bool(longest), max_length=longest)
+    with torch.no_grad():
+        rows = [{key: torch.tensor([values[row]]) for key, values in tokens.items()} for row in range(9)]
+        expected = torch.cat([module(**row).logits for row in rows])
+    found = extract(f"hf:{tmp_path / 'model'}", pd.DataFrame({"text": texts}))
+    np.testing.assert_allclose(found.logits, expected, atol=1e-4)
+
+
+def test_a_callers_left_padding_does_not_reach_a_decoder(tmp_path):
+    torch.manual_seed(0)
+    config = transformers.GPT2Config(**TINY, **ARCHITECTURES["gpt2"][0], pad_token_id=0)
+    module, tokenizer = transformers.GPT2ForSequenceClassification(config), text_model(tmp_path / "model")[1]
+    collate = partial(tokenizer, padding=True, padding_side="left", return_tensors="pt")
+    texts = reviews(8, 0)["text"].tolist()
+    alone, padded = (extract(module, torch.utils.data.DataLoader(texts, size, collate_fn=collate)) for size in (1, 8))
+    np.testing.assert_allclose(padded.logits, alone.logits, atol=1e-4)
+    np.testing.assert_allclose(
+        padded.layers["penultimate"] @ module.score.weight.detach().numpy().T, alone.logits, atol=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    ("problem", "cause"), [("multi_label_classification", "Multi-label"), ("regression", "Regression")]
+)
+def test_a_head_that_chooses_no_class_is_refused(tmp_path, problem, cause):
+    module = text_model(tmp_path / "model")[0]
+    module.config.problem_type = problem
+    module.save_pretrained(tmp_path / "model")
+    for model in (module, f"hf:{tmp_path / 'model'}"):
+        with pytest.raises(InputError, match=cause):
+            extract(model, reviews(5, 0))

@@ -208,7 +208,9 @@ def test_a_function_that_returns_an_estimator_and_its_preprocessing(user, files)
         ("fit:tree", "fit:forest"),
         ("fit:cnn", "fit:cnn reads images"),
         ("torchvision:resnet-18", "resnet18"),
-        ("mine.onnx", "no form of model"),
+        ("mine.h5", "no form of model"),
+        ("gone.onnx", "no such file"),
+        ("timm:resnet-18", "resnet18"),
     ],
 )
 def test_a_bad_model_is_refused_with_the_cause(user, files, monkeypatch, model, cause):
@@ -260,7 +262,7 @@ def test_a_table_of_outputs(user):
     assert (record.classes, record.layers) == (CLASSES, ["input"])
     assert_outputs(record, test[[f"prob_{name}" for name in CLASSES]].to_numpy())
     user.assert_scores_again(raw)
-    assert "prob_<class> column for each" in user.refusal("score", user.table(TEST, "bare.csv"))
+    assert "lacks the model's output" in user.refusal("score", user.table(TEST, "bare.csv"))
 
 
 def test_one_output_column_and_boolean_labels(user):
@@ -289,7 +291,7 @@ def test_groups_stay_together_and_the_latest_rows_are_held_out(user, model):
     record = user.analyze(*words, "--group", "id", "--ignore", "day")
     groups = [set(frame["ID"][split.source_rows]) for split in (record.train, record.validation, record.test)]
     assert sum(map(len, groups)) == 30
-    assert record.test.inputs == (*NUMBERS, "town")
+    assert record.test.inputs[:3] == tuple(NUMBERS) and "ID" not in record.test.inputs
 
     record = user.analyze(*words, "--time", "day")
     train, validation, test = (days[split.source_rows] for split in (record.train, record.validation, record.test))

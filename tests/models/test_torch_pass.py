@@ -137,3 +137,141 @@ def test_a_datasets_targets_are_positions_among_its_classes():
     data.classes = ["1", "10", "2"]
     split = read(nn.Sequential(nn.Linear(4, 3)), data)
     assert (split.classes, split.labels.tolist()) == (("1", "10", "2"), [row % 3 for row in range(20)])
+
+
+def test_a_shuffling_loader_is_read_in_its_datasets_order_and_a_sampler_is_refused():
+    model, labels = nn.Sequential(nn.Linear(4, 3)), np.arange(20) % 3
+    assert_close(read(model, DataLoader(X, 8, shuffle=True), labels=labels).logits, model(X))
+    assert_close(read(model, DataLoader(X, 8, sampler=range(5, 20)), labels=labels[5:]).logits, model(X[5:]))
+    for apart in ({"labels": labels}, {"ids": range(20)}):
+        with pytest.raises(InputError, match="in another order"):
+            read(model, DataLoader(X, 8, sampler=torch.utils.data.SubsetRandomSampler(range(20))), **apart)
+
+
+@pytest.mark.parametrize("n_rows", [1, 20])
+def test_a_sigmoid_for_each_class_is_refused(n_rows):
+    with pytest.raises(InputError, match="Multi-label"):
+        read(nn.Sequential(nn.Linear(4, 3), nn.Sigmoid()), X[:n_rows])
+
+
+class Recurrent(nn.Module):
+    def __init__(self, transposes):
+        super().__init__()
+        self.transposes, self.embed, self.lstm, self.head = transposes, nn.Linear(4, 5), nn.LSTM(5, 6), nn.Linear(6, 3)
+
+    def forward(self, x):
+        return self.head(self.lstm(self.embed(x.transpose(0, 1) if self.transposes else x))[0][-1])
+
+
+@pytest.mark.parametrize("transposes", [True, False])
+@pytest.mark.parametrize("batch_size", [1, 4, 7])
+def test_time_first_layers_are_averaged_over_time(transposes, batch_size):
+    model, steps = Recurrent(transposes), torch.randn(15, 7, 4)
+    loader = DataLoader(steps, batch_size, collate_fn=lambda rows: torch.stack(rows, dim=0 if transposes else 1))
+    split = read(model, loader, layers=["embed", "lstm"])
+    assert_close(split.layers["embed"], model.embed(steps).mean(1))
+    assert_close(split.layers["lstm"], model.lstm(model.embed(steps.transpose(0, 1)))[0].mean(0))
+
+
+class Attention(nn.Module):
+    def __init__(self, batch_first):
+        super().__init__()
+        layer = nn.TransformerEncoderLayer(8, 2, 12, batch_first=batch_first)
+        self.embedding, self.encoder = (
+            nn.Embedding(9, 8),
+            nn.TransformerEncoder(layer, 2, enable_nested_tensor=batch_first),
+        )
+        self.batch_first, self.head = batch_first, nn.Linear(8, 2)
+
+    def forward(self, ids):
+        vectors = self.embedding(ids if self.batch_first else ids.T)
+        encoded = self.encoder(vectors, src_key_padding_mask=ids == 0)
+        return self.head(encoded[:, 0] if self.batch_first else encoded[0])
+
+
+class Packing(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embedding, self.lstm, self.head = nn.Embedding(9, 5, 0), nn.LSTM(5, 6), nn.Linear(6, 2)
+
+    def forward(self, ids, lengths):
+        packed = nn.utils.rnn.pack_padded_sequence(self.embedding(ids), lengths, batch_first=True, enforce_sorted=False)
+        return self.head(self.lstm(packed)[1][0][-1])
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors")
+@pytest.mark.parametrize("build", [lambda: Attention(True), lambda: Attention(False), Packing])
+def test_a_padded_batch_gives_each_row_what_it_gets_alone(build):
+    model, texts = build(), [torch.randint(1, 9, (length,)) for length in (3, 1, 2, 6, 8, 3, 4)]
+
+    def collate(batch):
+        ids, lengths = nn.utils.rnn.pad_sequence(batch, batch_first=True), torch.tensor(list(map(len, batch)))
+        return (ids, torch.zeros_like(lengths), lengths) if isinstance(model, Packing) else ids
+
+    alone, padded = (read(model, DataLoader(texts, size, collate_fn=collate)) for size in (1, 3))
+    assert len(alone.layers) > 1 and list(alone.layers) == list(padded.layers)
+    assert_close(padded.logits, alone.logits)
+    for name, layer in alone.layers.items():
+        assert_close(padded.layers[name], layer)
+
+
+class Masked(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.head = nn.Linear(4, 3)
+
+    def forward(self, x, mask=None):
+        return self.head(x if mask is None else x * mask)
+
+
+LABELS, MASK = torch.arange(20) % 3, (X > 0).float()
+BATCHES = {
+    "an index last": (lambda row: (X[row], LABELS[row], row), False),
+    "an index first": (lambda row: (row, X[row], LABELS[row]), False),
+    "an index between": (lambda row: (X[row], row, LABELS[row]), False),
+    "a path": (lambda row: (X[row], LABELS[row], f"{row}.png"), False),
+    "a mask": (lambda row: (X[row], MASK[row], LABELS[row]), True),
+    "other keys": (lambda row: {"id": row, "path": "a.png", "image": X[row], "label": LABELS[row]}, False),
+    "the arguments' keys": (lambda row: {"idx": row, "mask": MASK[row], "x": X[row], "target": LABELS[row]}, True),
+}
+
+
+@pytest.mark.parametrize("form", BATCHES)
+def test_batches_that_are_triples_or_dictionaries(form):
+    model, (item, masked) = Masked(), BATCHES[form]
+    split = read(model, DataLoader([item(row) for row in range(20)], 8))
+    assert_close(split.logits, model(X, MASK if masked else None))
+    assert split.labels.tolist() == LABELS.tolist()
+
+
+def two_layers():
+    return nn.Sequential(nn.Linear(4, 5), nn.ReLU(), nn.Dropout(), nn.Linear(5, 3))
+
+
+@pytest.mark.slow
+def test_a_compiled_module_has_its_layers():
+    model = two_layers()
+    found, expected = read(torch.compile(model, backend="eager")), read(model)
+    assert list(found.layers) == list(expected.layers)
+    assert_close(found.layers["penultimate"], expected.layers["penultimate"])
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize("form", ["script", "trace", "program", "module"])
+def test_scripted_and_exported_modules_run_and_say_that_they_have_no_layers(caplog, form):
+    model = two_layers().eval()
+    forms = {
+        "script": lambda: torch.jit.script(model),
+        "trace": lambda: torch.jit.trace(model, X),
+        "program": lambda: torch.export.export(model, (X[:3],)),
+        "module": lambda: torch.export.export(model, (X[:2],), dynamic_shapes=({0: torch.export.Dim("n")},)).module(),
+    }
+    assert_close(read(forms[form](), batch_size=19).logits, model(X))
+    assert "No layer of the model can be read" in caplog.text
+
+
+@pytest.mark.slow
+def test_an_export_in_training_mode_is_refused():
+    with pytest.raises(InputError, match="exported in training mode"):
+        read(torch.export.export(two_layers(), (X,)))

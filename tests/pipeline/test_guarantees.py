@@ -70,7 +70,7 @@ def test_the_certifying_rows_labels_change_no_score(run, world):
     arrays = world.arrays(1600, seed=2)
     arrays["labels"] = np.where(run._record.results.certifying, "ant", arrays["labels"])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("alice_viz.data.holdout.certifying_rows", lambda *given: run._record.results.certifying)
+        patch.setattr("alice_viz.data.arrangement.certifying_rows", lambda *given: run._record.results.certifying)
         record = analysis.analyze_splits(world.split(1200, seed=1), as_split(arrays), world.split(1000, seed=3))
     np.testing.assert_allclose(record.on_test(record.settings()).scores, run.score()["competence"])
 

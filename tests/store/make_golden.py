@@ -75,6 +75,22 @@ def outputs(path, n_rows, seed, shift=0.0):
     frame.round(4).assign(label=CLASSES[codes]).to_csv(path, index=False)
 
 
+def log(path, n_rows, seed, shift=0.0):
+    """A language model's, with refusals, codes, day-first dates and an embedding."""
+    rng, codes, features = drawn(n_rows, seed, shift)
+    odds = np.exp(2 * features)
+    columns = {
+        "request_id": [f"{seed}-{row}" for row in range(n_rows)],
+        "day": (pd.Timestamp("2026-01-01") + pd.to_timedelta(np.arange(n_rows) % 28, "D")).strftime("%d/%m/%Y"),
+        "postcode": np.array(["01067", "04109", "09111"])[features.argmax(axis=1)],
+        "vector": [json.dumps(row) for row in features.tolist()],
+        "label": CLASSES[codes],
+        "prediction": np.where(rng.random(n_rows) < 0.05, "I cannot tell.", CLASSES[features.argmax(axis=1)]),
+        "logprob": np.log(odds.max(axis=1) / odds.sum(axis=1)).round(4),
+    }
+    pd.DataFrame(columns).to_csv(path, index=False)
+
+
 def wide(path, n_rows, seed, shift=0.0):
     arrays(path, n_rows, seed, shift, width=260)
 
@@ -86,6 +102,7 @@ RUNS = {
     "bayes": (table, "csv", ["--target", "kind", "--ignore", "remark", "town", "--model", "fit:bayes"]),
     "cnn": (images, "npz", ["--model", "fit:cnn", "--layers", "block1", "penultimate"]),
     "outputs": (outputs, "csv", []),
+    "log": (log, "csv", []),
     "notes": (arrays, "npz", ["--covariance", "per-class", "--cdf", "own-class"]),
 }
 
@@ -96,7 +113,7 @@ def store_run(name, folder):
     write(folder / f"held.{ending}", 480, 1)
     write(folder / f"new.{ending}", 40, 2, shift=0.8)
     given = ["--train", folder / f"train.{ending}", "--validation", folder / f"held.{ending}"]
-    command("analyze", *given, *options, "--out", folder / "run")
+    command("analyze", *(given[2:] if name == "log" else given), *options, "--out", folder / "run")
     if name == "notes":
         command("threshold", folder / "run", "--risk", RISK, "--error", "cross-entropy", "--delta", 0.5, "--save")
         notes = json.loads((folder / "run" / "notes.json").read_text())

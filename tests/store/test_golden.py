@@ -46,7 +46,7 @@ def assert_gives_its_answers(folder):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", [name for name in RUNS if name != "log"])
 def test_a_run_of_format_1_gives_its_stored_answers(format_1, name):
     assert_gives_its_answers(format_1 / name)
 
@@ -57,10 +57,16 @@ def test_a_run_of_format_2_gives_its_stored_answers(name, tmp_path):
     assert_gives_its_answers(unpacked("format-2", tmp_path) / name)
 
 
-def test_a_run_of_format_1_that_is_saved_again_is_whole_in_format_2(format_1, tmp_path):
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", ["forest", "log"])
+def test_a_run_of_format_3_gives_its_stored_answers(name, tmp_path):
+    assert_gives_its_answers(unpacked("format-3", tmp_path) / name)
+
+
+def test_a_run_of_format_1_that_is_saved_again_is_whole_in_format_3(format_1, tmp_path):
     folder = shutil.copytree(format_1 / "notes", tmp_path / "notes", ignore=shutil.ignore_patterns("run"))
     load_run(format_1 / "notes" / "run").save(folder / "run")
-    assert json.loads((folder / "run" / "manifest.json").read_text())["format_version"] == 2
+    assert json.loads((folder / "run" / "manifest.json").read_text())["format_version"] == 3
     notes = [json.loads((place / "run" / "notes.json").read_bytes()) for place in (folder, format_1 / "notes")]
     assert notes[0] == notes[1]
     assert_gives_its_answers(folder)

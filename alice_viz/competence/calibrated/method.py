@@ -13,7 +13,7 @@ from scipy.special import softmax
 from alice_viz.competence.arrays import Arrays
 from alice_viz.competence.calibrated.ensemble import Ensemble, EnsembleOutput, fit_ensemble
 from alice_viz.competence.calibrated.novelty import Familiarity, NormalScale, fit_familiarity, fit_normal_scale
-from alice_viz.competence.calibrated.pool import Pool, fit_pool, recalibrated
+from alice_viz.competence.calibrated.pool import Pool, among, fit_pool, model_alone, recalibrated
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.method import Block, Method
 from alice_viz.competence.neighbours import spread_sample
@@ -84,8 +84,10 @@ def fit_calibrations(
     probabilities: np.ndarray,
     predictions: np.ndarray,
     labels: np.ndarray,
+    shared: bool = False,
+    labelled: bool = True,
 ) -> tuple[Calibration, ...]:
-    """Fit on the tuning rows, which the model and the ensemble have not seen."""
+    """Fit on the tuning rows, which the model has not seen. The last two arguments are as in `Training`."""
     rows = np.flatnonzero(labels != UNLABELLED)
     most = np.clip(CHUNK_CELLS // 2 // probabilities.shape[1], 2000, MOST_TUNING_ROWS)
     rows = rows[spread_sample(probabilities.max(axis=1)[rows], np.zeros(len(rows), dtype=int), int(most))]
@@ -95,7 +97,13 @@ def fit_calibrations(
     def calibrate(position: int) -> Calibration:
         [(class_scores, distances)] = ensemble.output(layers, probabilities, [position])
         scale = fit_normal_scale(distances[known])
-        pool, held_out = fit_pool(class_scores[:, known], predictions[known], labels[known], ensemble.log_prior)
+        if not labelled:
+            familiarity = fit_familiarity(scale(distances), probabilities, ~known)
+            return Calibration(scale, model_alone(*class_scores.shape[::2]), familiarity)
+        members = _unable_to_memorise(*class_scores.shape) if shared else np.arange(len(class_scores))
+        heard = class_scores[members] if shared else class_scores
+        pool, held_out = fit_pool(heard[:, known], predictions[known], labels[known], ensemble.log_prior, alone=shared)
+        pool = among(pool, members, len(class_scores))
         logits = pool.logits(class_scores, predictions)
         logits[known] = held_out
         novelty, classes = scale(distances), softmax(logits, axis=1)
@@ -107,13 +115,18 @@ def fit_calibrations(
     return (*each, calibrate(len(layers)) if len(layers) > 1 else each[0])
 
 
+def _unable_to_memorise(n_members: int, n_rows: int, n_classes: int) -> np.ndarray:
+    """The members that can be judged on their own training rows: the outputs, and a probe with rows to spare."""
+    return np.array([0, 1, n_members - 1] if n_rows >= 20 * n_classes**2 else [0, 1])
+
+
 def fit_calibrated(training: Training) -> Calibrated:
     progress.report("Fitting all layers together")
     train, tuning = training.train, training.tuning
     probes = [training.probe(name) for name in train.features]
     ensemble = training.memo(fit_ensemble, list(train.features.values()), train.probabilities, train.labels, probes)
     rows = (list(tuning.features.values()), tuning.probabilities, tuning.predictions, tuning.labels)
-    return Calibrated(ensemble, training.memo(fit_calibrations, ensemble, *rows))
+    return Calibrated(ensemble, training.memo(fit_calibrations, ensemble, *rows, training.shared, training.labelled))
 
 
 # The recipes differ only in how they were fitted.
@@ -124,4 +137,5 @@ CALIBRATED = Method(
     fit_calibrated,
     readers={1: Calibrated.from_arrays, 2: Calibrated.from_arrays},
     joins_layers=True,
+    needs_labels=False,
 )

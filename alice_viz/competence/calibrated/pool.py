@@ -38,12 +38,13 @@ class Pool:
 
 
 def fit_pool(
-    class_scores: np.ndarray, predictions: np.ndarray, labels: np.ndarray, log_prior: np.ndarray
+    class_scores: np.ndarray, predictions: np.ndarray, labels: np.ndarray, log_prior: np.ndarray, *, alone: bool = False
 ) -> tuple[Pool, np.ndarray]:
     """The most probable pool given the tuning rows, and each row's logits from a pool fitted without it.
 
     The first member is the model's log-probability. ``log_prior`` has the classes' shares in training:
-    the weight that it gets undoes an imbalance that the tuning rows do not have.
+    the weight that it gets undoes an imbalance that the tuning rows do not have. Where the outputs are all that
+    there is (``alone``), no other member can make up for their bias, so the decision may weigh as much as one.
     """
     top = np.partition(class_scores, -2, axis=2)[..., -2:]
     scales = np.sqrt(np.square(top[..., 1] - top[..., 0]).mean(axis=1))
@@ -55,7 +56,7 @@ def fit_pool(
     centre[:n_members] = min(scales[0], 5) / 2 / np.r_[1, np.full(n_members - 1, n_members - 1)]
     spread = np.r_[
         np.full(n_members, _WEIGHT_SPREAD),
-        _DECISION_SPREAD,
+        _WEIGHT_SPREAD if alone else _DECISION_SPREAD,
         _PRIOR_SPREAD,
         np.full(len(log_prior), _BIAS_SPREAD),
     ]
@@ -91,6 +92,19 @@ def fit_pool(
         rows = folds == fold
         held_out[rows] = assemble(solve(~rows, best)).logits(class_scores[:, rows], predictions[rows])
     return assemble(best), held_out
+
+
+def model_alone(n_members: int, n_classes: int) -> Pool:
+    """The pool that gives the model's own probabilities. On so large a scale, levelling changes nothing."""
+    weights = np.r_[1e6, np.zeros(n_members - 1)]
+    return Pool(np.full(n_members, 1e6), weights, np.zeros(n_classes), 0.0)
+
+
+def among(pool: Pool, members: np.ndarray, n_members: int) -> Pool:
+    """A pool of some members, as one of all in which the others have no weight."""
+    scales, weights = np.ones(n_members), np.zeros(n_members)
+    scales[members], weights[members] = pool.scales, pool.weights
+    return replace(pool, scales=scales, weights=weights)
 
 
 def recalibrated(

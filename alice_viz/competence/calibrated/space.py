@@ -83,8 +83,8 @@ def fit_gaussianiser(layer: np.ndarray) -> Gaussianiser:
     if width <= WIDEST:
         return Gaussianiser(rooted, standardise, None)
     scatter = sum((block := standardise(values[rows])).T @ block for rows in chunks(*layer.shape))
-    axes = linalg.eigh(scatter, subset_by_index=(width - min(WIDEST, max(1, len(layer) // 2)), width - 1))[1]
-    return Gaussianiser(rooted, standardise, axes)
+    axes = linalg.eigh(scatter, driver="evd")[1]  # asked for a subset, eigh can fail on repeated eigenvalues
+    return Gaussianiser(rooted, standardise, axes[:, -min(WIDEST, max(1, len(layer) // 2)) :].copy())
 
 
 def fit_space(gaussianised: Sequence[np.ndarray], layers: Sequence[int], labels: np.ndarray) -> Space:

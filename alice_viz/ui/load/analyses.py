@@ -12,6 +12,7 @@ from alice_viz.store import storage
 from alice_viz.text import markdown
 from alice_viz.ui import background, tasks, url, workspace
 from alice_viz.ui.load.files import image_root, safe_name, session_folder
+from alice_viz.ui.load.remedies import in_page_words
 
 _TASK = "analysis"
 
@@ -43,6 +44,7 @@ def command_line(keywords: dict[str, Any]) -> str:
         if value is True:
             words.append(option)
         elif value:
+            value = [f"{column}={kind}" for column, kind in value.items()] if isinstance(value, dict) else value
             texts = [str(item) for item in value] if isinstance(value, list) else [str(value)]
             has_dash = any(text.startswith("-") for text in texts)
             words += [f"{option}={text}" for text in texts] if has_dash else [option, *texts]
@@ -58,7 +60,7 @@ def open_run(path: Path) -> None:
 
 def status() -> None:
     """Progress and a way to cancel, or how the latest analysis ended."""
-    done = tasks.watch(_TASK, cancelled="Nothing was stored.", tidy=storage.remove_unfinished)
+    done = tasks.watch(_TASK, cancelled="Nothing was stored.", tidy=storage.remove_unfinished, worded=in_page_words)
     if done is None or not storage.is_run(done.out):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -67,4 +69,4 @@ def status() -> None:
             tasks.forget(_TASK)
             open_run(done.out)
     for warning in done.job.warnings:
-        st.caption(f":material/warning: {markdown(warning)}")
+        st.caption(f":material/warning: {in_page_words(warning)}")

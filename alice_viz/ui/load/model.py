@@ -4,6 +4,7 @@ No form that runs code is offered here: neither a pickle nor a Python file.
 """
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +12,22 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import UNKNOWN, class_names, match
 from alice_viz.exceptions import InputError
 from alice_viz.execution.jobs import Job
+from alice_viz.models.matching import classes_to_learn
 from alice_viz.models.trained import FITS
+from alice_viz.pipeline.doubts import far_below_chance, stray_answers, unknown_labels
+from alice_viz.pipeline.logs import log_split
 from alice_viz.text import counted, listed, markdown
 from alice_viz.ui import background
+from alice_viz.ui.load.columns import reading
 from alice_viz.ui.load.data import Data
 from alice_viz.ui.load.files import choose_file, session_folder
+from alice_viz.ui.load.remedies import CONTROLS, FIT_FORM, OWN_OUTPUTS_FORM, in_page_words
 
-_OWN, _FIT, _VISION, _HUB, _SKOPS = (
-    "Its outputs are in the data",
-    "Train one here",
-    "torchvision",
-    "Hugging Face",
-    "skops file",
-)
+_VISION, _TIMM, _HUB, _SKOPS, _ONNX = "torchvision", "timm", "Hugging Face", "skops file", "ONNX file"
 
 _ARCHITECTURES = (
     "resnet18",
@@ -41,29 +42,39 @@ _ARCHITECTURES = (
 )
 
 
+_TIMM_MODELS = ("resnet18.a1_in1k", "resnet50.a1_in1k", "convnext_tiny", "vit_base_patch16_224")
+
+
 def model_step(data: Data) -> dict[str, Any] | None:
     """The model's keywords for `analyze`, or None until it is complete."""
-    forms = [*([_OWN] if data.outputs else []), _FIT, _VISION, _HUB, _SKOPS]
+    holds_outputs, has_labels = data.is_log or bool(data.outputs), any(data.labels) or data.rows is None
+    forms = [*[OWN_OUTPUTS_FORM] * holds_outputs, FIT_FORM, _VISION, _TIMM, _HUB, _SKOPS, _ONNX]
     form = st.segmented_control(
-        "What kind of model?", forms, default=forms[0], required=True, label_visibility="collapsed"
+        "What kind of model?", forms, default=forms[0], required=True, label_visibility="collapsed", key=data.form_key
     )
-    if form == _OWN:
-        return {"classes": _matching(data, list(data.outputs))} if len(data.outputs) > 1 else {}
-    if form == _FIT:
+    if form == OWN_OUTPUTS_FORM:
+        return _log_keywords(data, data.rows) if data.rows else {"classes": _matching(data, list(data.outputs))}
+    if form == FIT_FORM:
+        if not has_labels:
+            st.info("Choose the label's column above. A model is trained on it.", icon=":material/info:")
+            return None
         usual = list(FITS).index("cnn" if data.images else "forest")
         kind = st.selectbox("Model", list(FITS), index=usual, format_func=FITS.__getitem__, width=320)
+        named = _named_classes(data)
+        if data.rows:
+            _warn(classes_to_learn(data.rows, named).doubts)
         if counts := [f"{name or 'no label'} ({count:,})" for name, count in data.labels.most_common()]:
             st.caption(markdown(f"Classes: {listed(counts)}."))
-        return {"model": f"fit:{kind}"}
+        return {"model": f"fit:{kind}", "classes": named and _classes(named)}
 
     weights = size = None
-    if form == _VISION:
+    if form in (_VISION, _TIMM):
         with st.container(horizontal=True):
             name = st.selectbox(
                 "Architecture",
-                _ARCHITECTURES,
+                _ARCHITECTURES if form == _VISION else _TIMM_MODELS,
                 accept_new_options=True,
-                help="Type any other torchvision classifier's name.",
+                help=f"Type any other {form} classifier's name.",
             )
             size = st.number_input(
                 "Image size",
@@ -79,7 +90,11 @@ def model_step(data: Data) -> dict[str, Any] | None:
             ("pt", "pth", "th", "ckpt", "bin", "safetensors"),
             from_folder=data.from_folder,
         )
-        spec = f"torchvision:{name}" if weights or st.checkbox("Use torchvision's own ImageNet weights") else None
+        if not re.fullmatch(r"\w[\w.-]*", name) or (session_folder() / name).exists():
+            raise InputError(f"{name} is no name of an architecture. Give one such as resnet18.")
+        spec = f"{form}:{name}" if weights or st.checkbox(f"Use {form}'s own ImageNet weights") else None
+    elif form == _ONNX:
+        spec = choose_file("A model with its weights in one file", "onnx", ("onnx",), from_folder=data.from_folder)
     elif form == _HUB:
         spec = _hub_model(data)
     else:
@@ -95,6 +110,32 @@ def model_step(data: Data) -> dict[str, Any] | None:
     if about["preprocessing"]:
         st.caption(markdown(f"Preprocessing: {about['preprocessing']}."))
     return {"model": spec, "weights": weights, "image_size": size, "classes": _matching(data, about["classes"])}
+
+
+def _log_keywords(data: Data, rows: Dataset) -> dict[str, Any]:
+    """The log's accuracy goes into the reading at the top of the page."""
+    with st.container(horizontal=True):
+        named = _named_classes(data)
+        words = "For two classes: the model says the second from this probability on."
+        threshold = st.number_input(
+            CONTROLS["decision-threshold"], 0.0, 1.0, None, 0.05, "%g", placeholder="As logged", help=words, width=200
+        )
+    outputs = log_split(rows, named, threshold)
+    data.heading.markdown(reading(rows, outputs))
+    st.caption(markdown(f"Classes: {listed(outputs.classes, 20)}."))
+    _warn([far_below_chance(outputs), unknown_labels(outputs, "these rows"), stray_answers(outputs)])
+    return {"classes": named and _classes(named), "decision_threshold": threshold}
+
+
+def _named_classes(data: Data) -> list[str] | None:
+    labels = [name for name, _ in data.labels.most_common(1000) if name]
+    named = st.multiselect(CONTROLS["classes"], labels, placeholder="As the data shows them", accept_new_options=True)
+    return named if len(named) > 1 else None
+
+
+def _warn(doubts: Iterable[str | None]) -> None:
+    for doubt in filter(None, doubts):
+        st.warning(in_page_words(doubt), icon=":material/warning:")
 
 
 def _hub_model(data: Data) -> str | None:
@@ -119,7 +160,7 @@ def _matching(data: Data, named: list[str] | None) -> list[str] | str | None:
         if not labels or all(name.lstrip("-").isdecimal() for name in labels):
             return None
         order = st.multiselect(
-            "The classes, in the order of the model's outputs",
+            CONTROLS["classes"],
             labels[:1000],
             placeholder="Match them by the model's predictions",
             help="The model does not name its outputs. Choose every class in order, or leave this empty.",

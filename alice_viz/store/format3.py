@@ -1,31 +1,36 @@
-"""Format 2: a run as a manifest and named arrays, and back (docs/formats.md).
+"""Format 3: a run as a manifest and named arrays, and back (docs/formats.md). Format 2 lacks only optional parts.
 
 Every stored name is spelt out here or in a method's ``arrays``, so a new field of a class changes nothing on disk.
 """
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from alice_viz.competence.arrays import Arrays
 from alice_viz.competence.factors import Factors
+from alice_viz.competence.known_values import KnownValues
 from alice_viz.competence.method import FittedMethod
 from alice_viz.competence.methods import METHODS
 from alice_viz.competence.scorer import Scorer
-from alice_viz.data.split import Split
+from alice_viz.data.arrangement import TRAINED
+from alice_viz.data.schema import Column, Schema
+from alice_viz.data.split import Split, stored_text
 from alice_viz.exceptions import InputError
 from alice_viz.store.manifest import FORMAT_VERSION, KIND, Manifest, SplitEntry
 from alice_viz.store.record import Provenance, Record, Results
 
 _ROLES = ("train", "validation", "test")
 _ALWAYS = ("probabilities", "predictions", "labels", "label_names", "source_rows")
-_OPTIONAL = ("logits", "ids", "images")
+_OPTIONAL = ("logits", "ids", "images", "answers", "top_probability")
 _PROVENANCE = (
     *("fingerprint", "created", "recipes", "digests", "model", "options"),
     *("libraries", "rows", "unseen", "messages", "checks"),
 )
+_COLUMN, _KNOWN = ("name", "role", "type", "of", "guessed"), ("name", "categories", "exact", "familiarity")
 _ROWS_CHECKED = 10_000
 
 
@@ -33,7 +38,7 @@ def arrays_of(record: Record) -> dict[str, np.ndarray]:
     """Each array by the name of its file."""
     results = record.results
     tree = {
-        "rows": {role: _split_arrays(getattr(record, role)) for role in _ROLES},
+        "rows": {role: _split_arrays(_stored_split(record, role)) for role in _ROLES},
         "methods": {name: fitted.arrays() for name, fitted in results.scorer.methods.items()},
         "factors": {
             role: {method: [factors.arrays() for factors in layers] for method, layers in stored.items()}
@@ -49,7 +54,7 @@ def arrays_of(record: Record) -> dict[str, np.ndarray]:
 
 def manifest_of(record: Record) -> dict[str, Any]:
     """All but the entries on files. Inputs are named without their folders, which tell of the user's machine."""
-    splits: dict[str, Split] = {role: getattr(record, role) for role in _ROLES}
+    splits: dict[str, Split] = {role: _stored_split(record, role) for role in _ROLES}
     manifest = {"format": KIND, "format_version": FORMAT_VERSION}
     manifest |= {key: getattr(record.provenance, key) for key in _PROVENANCE}
     model, messages = dict(record.provenance.model), record.provenance.messages
@@ -63,9 +68,15 @@ def manifest_of(record: Record) -> dict[str, Any]:
             "layers": list(split.layers),
             "meta": list(split.meta),
             "inputs": split.inputs,
+            "cells": list(split.cells),
+            "texts": split.texts,
+            "threshold": split.threshold,
         }
         for role, split in splits.items()
     }
+    schema = record.provenance.schema
+    manifest |= {"design": record.provenance.design, "schema": schema and _schema_entry(schema)}
+    manifest["known_values"] = [{key: getattr(column, key) for key in _KNOWN} for column in record.results.scorer.known]
     return manifest | {"model": model, "messages": messages, "classes": record.classes, "splits": entries}
 
 
@@ -84,7 +95,7 @@ def record_of(manifest: Manifest, arrays: Mapping[str, np.ndarray], files: dict[
         return {name: tuple(map(Factors.from_arrays, tree["factors"][role][name])) for name in methods}
 
     results = Results(
-        scorer=Scorer(methods),
+        scorer=Scorer(methods, tuple(map(_known_values, entries.get("known_values", ())))),
         certifying=tree["certifying"],
         training_counts=tree["training_counts"],
         validation=factors("validation"),
@@ -92,7 +103,11 @@ def record_of(manifest: Manifest, arrays: Mapping[str, np.ndarray], files: dict[
         baselines={name: tuple(layers) for name, layers in tree["baselines"].items()},
         maps={name: tuple(tree["maps"][name]) for name in ("nca", "pca")},
     )
-    return Record(Provenance(**{key: entries[key] for key in _PROVENANCE}), train, validation, test, results, files)
+    schema = entries.get("schema") and _schema(entries["schema"])
+    provenance = Provenance(
+        **{key: entries[key] for key in _PROVENANCE}, design=entries.get("design", TRAINED), schema=schema
+    )
+    return Record(provenance, train, validation, test, results, files)
 
 
 def flattened(tree: Any, prefix: str = "") -> dict[str, np.ndarray]:
@@ -125,9 +140,31 @@ def _reader(name: str, recipe: int) -> Callable[[Arrays], FittedMethod]:
     return METHODS[name].readers[recipe]
 
 
+def _schema_entry(schema: Schema) -> dict[str, Any]:
+    columns = [{key: getattr(column, key) for key in _COLUMN} for column in schema.columns]
+    return {"columns": columns, "inputs": schema.inputs, "header": schema.header}
+
+
+def _schema(entry: dict[str, Any]) -> Schema:
+    inputs = tuple(entry["inputs"])
+    return Schema(tuple(Column(**column) for column in entry["columns"]), inputs, inputs, entry["header"])
+
+
+def _known_values(entry: dict[str, Any]) -> KnownValues:
+    categories = None if entry["categories"] is None else tuple(entry["categories"])
+    return KnownValues(entry["name"], categories, entry["exact"], entry["familiarity"])
+
+
+def _stored_split(record: Record, role: str) -> Split:
+    """Only the test rows are exported, so only they keep their cells as written."""
+    split = getattr(record, role)
+    return split if role == "test" else replace(split, cells={}, texts=())
+
+
 def _split_arrays(split: Split) -> Arrays:
     columns = {name: getattr(split, name) for name in (*_ALWAYS, *_OPTIONAL)}
-    return columns | {"layers": list(split.layers.values()), "meta": list(split.meta.values())}
+    cells = [stored_text(values) for values in split.cells.values()]
+    return columns | {"layers": list(split.layers.values()), "meta": list(split.meta.values()), "cells": cells}
 
 
 def _split(classes: tuple[str, ...], entry: SplitEntry, stored: Arrays) -> Split:
@@ -141,6 +178,9 @@ def _split(classes: tuple[str, ...], entry: SplitEntry, stored: Arrays) -> Split
         inputs=tuple(entry["inputs"]),
         layers=dict(zip(entry["layers"], stored.get("layers", ()), strict=True)),
         meta=dict(zip(entry["meta"], stored.get("meta", ()), strict=True)),
+        cells=dict(zip(entry.get("cells", ()), stored.get("cells", ()), strict=True)),
+        texts=tuple(entry.get("texts", ())),
+        threshold=entry.get("threshold"),
         **columns,
     )
     _check_classes(split)
@@ -164,6 +204,7 @@ def _file_name(path: str) -> str:
 
 def _model_name(spec: str) -> str:
     """A name on the hub may have one slash in it."""
-    if not spec.startswith("hf:"):
+    form, _, name = spec.partition(":")
+    if form not in ("hf", "timm"):
         return _file_name(spec)
-    return spec if re.fullmatch(r"hf:\w[\w.-]*(/\w[\w.-]*)?", spec) else f"hf:{_file_name(spec[3:])}"
+    return spec if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) else f"{form}:{_file_name(name)}"

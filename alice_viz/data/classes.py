@@ -1,0 +1,99 @@
+"""The classes that a column of labels shows, where no model names them."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from alice_viz.data.labels import is_missing_label, loosely, names_of
+from alice_viz.data.spelling import is_code, merged_spellings
+from alice_viz.exceptions import InputError
+from alice_viz.text import counted, listed
+
+_MOST_FRACTIONS, _MOST_COUNTS = 10, 50
+"""Up to so many different numbers are classes, such as half stars or grades."""
+
+
+@dataclass(frozen=True)
+class Classes:
+    """``doubts`` say what was merged, kept apart or left out, for a warning."""
+
+    names: tuple[str, ...]
+    doubts: tuple[str, ...]
+
+
+def classes_of(labels: np.ndarray | None, named: Collection[str] = ()) -> Classes:
+    """Numbers come in their own order, and words in the alphabet's. A ``named`` spelling is a class, as it stands."""
+    counts = Counter(names_of(labels).tolist() if labels is not None else [])
+    del counts[""]
+    gaps = [name for name in counts if name not in named and _is_gap(name, counts)]
+    present = {name: count for name, count in counts.items() if name not in gaps}
+    chosen = {loosely(name): name for name in named}
+    values = {
+        name: name if name in named else chosen.get(loosely(name), value)
+        for name, value in merged_spellings(present).items()
+    }
+    names = sorted(set(values.values()), key=_order)
+    sizes: Counter[str] = Counter()
+    for name, value in values.items():
+        sizes[value] += counts[name]
+
+    def rows(found: Collection[str], among: Counter[str]) -> str:
+        return listed(f"{name!r} ({counted(among[name], 'row')})" for name in found)
+
+    doubts, keys = [], Counter(map(loosely, names))
+    if gaps:
+        doubts.append(f"Taken for no label: {rows(gaps, counts)}. If that is a class, name it with --classes.")
+    if merged := [f"{name!r} for {value!r}" for name, value in values.items() if _differs_in_case(name, value)]:
+        doubts.append(f"Taken for another spelling: {listed(merged)}. To keep them apart, name each with --classes.")
+    if twins := [name for name in names if keys[loosely(name)] > 1 and name not in named]:
+        doubts.append(f"Spelt nearly alike, and kept apart: {rows(twins, sizes)}. To join them, give --classes.")
+    lone = [name for name in names if sizes[name] == 1 and name not in named]
+    if lone and sizes.total() >= 5 * len(names):
+        doubts.append(f"Too rare to learn, and perhaps no class: {rows(lone, sizes)}. Correct it, or empty the cell.")
+    return Classes(tuple(names), tuple(doubts))
+
+
+def refuse_continuous(labels: np.ndarray, where: str) -> None:
+    """Many whole numbers are classes only if they count from 0 or 1 without a gap, or if none of them is rare."""
+    counts = Counter(name for name in names_of(labels).tolist() if not is_missing_label(name))
+    numeric = {name: count for name, count in counts.items() if re.fullmatch(r"-?\d*[.,]?\d+(e[-+]?\d+)?", name)}
+    if len(numeric) <= _MOST_FRACTIONS or len(numeric) < 0.9 * len(counts):
+        return
+    if any(re.fullmatch(r"0\d+", name) for name in numeric):  # codes
+        return
+    values, rarest = np.unique([float(name.replace(",", ".")) for name in numeric]), min(numeric.values())
+    if (values == np.rint(values)).all():
+        is_numbering = values[0] in (0, 1) and values[-1] - values[0] + 1 == len(values) and rarest > 1
+        if len(values) <= _MOST_COUNTS or is_numbering or rarest >= 10:
+            return
+    elif rarest >= 10 and len(values) <= _MOST_COUNTS:
+        return
+    raise InputError(
+        f"{where} has {len(values):,} different numbers from {values[0]:g} to {values[-1]:g}, so it is a continuous "
+        "quantity, and regression is not supported. Cut it into a few ranges, or choose another --target. "
+        "If the numbers do stand for classes, name them with --classes."
+    )
+
+
+def _is_gap(name: str, counts: Counter[str]) -> bool:
+    """ "NA" is a class among codes such as "EU", and "None" among words, unless it is rare."""
+    if not is_missing_label(name) and name.casefold() not in ("none", "-"):
+        return False
+    others = [other for other in counts if not is_missing_label(other) and other.casefold() not in ("none", "-")]
+    is_rare = len(others) > 1 and counts[name] < max(2, counts.total() / 100)
+    if is_code(name, counts):
+        return is_rare
+    among_numbers = len(others) > 1 and all(loosely(other).lstrip("-").isdecimal() for other in others)
+    return is_missing_label(name) or among_numbers or is_rare
+
+
+def _differs_in_case(name: str, value: str) -> bool:
+    return name != value and name.casefold() == value.casefold()
+
+
+def _order(name: str) -> tuple[int, int, str, str]:
+    key = loosely(name)
+    return (0, int(key), "", name) if re.fullmatch(r"-?\d+", key) else (1, 0, key, name)

@@ -1,0 +1,63 @@
+"""Which rows are copies of each other."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from alice_viz.data.spelling import is_prose
+from alice_viz.data.split import Split
+from alice_viz.execution.blocks import blocks
+
+_ROWS_TRIED = 20_000
+
+
+def row_keys(values: np.ndarray, dtype: type | None = None) -> np.ndarray:
+    """A 64-bit digest of each row."""
+    keys = np.empty(len(values), dtype=np.uint64)
+    for part in blocks(len(values), values[:1].size):
+        rows = np.ascontiguousarray(values[part], dtype).reshape(part.stop - part.start, -1)
+        keys[part] = np.frombuffer(b"".join([hashlib.blake2b(row, digest_size=8).digest() for row in rows]), np.uint64)
+    return keys
+
+
+def table_keys(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """A 64-bit digest of each row of some columns."""
+    return pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns))), index=False).to_numpy()
+
+
+def input_keys(split: Split) -> np.ndarray | None:
+    """A digest of each row's input, as nearly as it is known. Equal outputs alone prove nothing."""
+    if split.inputs and not split.is_text:  # a stored text may have been cut short
+        return table_keys([split.meta[name] for name in split.inputs])
+    if split.layers:
+        return row_keys(next(iter(split.layers.values())), np.float32)
+    return None if split.images is None else row_keys(split.images)
+
+
+def repeats_by_chance(split: Split) -> bool:
+    """Whether the input columns take so few values that rows are equal without being copies.
+
+    Shuffling each column on its own parts true copies, and leaves such rows as often equal as before.
+    """
+    columns = [split.meta[name][:_ROWS_TRIED] for name in split.inputs]
+    if not columns or (split.is_text and is_prose(columns[0])):
+        return False
+    rng = np.random.default_rng(0)
+    shuffled = [rng.permutation(values) for values in columns]
+    found, by_chance = (len(columns[0]) - len(np.unique(table_keys(table))) for table in (columns, shuffled))
+    return by_chance > found / 2
+
+
+def equal_rows(split: Split) -> np.ndarray:
+    """The same number for rows that are copies of each other."""
+    keys = input_keys(split)
+    return np.arange(len(split)) if keys is None or repeats_by_chance(split) else copies(keys)
+
+
+def copies(keys: np.ndarray) -> np.ndarray:
+    """Number the rows by their keys. A value that a large share of all rows has is common, not copied."""
+    _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    common = sizes[groups] > max(20, len(keys) / 50)
+    return np.where(common, len(sizes) + np.arange(len(keys)), groups)

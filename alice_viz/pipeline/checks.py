@@ -1,0 +1,31 @@
+"""The health checks that are stored with a run."""
+
+import numpy as np
+
+from alice_viz.data.arrangement import CROSS_FITTED, TRAINED, UNCALIBRATED, Splits
+from alice_viz.data.copies import input_keys, repeats_by_chance, row_keys
+from alice_viz.evaluation import health
+from alice_viz.pipeline.monitoring import monitor_test_rows
+from alice_viz.store.record import Record
+
+
+def stored_checks(record: Record, splits: Splits) -> list[health.Check]:
+    if splits.design == UNCALIBRATED:
+        return health.without_labels()
+    enough = health.enough_validation_rows(int((~splits.certifying).sum()), int(splits.certifying.sum()))
+    parts = {"training": splits.train, "validation": splits.validation, "test": splits.test}
+    if splits.design != TRAINED:
+        parts = splits.given
+    first = next(iter(parts.values()))
+    keys = {role: None if repeats_by_chance(first) else input_keys(split) for role, split in parts.items()}
+    # Varied outputs over three or more classes do tell inputs apart. A single probability ties by chance.
+    by_outputs = any(found is None for found in keys.values()) and first.top_probability is None
+    if by_outputs and len(first.classes) > 2 and len(np.unique(row_keys(first.probabilities))) > 0.98 * len(first):
+        keys = {role: row_keys(split.probabilities) for role, split in parts.items()}
+    if splits.design == CROSS_FITTED:
+        return [enough, health.no_repeated_rows(keys), health.taken_as_new(splits.test)]
+    shifted = monitor_test_rows(record).inputs_moved
+    is_new = health.validation_is_new(
+        parts.get("training"), splits.validation, splits.test, unseen=splits.unseen, test_shifted=shifted
+    )
+    return [enough, health.no_repeated_rows(keys), is_new]

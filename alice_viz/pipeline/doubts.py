@@ -1,0 +1,88 @@
+"""Signs that the data is not what it seems, each as a sentence that names the cause."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+from alice_viz.data.arrangement import TRAINED, Splits
+from alice_viz.data.association import gives_away
+from alice_viz.data.dataset import Dataset
+from alice_viz.data.labels import UNKNOWN, UNLABELLED
+from alice_viz.data.split import Split, answered, is_right, prediction_names, take
+from alice_viz.text import counted, listed, percent
+
+_FEWEST_ROWS, _MOST_ROWS = 20, 20_000
+
+
+def split_doubts(splits: Splits) -> list[str]:
+    found = [far_below_chance(split) for split in splits.given.values()]
+    doubts = [doubt for doubt in found if doubt][:1]
+    roles = {"training": splits.train, "validation": splits.validation, "test": splits.test}
+    if splits.design != TRAINED:
+        roles = splits.given
+    doubts += filter(None, (unknown_labels(split, f"the {role} rows") for role, split in roles.items()))
+    doubts += filter(None, map(stray_answers, splits.given.values()))
+    if splits.design == TRAINED and (missing := int((splits.train.labels == UNLABELLED).sum())):
+        doubts.append(f"{counted(missing, 'training row')} without a label teach the probes nothing.")
+    return doubts
+
+
+def unknown_labels(split: Split, rows: str) -> str | None:
+    unknown = _counts(split.label_names[split.labels == UNKNOWN])
+    return f"Labels among {rows} that are no class of the model: {unknown}." if unknown else None
+
+
+def stray_answers(split: Split) -> str | None:
+    if split.answers is None or answered(split).all():
+        return None
+    answers = _counts(np.array([repr(text[:40]) for text in split.answers[~answered(split)].tolist()]), 5)
+    return f"{split.source}: Answers that are no class count as failures: {answers}. --classes names the classes."
+
+
+def far_below_chance(split: Split) -> str | None:
+    """A model that would be far better with its classes in another order has most likely been read in the wrong one."""
+    split = take(split, split.labels != UNLABELLED)
+    if len(split) < _FEWEST_ROWS:
+        return None
+    said, truth = (pd.factorize(names, sort=True) for names in (prediction_names(split), split.label_names))
+    if max(len(said[1]), len(truth[1])) > 2000:
+        return None
+    together = np.zeros((len(said[1]), len(truth[1])))
+    np.add.at(together, (said[0], truth[0]), 1 / len(split))
+    answers, labels = linear_sum_assignment(together, maximize=True)
+    accuracy, best = float(is_right(split).mean()), float(together[answers, labels].sum())
+    chance = float((np.outer(together.sum(axis=1), together.sum(axis=0)) * (said[1][:, None] == truth[1])).sum())
+    is_below = accuracy < min(chance - 3.5 * np.sqrt(chance * (1 - chance) / len(split)), 0.8 * chance)
+    if not is_below and (best < max(0.5, accuracy + 0.3) or len(split) < 5 * len(truth[1])):
+        return None
+    found = f"{split.source}: The model is right on {percent(accuracy)} of the rows"
+    found += f", and the chance level is {percent(chance)}."
+    pairs = [(str(said[1][answer]), str(truth[1][label])) for answer, label in zip(answers, labels, strict=True)]
+    if len(pairs) > 1 and all(a.isdecimal() and b.isdecimal() and int(b) == int(a) + 1 for a, b in pairs):
+        return (
+            f"{found} The labels seem to count from 1, and its outputs from 0: {percent(best)} would then be right. "
+            "Subtract 1 from the labels, or name the outputs in order with --classes."
+        )
+    order = [dict(pairs).get(name, name) for name in split.classes]
+    return (
+        f"{found} Its classes may be in the wrong order: in the order {listed(order, 20)}, {percent(best)} would be "
+        "right. If that is so, give --classes."
+    )
+
+
+def leaking_columns(rows: Dataset, labels: np.ndarray) -> str | None:
+    """For a model that is about to be trained on these rows."""
+    sample = slice(None, None, -(-len(rows) // _MOST_ROWS))
+    columns = {name: rows.columns[name] for name in rows.inputs if rows.columns[name].ndim == 1}
+    if leaks := [repr(name) for name, values in columns.items() if gives_away(values[sample], labels[sample])]:
+        return (
+            f"{rows.source}: The label is given away by {listed(leaks)}, so every figure will look too good. "
+            "Unless that is known before the model answers, leave it out with --ignore."
+        )
+    return None
+
+
+def _counts(names: np.ndarray, most: int = 8) -> str:
+    return listed((f"{name} ({counted(count, 'row')})" for name, count in Counter(names.tolist()).most_common()), most)

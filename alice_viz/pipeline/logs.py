@@ -1,0 +1,112 @@
+"""A prediction log as a model, and which of its other columns belong in the score."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from alice_viz.data.arrangement import Splits
+from alice_viz.data.association import explained_share, gives_away, is_measurement
+from alice_viz.data.dataset import Dataset
+from alice_viz.data.decisions import decided_at
+from alice_viz.data.labels import UNLABELLED, class_names
+from alice_viz.data.schema import TEXT
+from alice_viz.data.split import Split, answered, is_right, take
+from alice_viz.exceptions import InputError
+from alice_viz.models.base import Outputs
+from alice_viz.models.encoding import feature_names, learn_encoding
+from alice_viz.models.estimator_pass import INPUT_LAYER
+from alice_viz.models.matching import name_outputs
+from alice_viz.models.own_outputs import OwnOutputs, log_classes
+from alice_viz.pipeline.extraction import to_split
+
+_SIGNIFICANT = 1e-3
+
+
+def log_model(rows: Dataset, named: Sequence[Any] | None) -> tuple[OwnOutputs, list[str]]:
+    """Also returns what the user should be warned of."""
+    if not rows.is_log:
+        remedy = (
+            "Give --model, such as fit:cnn"
+            if rows.images
+            else "Name its columns with --probabilities or --prediction, add prob_<class> columns, or give --model, "
+            "such as fit:forest"
+        )
+        raise InputError(f"{rows.source}: The model's output is missing. {remedy}.")
+    classes = log_classes(rows, named)
+    doubts = list(classes.doubts)
+    if not rows.outputs and rows.top_probability is None:
+        doubts.append(
+            f"{rows.source}: It has decisions and no probabilities, so the score can only go by the predicted class "
+            "and the other columns. Name them with --probabilities or --top-probability."
+        )
+    return OwnOutputs.of(learn_encoding(rows), classes.names), doubts
+
+
+def without_idle_columns(
+    model: OwnOutputs, rows: Dataset, splits: Splits
+) -> tuple[OwnOutputs, Callable[[Split], Split], list[str]]:
+    """Leave out the inputs that give the outcome away, or have nothing to do with it.
+
+    Returns the model, the same change to a Split, and warnings. Only the training rows decide, and a column that
+    `--input` names always stays.
+    """
+    assert rows.schema is not None
+    guessed = {column.name for column in rows.schema.columns if column.guessed and column.type != TEXT}
+    train = take(splits.train, answered(splits.train))
+    known = take(train, train.labels != UNLABELLED)
+    leaks = [name for name in train.inputs if len(known) and _gives_outcome_away(known, name)]
+    idle = [name for name in train.inputs if name in guessed and (name in leaks or _is_idle(train, known, name))]
+    doubts = [
+        f"{rows.source}: Column {name!r} gives the label or the outcome away, so "
+        + ("it is left out of the score." if name in idle else "the score will look too good. Leave it out of --input.")
+        for name in leaks
+    ]
+    kept = np.array([column["name"] not in idle for column in model.encoding for _ in feature_names([column])], bool)
+
+    def narrowed(split: Split) -> Split:
+        layers = dict(split.layers)
+        if INPUT_LAYER in layers and not kept.all():
+            layers[INPUT_LAYER] = layers[INPUT_LAYER][:, kept]
+        layers = {name: values for name, values in layers.items() if values.size}
+        return replace(split, layers=layers, inputs=tuple(name for name in split.inputs if name not in idle))
+
+    encoding = [column for column in model.encoding if column["name"] not in idle]
+    return OwnOutputs.of(encoding, tuple(model.outputs)), narrowed, doubts
+
+
+def _gives_outcome_away(known: Split, name: str) -> bool:
+    """Beside a model that is nearly always right, its own inputs may well decide the label."""
+    values, right = known.meta[name], is_right(known)
+    if gives_away(values, known.labels):
+        return bool(right.mean() < 0.99) or not is_measurement(values)
+    return gives_away(values, right)
+
+
+def _is_idle(train: Split, known: Split, name: str) -> bool:
+    """A category that goes with neither the outputs nor the labels, such as the server that answered."""
+    if is_measurement(train.meta[name]):
+        return False
+    quarters = np.searchsorted(np.quantile(train.confidence, [0.25, 0.5, 0.75]), train.confidence)
+    tests = [(train, train.predictions), (train, quarters)]
+    tests += [(known, known.labels), (known, is_right(known))] if len(known) else []
+    return all(explained_share(rows.meta[name], classes)[1] > _SIGNIFICANT for rows, classes in tests)
+
+
+def log_split(rows: Dataset, named: Sequence[Any] | None, threshold: float | None) -> Split:
+    """A log's outputs and labels alone, to tell what it holds before any work is done."""
+    bare = replace(rows, columns={}, inputs=(), embeddings={}, images=None)
+    model = log_model(bare, named)[0]
+    outputs = model.run(bare, None)
+    split = to_split(bare, outputs, classes_of_log(model, bare, outputs, named, []))
+    return split if threshold is None else decided_at(split, threshold)
+
+
+def classes_of_log(
+    model: OwnOutputs, rows: Dataset, outputs: Outputs, named: Sequence[Any] | None, notes: list[str]
+) -> tuple[str, ...]:
+    """Columns that only number the classes are matched to the labels, as any such model's outputs are."""
+    if named is not None:
+        return class_names(named, outputs.n_classes)
+    return name_outputs(model.classes, rows, outputs, notes) if len(rows.outputs) > 1 else tuple(model.outputs)

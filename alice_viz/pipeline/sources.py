@@ -1,0 +1,91 @@
+"""What `analyze` was asked for, and reading the data that it was given."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from alice_viz.competence.training import DensityOptions
+from alice_viz.data.dataset import Dataset
+from alice_viz.data.holdout import HoldoutRules
+from alice_viz.data.split import Split
+from alice_viz.exceptions import InputError
+from alice_viz.execution.cache import Memo
+from alice_viz.io.frames import is_frame
+from alice_viz.io.reading import inputs_and_labels, read_data, roles_like
+from alice_viz.io.roles import ColumnRoles
+from alice_viz.models.base import ModelOptions
+from alice_viz.models.trained import fit_kind
+
+ROLES = ("train", "validation", "test")
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `analyze`. ``sources`` has what was given for each of the ROLES."""
+
+    sources: dict[str, Any]
+    model: Any
+    options: ModelOptions
+    roles: ColumnRoles
+    rules: HoldoutRules
+    density: DensityOptions
+    classes: Sequence[Any] | None
+    layers: Sequence[str] | None
+    unseen: bool
+    decision_threshold: float | None
+    memo: Memo
+
+    @property
+    def names_its_model(self) -> bool:
+        return isinstance(self.model, str)
+
+
+def read_sources(request: Request) -> dict[str, Dataset | Split]:
+    """The first source settles the schema, and the others are read by it."""
+    first, *others = request.sources
+    is_own = request.model is not None and not request.names_its_model
+    roles = replace(
+        request.roles,
+        group=request.rules.group,
+        time=request.rules.time,
+        own_outputs=request.model is None,
+        own_model=request.model is not None and not fit_kind(request.model),
+        has_threshold=request.decision_threshold is not None,
+        needs_label=first != "test",
+    )
+    # A caller's own model gets their inputs as they are, unless they are frames whose columns have roles.
+    by_columns = is_frame(request.sources[first]) or bool(roles.options or roles.group or roles.time)
+
+    def read(role: str) -> Dataset | Split:
+        source = request.sources[role]
+        return read_data(
+            source,
+            roles,
+            training=role == first,
+            prefer_images=request.names_its_model,
+            native=is_own and not (by_columns and is_frame(inputs_and_labels(source)[0])),
+            name=f"the {role} data",
+            part="train" if role == "train" else "test",
+        )
+
+    rows = read(first)
+    data = {first: rows}
+    if isinstance(rows, Dataset):
+        roles, by_columns = roles_like(rows, roles), by_columns or rows.target is not None
+        if rows.parts is not None and first == "train":
+            data = {role: rows.take(rows.parts == role) for role in ROLES if role in rows.parts}
+            data["train"] = replace(rows.take(rows.parts == "train"), notes=rows.notes)
+        elif rows.parts is not None:
+            raise InputError(
+                f"{rows.source} has a folder of training images. Give it as --train, or give another part."
+            )
+    is_table = isinstance(rows, Dataset) and rows.schema is not None
+    for option in () if is_table else request.roles.options:
+        logger.warning("--%s has no effect: only a table has columns to choose from.", option)
+    for option in request.roles.output_options if is_table and request.model is not None else ():
+        logger.warning("--%s has no effect beside --model, which gives the outputs.", option)
+    data |= {role: read(role) for role in others}
+    return {role: data[role] for role in ROLES if role in data}
