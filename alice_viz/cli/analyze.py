@@ -11,7 +11,7 @@ from alice_viz.api.run import run_record
 from alice_viz.cli import options
 from alice_viz.cli.output import in_columns
 from alice_viz.competence.training import CDFS, COVARIANCES
-from alice_viz.data.arrangement import CROSS_FITTED, UNCALIBRATED
+from alice_viz.data.arrangement import CROSS_FITTED, UNCALIBRATED, VALIDATED
 from alice_viz.data.schema import CHOSEN_TYPES
 from alice_viz.data.split import is_right
 from alice_viz.execution.progress import current_progress
@@ -135,19 +135,25 @@ def run(arguments: Namespace) -> None:
 def _summarise(record: Record, path: Path) -> None:
     assessment, made = record.on_test(record.settings()), record.provenance
     whole = made.design in (CROSS_FITTED, UNCALIBRATED)
-    rows = ", ".join(f"{count:,} {role}" for role, count in made.rows.items() if count)
+    counts = dict(made.rows)
+    if made.design == VALIDATED:
+        counts["validation"] += counts.pop("train")
+    rows = ", ".join(f"{count:,} {role}" for role, count in counts.items() if count)
     sizes = counted(len(record.test), "row") if whole else f"{rows} rows"
     print(f"Stored {path}: {sizes}. Classes: {listed(record.classes)}. Layers: {listed(record.layers)}.")
-    held_out = (record.test,) if whole else (record.validation, record.test)
+    parts = {"validation": record.validation, "test": record.test}
+    if whole or (made.design == VALIDATED and assessment.labelled.any()):
+        del parts["validation"]
+    held_out = parts.values()
     right = sum(int(is_right(split).sum()) for split in held_out)
     if total := sum(int((split.label_names != "").sum()) for split in held_out):
-        which = "labelled" if whole else "labelled validation and test"
+        which = "labelled" if whole else f"labelled {' and '.join(parts)}"
         print(f"Accuracy on the {which} rows: {right / total:.2%} ({right:,} of {total:,}).")
     print(verdict(assessment))
     if not certificate_status(record, assessment.settings)[0]:
         remedy = "`alice-viz threshold` finds one." if total else "That takes labels."
         print(f"That is at ε = {assessment.settings.epsilon:.4g}, which is not certified. {remedy}")
     if made.schema:
-        table = schema_table(made.schema)
+        table = schema_table(made.schema, record.classes)
         print(f"\n{in_columns([list(table.columns), *table.to_numpy().tolist()])}\n")
     print(f"Open it with: alice-viz serve {shlex.quote(str(path))}")

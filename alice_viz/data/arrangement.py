@@ -132,6 +132,10 @@ def _without_training(whole: Split, test: Split | None, rules: HoldoutRules, giv
         )
     sizes = [f"{(parts == part).sum():,} {('fit the layers', 'tune the score', 'certify ε')[part]}" for part in used]
     notes = [f"Of the labelled rows of {whole.source}, {', '.join(sizes[:-1])} and {sizes[-1]}."]
+    if rules.time:
+        notes.append(
+            f"By {rules.time!r}, the earliest fit the layers." if whole.layers else "--time holds no rows out here."
+        )
     folds: tuple[Fold, ...] = ()
     if test is None:
         notes.append("Every row is shown and measured, with a score from a fit that has not seen it.")

@@ -42,7 +42,7 @@ def repeats_by_chance(split: Split) -> bool:
     Shuffling each column on its own parts true copies, and leaves such rows as often equal as before.
     """
     columns = [split.meta[name][:_ROWS_TRIED] for name in split.inputs]
-    if not columns or (split.is_text and is_prose(columns[0])):
+    if not columns or any(map(is_prose, columns)):
         return False
     rng = np.random.default_rng(0)
     shuffled = [rng.permutation(values) for values in columns]

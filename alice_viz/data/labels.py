@@ -19,7 +19,7 @@ UNLABELLED = -2
 
 _BOOLEANS = {"false": "0", "true": "1"}
 _ANSWERS = {"no": "0", "n": "0", "negative": "0", "yes": "1", "y": "1", "positive": "1"}
-_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "?", "\\n"}
+_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "?", "\\n", "unlabeled", "unlabelled"}
 """Spellings of a missing label. "None" and "-" are missing too, unless they are a class."""
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from alice_viz.data.labels import loosely
 from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
 
@@ -17,7 +18,7 @@ def matching_rows(first: Split, other: Split) -> np.ndarray:
     if first.ids is not None and other.ids is not None:
         order[np.argsort(first.ids, kind="stable")] = np.argsort(other.ids, kind="stable")
         _refuse(first.ids != other.ids[order], "ids")
-    _refuse(first.label_names != other.label_names[order], "labels")
+    _refuse(_loose(first.label_names) != _loose(other.label_names)[order], "labels")
     for name in set(first.inputs) & set(other.inputs):
         ours, theirs = first.meta[name], other.meta[name][order]
         if ours.dtype.kind == theirs.dtype.kind:
@@ -33,6 +34,12 @@ def matching_rows(first: Split, other: Split) -> np.ndarray:
         if not telling and not set(first.inputs) & set(other.inputs):
             _refuse(first.source_rows != other.source_rows, "places in their files")
     return order
+
+
+def _loose(names: np.ndarray) -> np.ndarray:
+    """One model may call a class True and another 1."""
+    distinct, positions = np.unique(names, return_inverse=True)
+    return np.array([loosely(name) for name in distinct])[positions]
 
 
 def _refuse(differs: np.ndarray, what: str) -> None:

@@ -16,7 +16,7 @@ CHOSEN_TYPES = (NUMBER, CATEGORY, TEXT, *TIME_TYPES)
 
 @dataclass(frozen=True)
 class Column:
-    """``of`` is the class of a probability, if the column tells. A ``guessed`` role was not named by the user."""
+    """``of`` is a probability's class or a number's unit, if the column tells. The user named no ``guessed`` role."""
 
     name: str
     role: str

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from alice_viz.competence.factors import without_familiarity
+from alice_viz.data.split import Split, answered
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Z
 
@@ -162,7 +163,7 @@ def assess_batch(
     below = min(float(read[suspects].sum()) / len(read), 0.11 + 0.6 * share * (1 - share))
     above = 0.075 * math.sqrt(share)
     low, estimate, high = np.clip([estimate - below - noise, estimate, estimate + above + noise], 0, 1).tolist()
-    classes = _class_changes(validation.split.predictions, batch.split.predictions, len(batch.split.classes))
+    classes = _class_changes(_decisions(validation.split), _decisions(batch.split), len(batch.split.classes))
     return BatchReport(len(batch), estimate, low, high, together, dict(layers), *classes)
 
 
@@ -190,6 +191,11 @@ def _rebalanced(classes: np.ndarray, shares: np.ndarray) -> np.ndarray:
     for _ in range(200):
         scales = (shares + 1e-12) * len(classes) / (1 / (classes @ scales) @ classes)
     return classes * scales / (classes @ scales)[:, None]
+
+
+def _decisions(split: Split) -> np.ndarray:
+    """Those that name a class, if any do."""
+    return split.predictions[answered(split)] if answered(split).any() else split.predictions
 
 
 def _class_changes(

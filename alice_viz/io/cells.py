@@ -76,6 +76,11 @@ def _without_unit(present: dict[str, str]) -> dict[str, str]:
     return present
 
 
+def unit_after(cell: str) -> str | None:
+    found = _UNIT.fullmatch(cell)
+    return found[2] if found and not _CURRENCY.search(cell) and found[2] != "%" else None
+
+
 def _marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks that these cells can only have been written with."""
     fits = {(bool(_POINT.fullmatch(bare)), bool(_COMMA.fullmatch(bare))) for bare in map(_bare, cells)}

@@ -1,6 +1,7 @@
 """A table's column as what it stands for: numbers, times, vectors, images, categories or text."""
 
 import re
+from dataclasses import replace
 from numbers import Real
 from operator import ne
 from typing import Any
@@ -12,7 +13,7 @@ from alice_viz.data.schema import CATEGORY, IMAGE, LOGARITHM, NUMBER, TEXT, TIME
 from alice_viz.data.spelling import is_prose
 from alice_viz.data.times import time_readings
 from alice_viz.exceptions import InputError
-from alice_viz.io.cells import has_codes, has_decimal_commas, is_number, typed
+from alice_viz.io.cells import has_codes, has_decimal_commas, is_number, typed, unit_after
 from alice_viz.io.image_files import is_image
 from alice_viz.io.images import IMAGE_ENDINGS
 from alice_viz.io.table import Table
@@ -46,6 +47,14 @@ def read_numbers(table: Table, name: str) -> np.ndarray | None:
     return values.astype(float) if kind == NUMBER else None
 
 
+def unit_of(table: Table, name: str) -> str | None:
+    """The unit that is written after a column's numbers, if any."""
+    column = table.columns[name]
+    if isinstance(column, pd.Series) and column.dtype.kind in "biuf":
+        return None
+    return next(filter(None, map(unit_after, replace(table, columns={name: column[:50]}).text(name))), None)
+
+
 def altered_cells(table: Table, name: str, values: np.ndarray) -> np.ndarray | None:
     """The column as it was written, where its values would be written otherwise.
 
@@ -70,7 +79,9 @@ def stays_text(table: Table, name: str, values: np.ndarray, cells: np.ndarray) -
     column = table.columns[name]
     if values.dtype.kind not in "biuf":
         return True
-    return pd.api.types.infer_dtype(column) == "string" if isinstance(column, pd.Series) else has_codes(cells.tolist())
+    if isinstance(column, pd.Series):
+        return pd.api.types.infer_dtype(column) == "string"
+    return has_codes(cells.tolist()) or any(re.fullmatch(r"\d+E\d+", cell) for cell in cells)  # no program writes that
 
 
 def _read(table: Table, name: str, kind: str | None) -> tuple[str, np.ndarray]:

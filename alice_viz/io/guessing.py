@@ -26,7 +26,7 @@ from alice_viz.data.schema import (
     Schema,
 )
 from alice_viz.exceptions import InputError
-from alice_viz.io.column_types import UnevenLists, read_column
+from alice_viz.io.column_types import UnevenLists, read_column, unit_of
 from alice_viz.io.output_columns import (
     USUAL_PREDICTIONS,
     are_rivals,
@@ -216,7 +216,7 @@ def _other(
         role = IGNORED
     elif role is None and is_log:
         role = _beside_outputs(table, name, kind)
-    return Column(name, role or by_default, kind)
+    return Column(name, role or by_default, kind, unit_of(table, name) if kind == NUMBER else None)
 
 
 def _beside_outputs(table: Table, name: str, kind: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 
 import numpy as np
@@ -30,7 +30,7 @@ from alice_viz.text import listed
 
 USUAL_PREDICTIONS = (
     *("prediction", "predictions", "predicted", "pred", "y_pred", "pred_label", "predicted_label"),
-    *("pred_class", "predicted_class", "y_hat"),
+    *("pred_class", "predicted_class", "prediction_label", "predict", ".pred_class", "y_hat"),
 )
 _OF_A_CLASS = [
     re.compile(pattern, re.IGNORECASE)
@@ -40,6 +40,8 @@ _OF_A_CLASS = [
         r"p[_ ](.+)",
         r"(?:proba|probability|pred[_ ]proba?)[_ ](.+)",
         r"(.+)[_ ](?:proba?|probability)",
+        r"\.pred_(.+)",
+        r"(?:p|prob)(\d+)",  # the last is too usual a name to count unless they sum to 1
     )
 ]
 _ONE_PROBABILITY = (
@@ -54,7 +56,7 @@ _ONE_PROBABILITY = (
     "y_score",
     "pred_proba",
 )
-_BESIDE_A_DECISION = ("score", "prob")
+_BESIDE_A_DECISION = ("score", "prob", "prediction_score")
 _TOP, _LOG_TOP = ("confidence",), ("logprob", "log_prob", "logprobs")
 _EITHER = "Name it with --probabilities if it is one class's probability, or --top-probability if it is the decision's"
 
@@ -97,6 +99,10 @@ def output_columns(table: Table, roles: ColumnRoles, free: Sequence[str], labels
         scores = [_top(table, top, guessed=False)]
     else:
         scores = _guessed_scores(table, free, decisions, known, roles.has_threshold)
+    if decisions is None:
+        _question_missing_decision(
+            table, scores, [name for name in free if name not in {c.name for c in scores}], known, roles
+        )
     if chosen and top:
         table.notes.append("--top-probability has no effect beside --probabilities.")
     found = [*([Column(decision, PREDICTION, CATEGORY, guessed=not roles.prediction)] if decision else []), *scores]
@@ -104,6 +110,28 @@ def output_columns(table: Table, roles: ColumnRoles, free: Sequence[str], labels
     repeating = _named(free, (*USUAL_PREDICTIONS, *_ONE_PROBABILITY, *_TOP, *_LOG_TOP)) if found else []
     taken = {column.name for column in found}
     return found + [Column(name, IGNORED, CATEGORY) for name in repeating if name not in taken]
+
+
+def _question_missing_decision(
+    table: Table, scores: Sequence[Column], others: Sequence[str], known: set[str], roles: ColumnRoles
+) -> None:
+    """The likeliest class is about to stand in, and the table may show that it should not."""
+    columns = [values for column in scores if (values := read_numbers(table, column.name)) is not None]
+    if not columns or roles.has_threshold or np.isnan(columns).any():
+        return
+    if len(columns) == 1 and len(columns[0]) >= 50 and columns[0].min() >= 0.5 and not scores[0].of:
+        raise InputError(
+            f"Column {scores[0].name!r} is never under 0.5, so it seems to be the probability of the model's decision, "
+            "and not of one class. Name it with --top-probability, and the decision's column with --prediction."
+        )
+    head = table.head(50)
+    for name in others if len(columns) <= 2 else ():
+        is_like = len(set(head.text(name))) <= 2 and _spellings(table.text(name)) == known
+        if is_like and _following_class(columns[0], table.text(name), 0.999):
+            table.notes.append(
+                f"Column {name!r} looks like the model's decision, and is not read as that: the likeliest class stands "
+                "in. If it is, name it with --prediction."
+            )
 
 
 def _decision(table: Table, free: Sequence[str]) -> str | None:
@@ -198,6 +226,11 @@ def _chosen_probabilities(
     of = next((word for word in words if loosely(word) in known and loosely(word) not in ("y", "p")), None)
     if of is None and decisions is not None and kind == NUMBER:
         of = _following_class(chances, decisions, 0.9)
+        if of is None and np.nanmin(chances) >= 0.5 and len(_spellings(decisions)) > 1:
+            raise InputError(
+                f"Column {names[0]!r} is high for every decision, so it is no one class's probability. "
+                "Name it with --top-probability."
+            )
     return [Column(names[0], PROBABILITY, NUMBER, of, guessed)]
 
 
@@ -223,13 +256,22 @@ def _class_groups(table: Table, names: Sequence[str], known: set[str]) -> list[d
     groups = []
     for pattern in _OF_A_CLASS[1:]:
         group = {name: of for name, of in _matching(pattern, names).items() if read_numbers(table, name) is not None}
-        of_classes = {name: of for name, of in group.items() if loosely(of) in known}
-        sums = np.sum([read_numbers(table, name) for name in group], axis=0)  # type: ignore[arg-type]
-        if len(group) > 1 and np.mean(np.abs(sums - 1) <= SUM_TOLERANCE) > 0.9:
+        if _sum_to_one(table, group):
             groups.append(group)
-        elif of_classes:
-            groups.append(of_classes)
-    return groups
+        elif pattern is not _OF_A_CLASS[-1] and (
+            named := {name: of for name, of in group.items() if loosely(of) in known}
+        ):
+            groups.append(named)
+    bare = {name: name for name in names if loosely(name) in known}
+    return groups or ([bare] if _sum_to_one(table, bare) else [])
+
+
+def _sum_to_one(table: Table, names: Collection[str]) -> bool:
+    """One-hot columns do too, but they hold no fractions."""
+    columns = np.array([values for name in names if (values := read_numbers(table, name)) is not None])
+    if len(columns) < max(2, len(names)) or np.isin(columns, (0, 1)).all():
+        return False
+    return bool(np.mean(np.abs(columns.sum(axis=0) - 1) <= SUM_TOLERANCE) > 0.9)
 
 
 def _may_be_probability(table: Table, name: str) -> bool:

@@ -7,7 +7,22 @@ from alice_viz.data.schema import CHOSEN_TYPES, Schema
 from alice_viz.exceptions import InputError
 from alice_viz.text import listed
 
-USUAL_TARGETS = ("label", "labels", "target", "class", "true_label", "y_true", "y", "actual", "truth", "ground_truth")
+USUAL_TARGETS = (
+    "label",
+    "labels",
+    "target",
+    "class",
+    "true_label",
+    "y_true",
+    "y",
+    "actual",
+    "truth",
+    "ground_truth",
+    "true_class",
+    "actual_label",
+    "gold",
+    "gold_label",
+)
 USUAL_IDS = ("id", "ids", "row_id", "unnamed:_0")
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,6 +39,10 @@ class Table:
     faults: dict[str, str] = field(default_factory=dict)
     has_header: bool = True
     understood: dict[tuple[str, str | None], tuple[str, np.ndarray]] = field(default_factory=dict)
+
+    def head(self, n_rows: int) -> "Table":
+        columns = {name: column[:n_rows] for name, column in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[:n_rows], understood={})
 
     def written(self, name: str) -> Sequence[str]:
         """A column as it was written, or as a CSV file would have it."""

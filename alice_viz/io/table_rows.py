@@ -30,11 +30,11 @@ from alice_viz.data.schema import (
     Schema,
 )
 from alice_viz.exceptions import InputError
-from alice_viz.io.column_types import altered_cells, read_column, read_numbers, stays_text
+from alice_viz.io.column_types import altered_cells, read_column, read_numbers, stays_text, unit_of
 from alice_viz.io.guessing import guess_schema
 from alice_viz.io.images import listed_images
 from alice_viz.io.output_columns import USUAL_PREDICTIONS, prefixed_columns
-from alice_viz.io.roles import USUAL_IDS, ColumnRoles
+from alice_viz.io.roles import USUAL_IDS, USUAL_TARGETS, ColumnRoles
 from alice_viz.io.table import Table
 from alice_viz.text import listed
 
@@ -83,7 +83,7 @@ def table_rows(
         hidden=tuple(hidden),
         embeddings=_embeddings(table, schema, columns),
         notes=tuple(table.notes),
-        **_outputs(table, schema),
+        **_outputs(table, schema, roles.probabilities),
     )
 
 
@@ -111,7 +111,8 @@ def _spellings(table: Table, schema: Schema) -> dict[str, str]:
     new = table.columns.keys() - schema.types.keys()
     by_class = {loosely(of): name for name, of in prefixed_columns(new).items()}
     found = {
-        column.name: spelt.get(column_key(column.name)) or (column.of and by_class.get(loosely(column.of)))
+        column.name: spelt.get(column_key(column.name))
+        or (column.role == PROBABILITY and column.of and by_class.get(loosely(column.of)))
         for column in schema.columns
     }
     return {name: given for name, given in found.items() if given and given != name}
@@ -121,7 +122,7 @@ def _renamed(table: Table, names: dict[str, str]) -> Table:
     if not names:
         return table
     headers = {name: name for name in names} | table.headers
-    groups = {"columns": table.columns, "headers": headers, "faults": table.faults}
+    groups: dict[str, dict[str, Any]] = {"columns": table.columns, "headers": headers, "faults": table.faults}
     renamed: dict[str, Any] = {
         field: {names.get(name, name): value for name, value in group.items()} for field, group in groups.items()
     }
@@ -140,13 +141,27 @@ def _applied(schema: Schema, table: Table, roles: ColumnRoles) -> Schema:
     new = [name for name in table.columns if name not in known]
     if schema.name_of(ID) is None and (usual := find_column(new, USUAL_IDS)):
         known[usual] = Column(usual, ID, CATEGORY)
-    if schema.having(PROBABILITY) and not schema.having(PREDICTION) and (unread := find_column(new, USUAL_PREDICTIONS)):
-        table.notes.append(f"Column {unread!r} is not read as the decision, as the run's own rows had no such column.")
+    present = {column.role for column in known.values()}
+    for role, names in ((PREDICTION, USUAL_PREDICTIONS if PROBABILITY in present else ()), (LABEL, USUAL_TARGETS)):
+        if role not in present and (unread := find_column(new, names)):
+            own = f"have it in {schema.name_of(role)!r}" if schema.name_of(role) else "have none"
+            table.notes.append(f"Column {unread!r} is not read as the {role}: the run's own rows {own}.")
+    for column in known.values():
+        if column.name in schema.inputs and column.type == NUMBER:
+            _require_unit(table, column)
     # The parts of an embedding keep their order, and the other columns get this table's.
     layers = schema.having(EMBEDDING)
     others = [known.get(name) or Column(name, IGNORED, "") for name in table.columns]
     inputs, offered = (tuple(name for name in names if name in known) for names in (schema.inputs, schema.offered))
     return Schema((*(c for c in others if c.role != EMBEDDING), *layers), inputs, offered, table.has_header)
+
+
+def _require_unit(table: Table, column: Column) -> None:
+    unit = unit_of(table, column.name)
+    if unit and column.of and unit != column.of:
+        raise InputError(f"Column {column.name!r} is in {unit}, and the run's own rows are in {column.of}. Convert it.")
+    if unit and not column.of:
+        table.notes.append(f"Column {column.name!r} is in {unit}. Make sure that the run's own rows were too.")
 
 
 def _require_outputs(schema: Schema, found: set[str], table: Table) -> None:
@@ -214,17 +229,18 @@ def _embeddings(table: Table, schema: Schema, columns: dict[str, np.ndarray]) ->
     return layers
 
 
-def _outputs(table: Table, schema: Schema) -> dict[str, Any]:
-    """A Dataset's fields for a log."""
+def _outputs(table: Table, schema: Schema, order: Sequence[str]) -> dict[str, Any]:
+    """A Dataset's fields for a log. The classes come in the ``order`` in which the user has named their columns."""
+    places = {column_key(name): place for place, name in enumerate(order)}
     found: dict[str, Any] = {"outputs": {}}
-    for column in schema.having(PROBABILITY):
+    for column in sorted(schema.having(PROBABILITY), key=lambda column: places.get(column_key(column.name), 0)):
         if column.type == VECTOR:
             kind, vectors = read_column(table, column.name)
             if kind != VECTOR:
                 raise InputError(f"Column {column.name!r} holds no lists. Give every row a probability for each class.")
             found["outputs"] = {str(number): values for number, values in enumerate(vectors.T)}
         else:
-            found["outputs"][column.of or ""] = _complete(table, column.name, "a probability for each class")
+            found["outputs"][column.of or ""] = _complete(table, column.name, "its probabilities")
     if found["outputs"]:
         _check_probabilities(table, [column.name for column in schema.having(PROBABILITY)], found["outputs"].values())
     for column in schema.having(PREDICTION):
@@ -232,7 +248,12 @@ def _outputs(table: Table, schema: Schema) -> dict[str, Any]:
     for column in schema.having(TOP_PROBABILITY):
         # A refusal may have no probability, so only the model can tell whether a gap matters.
         values = _numbers(table, column.name, "a probability")
-        chances = np.exp(np.minimum(values, 1)) if column.type == LOGARITHM else values
+        if column.type == LOGARITHM and (positive := values > SUM_TOLERANCE).any():
+            raise InputError(
+                f"Column {column.name!r} is above 0 on line {table.lines[int(positive.argmax())]:,}, which the "
+                "logarithm of a probability never is. If it is a loss, change its sign."
+            )
+        chances = np.exp(values) if column.type == LOGARITHM else values
         _check_probabilities(table, [column.name], [chances])
         found["top_probability"] = np.clip(chances, 0, 1)
     return found

@@ -1,6 +1,5 @@
 """Which of a model's outputs is which of the data's classes."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,8 +15,6 @@ from alice_viz.models.base import Outputs
 from alice_viz.text import listed, percent
 
 MOST_CLASSES = 1000
-
-logger = logging.getLogger(__name__)
 
 
 def label_classes(rows: Dataset) -> tuple[str, ...]:
@@ -81,5 +78,4 @@ def name_outputs(named: tuple[str, ...] | None, train: Dataset, outputs: Outputs
         f"{listed((f'{column} = {name}' for column, name in enumerate(matched)), 12)}. "
         "If that is wrong, give --classes."
     )
-    logger.warning("%s", notes[-1])
     return matched

@@ -163,7 +163,8 @@ def restore(name: str, classes: tuple[str, ...], files: dict[str, bytes]) -> Mod
 
         return restore_cnn(tuple(description["shape"]), classes, files)
     if not files.keys() & {ESTIMATOR_FILE, DRAWS_FILE}:
-        return OwnOutputs(name, description["encoding"], description["outputs"], classes=classes, files=files)
+        spellings = description["outputs"], description.get("decisions", description["outputs"])
+        return OwnOutputs(name, description["encoding"], *spellings, classes=classes, files=files)
     shape = description["shape"] and tuple(description["shape"])
     if DRAWS_FILE in files:
         from alice_viz.bayes.classifier import from_bytes

@@ -121,7 +121,7 @@ def _why_not(known: Outcomes, certifying: int, risk: float, confidence: float) -
         ), None
     more = int(float(f"{2 * max(needed - certifying, certifying // 2, 5):.2g}"))
     return (
-        f"The {certifying:,} certifying rows, half of the validation rows, are too few to show a risk under "
+        f"The {certifying:,} certifying rows are too few to show a risk under "
         f"{exact_percent(risk)} with {exact_percent(confidence)} confidence. That takes {fewest:,} trusted rows if "
         "none fails, and more for each one that does. "
         f"About {more:,} more labelled validation rows should do, or allow a higher risk."

@@ -11,6 +11,7 @@ from alice_viz.data.association import gives_away
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import UNKNOWN, UNLABELLED
 from alice_viz.data.split import Split, answered, is_right, prediction_names, take
+from alice_viz.evaluation.ranking import auroc
 from alice_viz.text import counted, listed, percent
 
 _FEWEST_ROWS, _MOST_ROWS = 20, 20_000
@@ -31,7 +32,8 @@ def split_doubts(splits: Splits) -> list[str]:
 
 def unknown_labels(split: Split, rows: str) -> str | None:
     unknown = _counts(split.label_names[split.labels == UNKNOWN])
-    return f"Labels among {rows} that are no class of the model: {unknown}." if unknown else None
+    remedy = "They count as failures; empty the cells that stand for no label."
+    return f"Labels among {rows} that are no class of the model: {unknown}. {remedy}" if unknown else None
 
 
 def stray_answers(split: Split) -> str | None:
@@ -43,7 +45,8 @@ def stray_answers(split: Split) -> str | None:
 
 def far_below_chance(split: Split) -> str | None:
     """A model that would be far better with its classes in another order has most likely been read in the wrong one."""
-    split = take(split, split.labels != UNLABELLED)
+    labelled = np.flatnonzero(split.labels != UNLABELLED)
+    split = take(split, labelled[:: 1 + len(labelled) // (5 * _MOST_ROWS)])
     if len(split) < _FEWEST_ROWS:
         return None
     said, truth = (pd.factorize(names, sort=True) for names in (prediction_names(split), split.label_names))
@@ -56,7 +59,7 @@ def far_below_chance(split: Split) -> str | None:
     chance = float((np.outer(together.sum(axis=1), together.sum(axis=0)) * (said[1][:, None] == truth[1])).sum())
     is_below = accuracy < min(chance - 3.5 * np.sqrt(chance * (1 - chance) / len(split)), 0.8 * chance)
     if not is_below and (best < max(0.5, accuracy + 0.3) or len(split) < 5 * len(truth[1])):
-        return None
+        return _ranked_in_reverse(split)
     found = f"{split.source}: The model is right on {percent(accuracy)} of the rows"
     found += f", and the chance level is {percent(chance)}."
     pairs = [(str(said[1][answer]), str(truth[1][label])) for answer, label in zip(answers, labels, strict=True)]
@@ -69,6 +72,21 @@ def far_below_chance(split: Split) -> str | None:
     return (
         f"{found} Its classes may be in the wrong order: in the order {listed(order, 20)}, {percent(best)} would be "
         "right. If that is so, give --classes."
+    )
+
+
+def _ranked_in_reverse(split: Split) -> str | None:
+    """A rare class's probability may never reach a half, and then the decisions do not show whose it is."""
+    known = take(split, (split.labels >= 0) & answered(split))
+    if len(split.classes) != 2 or np.bincount(known.labels, minlength=2).min() < 10:
+        return None
+    found = auroc(known.probabilities[:, 1], known.labels == 1)
+    if found.value + 2 * (found.high - found.value) >= 0.5:
+        return None
+    first, second = split.classes
+    return (
+        f"{split.source}: The probability of {second!r} ranks the rows far below the chance level (AUROC "
+        f"{found.value:.2f}). If it is really that of {first!r}, give the order with --classes {second} {first}."
     )
 
 

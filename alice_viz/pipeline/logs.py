@@ -8,18 +8,19 @@ import numpy as np
 
 from alice_viz.data.arrangement import Splits
 from alice_viz.data.association import explained_share, gives_away, is_measurement
+from alice_viz.data.columns import find_column
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.decisions import decided_at
-from alice_viz.data.labels import UNLABELLED, class_names
+from alice_viz.data.labels import UNLABELLED
 from alice_viz.data.schema import TEXT
 from alice_viz.data.split import Split, answered, is_right, take
+from alice_viz.evaluation.ranking import auroc
 from alice_viz.exceptions import InputError
-from alice_viz.models.base import Outputs
 from alice_viz.models.encoding import feature_names, learn_encoding
 from alice_viz.models.estimator_pass import INPUT_LAYER
-from alice_viz.models.matching import name_outputs
-from alice_viz.models.own_outputs import OwnOutputs, log_classes
-from alice_viz.pipeline.extraction import to_split
+from alice_viz.models.log_classes import log_classes
+from alice_viz.models.own_outputs import OwnOutputs
+from alice_viz.pipeline.extraction import extract_split
 
 _SIGNIFICANT = 1e-3
 
@@ -33,6 +34,8 @@ def log_model(rows: Dataset, named: Sequence[Any] | None) -> tuple[OwnOutputs, l
             else "Name its columns with --probabilities or --prediction, add prob_<class> columns, or give --model, "
             "such as fit:forest"
         )
+        if rows.target and find_column(rows.columns, ["score", "confidence"]):
+            remedy += f". If {rows.target!r} is the model's answer and not the truth, name it with --prediction"
         raise InputError(f"{rows.source}: The model's output is missing. {remedy}.")
     classes = log_classes(rows, named)
     doubts = list(classes.doubts)
@@ -41,7 +44,7 @@ def log_model(rows: Dataset, named: Sequence[Any] | None) -> tuple[OwnOutputs, l
             f"{rows.source}: It has decisions and no probabilities, so the score can only go by the predicted class "
             "and the other columns. Name them with --probabilities or --top-probability."
         )
-    return OwnOutputs.of(learn_encoding(rows), classes.names), doubts
+    return OwnOutputs.of(learn_encoding(rows), classes.names, classes.outputs, classes.decisions), doubts
 
 
 def without_idle_columns(
@@ -73,7 +76,8 @@ def without_idle_columns(
         return replace(split, layers=layers, inputs=tuple(name for name in split.inputs if name not in idle))
 
     encoding = [column for column in model.encoding if column["name"] not in idle]
-    return OwnOutputs.of(encoding, tuple(model.outputs)), narrowed, doubts
+    assert model.classes is not None
+    return OwnOutputs.of(encoding, model.classes, model.outputs, model.decisions), narrowed, doubts
 
 
 def _gives_outcome_away(known: Split, name: str) -> bool:
@@ -81,6 +85,10 @@ def _gives_outcome_away(known: Split, name: str) -> bool:
     values, right = known.meta[name], is_right(known)
     if gives_away(values, known.labels):
         return bool(right.mean() < 0.99) or not is_measurement(values)
+    if is_measurement(values) and 10 <= right.sum() <= len(right) - 10:  # such as each row's loss
+        own, theirs = (auroc(np.nan_to_num(scores.astype(float)), right).value for scores in (values, known.confidence))
+        if min(own, 1 - own) < min(0.03, (1 - theirs) / 4):
+            return True
     return gives_away(values, right)
 
 
@@ -94,19 +102,9 @@ def _is_idle(train: Split, known: Split, name: str) -> bool:
     return all(explained_share(rows.meta[name], classes)[1] > _SIGNIFICANT for rows, classes in tests)
 
 
-def log_split(rows: Dataset, named: Sequence[Any] | None, threshold: float | None) -> Split:
-    """A log's outputs and labels alone, to tell what it holds before any work is done."""
+def log_split(rows: Dataset, named: Sequence[Any] | None, threshold: float | None) -> tuple[Split, list[str]]:
+    """A log's outputs and labels alone, and the warnings, to tell what it holds before any work is done."""
     bare = replace(rows, columns={}, inputs=(), embeddings={}, images=None)
-    model = log_model(bare, named)[0]
-    outputs = model.run(bare, None)
-    split = to_split(bare, outputs, classes_of_log(model, bare, outputs, named, []))
-    return split if threshold is None else decided_at(split, threshold)
-
-
-def classes_of_log(
-    model: OwnOutputs, rows: Dataset, outputs: Outputs, named: Sequence[Any] | None, notes: list[str]
-) -> tuple[str, ...]:
-    """Columns that only number the classes are matched to the labels, as any such model's outputs are."""
-    if named is not None:
-        return class_names(named, outputs.n_classes)
-    return name_outputs(model.classes, rows, outputs, notes) if len(rows.outputs) > 1 else tuple(model.outputs)
+    model, doubts = log_model(bare, named)
+    split = extract_split(model, bare, None, model.classes)
+    return split if threshold is None else decided_at(split, threshold), doubts

@@ -86,7 +86,7 @@ def read_new_rows(
         return record.aligned(data)
     model = model or stored_model(record)
     if model is None and data.is_log and set(record.test.layers) <= set(data.embeddings):
-        model = OwnOutputs.of([], record.classes)
+        model = OwnOutputs.of([], record.classes, record.classes, record.classes)
     if model is None:
         raise _no_model(record, data.source)
     split = record.aligned(extract_split(model, data, list(record.test.layers), record.classes))

@@ -13,7 +13,7 @@ from alice_viz.data.arrangement import Splits, arrange
 from alice_viz.data.columns import find_column
 from alice_viz.data.copies import copies
 from alice_viz.data.dataset import Dataset
-from alice_viz.data.decisions import decided_at
+from alice_viz.data.decisions import DecisionRule, decided_at
 from alice_viz.data.holdout import HoldoutRules, divide
 from alice_viz.data.labels import UNKNOWN, class_names, match, name_of
 from alice_viz.data.schema import IMAGE
@@ -29,7 +29,7 @@ from alice_viz.models.trained import fit_kind, train_model
 from alice_viz.pipeline.analysis import Origin, analyze_arranged
 from alice_viz.pipeline.doubts import leaking_columns
 from alice_viz.pipeline.extraction import to_split, with_yielded
-from alice_viz.pipeline.logs import classes_of_log, log_model, without_idle_columns
+from alice_viz.pipeline.logs import log_model, without_idle_columns
 from alice_viz.pipeline.passes import run_model
 from alice_viz.pipeline.sources import ROLES, Request, read_sources
 from alice_viz.store.record import Record
@@ -219,26 +219,37 @@ def _classes(model: Model, rows: Dataset, outputs: Outputs, request: Request, no
         if request.classes is not None and not {*map(name_of, request.classes)} & {*model.classes}:
             logger.warning("--classes has no effect: the classes are named by the data.")
         return model.classes
+    if isinstance(model, OwnOutputs) and model.classes:
+        return model.classes
     if request.classes is not None:
         return class_names(request.classes, outputs.n_classes)
-    if isinstance(model, OwnOutputs):
-        return classes_of_log(model, rows, outputs, None, notes)
-    return name_outputs(model.classes, with_yielded(rows, outputs), outputs, notes)
+    doubts: list[str] = []
+    names = name_outputs(model.classes, with_yielded(rows, outputs), outputs, doubts)
+    _warn(doubts, notes)
+    return names
 
 
 def _arranged(given: dict[str, Split], rules: HoldoutRules, request: Request, notes: list[str]) -> Splits:
+    first = next(iter(given.values()))
+    given = {role: aligned(split, first.classes, layer_widths(first)) for role, split in given.items()}
     if (threshold := request.decision_threshold) is not None:
-        first = next(iter(given.values()))
-        decided = {
-            role: decided_at(aligned(split, first.classes, layer_widths(first)), threshold)
-            for role, split in given.items()
-        }
-        notes.append(f"The model says {first.classes[-1]!r} from a probability of {threshold:g} on.")
+        given = {role: decided_at(split, threshold) for role, split in given.items()}
+        notes.append(f"The model says {first.classes[1]!r} from a probability of {threshold:g} on.")
         logger.info("%s", notes[-1])
-        changed = int((next(iter(decided.values())).predictions != first.predictions).sum())
+        if first.classes[1].casefold() in ("0", "no", "false", "negative"):
+            _warn(
+                [
+                    f"--decision-threshold is for the second class, which here is {first.classes[1]!r}. "
+                    "For the other, give its column last in --probabilities."
+                ],
+                notes,
+            )
+        changed = int((next(iter(given.values())).predictions != first.predictions).sum())
         if changed and first.decided and request.model is None:
             _warn([f"--decision-threshold overrules the logged decision in {counted(changed, 'row')}."], notes)
-        given = decided
+    elif examples := [split for split in given.values() if split.decided]:
+        rule = DecisionRule(examples)
+        given = {role: rule.applied(split) for role, split in given.items()}
     splits = arrange(given, rules, unseen=request.unseen)
     if request.unseen and not splits.from_train:
         logger.warning("--unseen has no effect: no rows were held out from the training file.")

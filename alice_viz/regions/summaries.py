@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from alice_viz.data.labels import UNKNOWN
-from alice_viz.data.split import prediction_names
+from alice_viz.data.split import answered, prediction_names
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.ranking import auroc
@@ -138,7 +138,10 @@ class RegionSummariser:
         first, second = (
             split.classes[column] for column in np.argsort(-self.features.classes[members].mean(axis=0))[:2]
         )
-        answer = split.classes[np.bincount(split.predictions[members]).argmax()]
+        said = split.predictions[members][answered(split)[members]]
+        if 2 * len(said) < len(split.predictions[members]):
+            return "Answers that are no class"
+        answer = split.classes[np.bincount(said).argmax()]
         titles = {
             UNFAMILIAR: f"Unfamiliar, taken for {answer}",
             OVERLAP: f"{first} and {second} overlap",

@@ -1,7 +1,6 @@
 """A finished analysis: everything that was costly, ready to be recombined."""
 
-import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +12,13 @@ from alice_viz.competence.scorer import Scorer
 from alice_viz.competence.settings import Settings, resolve
 from alice_viz.data.alignment import aligned, layer_widths
 from alice_viz.data.arrangement import TRAINED
-from alice_viz.data.decisions import decided_at, follows_likeliest, shown_threshold
+from alice_viz.data.decisions import DecisionRule, decided_at
 from alice_viz.data.schema import Schema
 from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.health import Check
 from alice_viz.lazy import lazy
 from alice_viz.store.notes import Notes
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -125,22 +122,8 @@ class Record:
         split = aligned(split, self.classes, layer_widths(self.test))
         if (given := self.provenance.options.get("decision_threshold")) is not None:
             return decided_at(split, given)
-        if split.decided or self._follows_likeliest:
-            return split
-        if self._threshold is not None:
-            return decided_at(split, self._threshold)
-        logger.warning(
-            "%s has no decisions, so the likeliest class stands in, which the run's model does not always choose. "
-            "Give its 'predictions'.",
-            split.source,
-        )
-        return replace(split, decided=True)
+        return self._decisions.applied(split)
 
     @lazy
-    def _follows_likeliest(self) -> bool:
-        return self.test.threshold is None and all(map(follows_likeliest, (self.validation, self.test)))
-
-    @lazy
-    def _threshold(self) -> float | None:
-        own = self.test.threshold
-        return shown_threshold([self.train, self.validation, self.test]) if own is None else own
+    def _decisions(self) -> DecisionRule:
+        return DecisionRule([self.test, self.validation, self.train])

@@ -209,3 +209,10 @@ def test_other_spellings_of_a_known_category_and_of_a_gap_are_not_new(caplog):
     caplog.clear()
     scores = run.score(pd.DataFrame({"store": ["S1", " s1", None, "NA", "None"], "x": 0.0}))["competence"]
     assert (scores.round(9).nunique(), caplog.text) == (2, "")
+
+
+def test_a_later_file_in_another_unit_is_refused():
+    frame = animals(90, 0)
+    grams, kilograms = (frame.assign(age=frame["age"].astype(str) + unit) for unit in (" g", " kg"))
+    with pytest.raises(InputError, match="'age' is in kg, and the run's own rows are in g"):
+        analyze(grams, target="kind", model="fit:logistic").score(kilograms)

@@ -80,6 +80,37 @@ TWO_CLASSES = {
         0.5,
     ),
     "the decision's own score": ({"label": Y, "pred": (P >= 0.5) * 1, "score": np.maximum(P, 1 - P)}, {}, "1", 0.5),
+    "words beside numbered columns": (
+        {"label": WORDS[Y], "prediction": WORDS[(P >= 0.3) * 1], "prob_0": 1 - P, "prob_1": P},
+        {},
+        "fraud",
+        0.3,
+    ),
+    "counted from 1 beside numbered columns": (
+        {"label": Y + 1, "predict": (P >= 0.5) + 1, "p0": 1 - P, "p1": P},
+        {},
+        "2",
+        0.5,
+    ),
+    "numbers for named classes": (
+        {"label": 2 * Y - 1, "pred": (P >= 0.3) * 1, "probability": P},
+        {"classes": [-1, 1]},
+        "1",
+        0.3,
+    ),
+    "transformers' names": (
+        {"gold": Y, "pred": np.array(["LABEL_0", "LABEL_1"])[(P >= 0.5) * 1], "score": np.maximum(P, 1 - P)},
+        {},
+        "1",
+        0.5,
+    ),
+    "the classes' own names": ({"label": WORDS[Y], "fraud": P, "ok": 1 - P}, {}, "fraud", 0.5),
+    "named in order": (
+        {"label": WORDS[Y], "b": P, "a": 1 - P},
+        {"probabilities": ["a", "b"], "classes": WORDS, "decision_threshold": 0.3},
+        "fraud",
+        0.3,
+    ),
     "confidence": ({"label": Y, "prediction": (P >= 0.5) * 1, "confidence": np.maximum(P, 1 - P)}, {}, "1", 0.5),
 }
 
@@ -112,6 +143,8 @@ REFUSED = {
     "Both 'prediction' and 'y_pred'": {"label": Y, "prediction": (P > 0.5) * 1, "y_pred": (P > 0.2) * 1},
     "does not follow the decisions": {"label": Y, "prediction": Y[::-1], "score": P},
     "outside 0 to 1 in confidence": {"label": Y, "prediction": Y, "confidence": 100 * P},
+    "never under 0.5": {"label": Y, "probability": np.maximum(P, 1 - P)},
+    "above 0 on line": {"label": Y, "prediction": Y, "logprob": -np.log(P)},
     "sum to": {"label": Y, "prob_0": P, "prob_1": P},
     "no class in common": {"label": WORDS[Y], "prediction": (P > 0.5) * 1, "score": P},
     "continuous": {"y_true": 100 * P, "y_pred": 90 * P},
@@ -125,6 +158,37 @@ def test_a_log_that_could_be_misread_is_refused(cause):
         read(REFUSED[cause])
 
 
+DOUBTED = {
+    "'flag' looks like the model's decision": {"label": Y, "flag": (P > 0.3) * 1, "probability": P},
+    "never says 'pending'": {"label": np.where(P[::-1] > 0.9, "pending", WORDS[Y]), "pred": WORDS[(P > 0.5) * 1]},
+    "--classes ok fraud": {"label": WORDS[Y], "probability": P / 2},
+    "'loss' gives the label or the outcome away": {
+        "label": three()[0],
+        "prediction": three()[2].argmax(axis=1),
+        "confidence": three()[2].max(axis=1),
+        "loss": -np.log(three()[2][range(400), three()[0]]),
+    },
+}
+
+
+@pytest.mark.parametrize("words", DOUBTED)
+def test_a_log_that_may_have_been_misread_gets_a_warning(caplog, words):
+    read(DOUBTED[words])
+    assert words in caplog.text
+
+
+def test_a_test_file_follows_the_first_ones_threshold_and_is_told_of_other_names(caplog):
+    log = everyday(2000)
+    test = log[:300].rename(columns={"y_pred": "pred", "y_true": "actual"})
+    assert analyze(validation=log, test=test).score()["prediction"].astype(int).tolist() == test["pred"].tolist()
+    assert "'pred' is not read as the prediction" in caplog.text and "'actual' is not read as the label" in caplog.text
+
+
+def test_a_refusal_is_no_class_of_a_log_without_labels():
+    run = analyze(test=language_model().drop(columns="label"))
+    assert sorted(run.classes) == sorted(NAMES) and not run.score()["trusted"][::10].any()
+
+
 def test_a_refusal_is_a_failure_that_is_never_trusted(user):
     log = language_model()
     log.loc[10, ["prediction", "logprob"]] = None
@@ -135,7 +199,7 @@ def test_a_refusal_is_a_failure_that_is_never_trusted(user):
         assert record.on_test(record.settings(error=error, delta=0.9)).failed[::10].all()
     np.testing.assert_array_equal(record.on_test(record.settings()).competent, log["label"] == log["prediction"])
     np.testing.assert_allclose(record.test.confidence[1:10], np.exp(log["logprob"][1:10]))
-    for scores in (user.score(), user.score(user.table(log.drop(columns="label"), "new.csv"))):
+    for scores in (user.score(), user.score(user.table(log.drop(columns="label").reset_index(), "new.csv"))):
         assert scores["prediction"].tolist() == log["prediction"].fillna("(no answer)").tolist()
         assert (scores["competence"][::10] == 0).all()
         assert scores["competence"].mean() == pytest.approx((log["label"] == log["prediction"]).mean(), abs=0.05)

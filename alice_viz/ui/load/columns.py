@@ -9,7 +9,18 @@ import streamlit as st
 from alice_viz.data.columns import column_key
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import UNLABELLED
-from alice_viz.data.schema import CHOSEN_TYPES, EMBEDDING, ID, LABEL, PREDICTION, PROBABILITY, TOP_PROBABILITY, Schema
+from alice_viz.data.schema import (
+    CATEGORY,
+    CHOSEN_TYPES,
+    EMBEDDING,
+    ID,
+    LABEL,
+    OUTPUT_ROLES,
+    PREDICTION,
+    PROBABILITY,
+    TOP_PROBABILITY,
+    Schema,
+)
 from alice_viz.data.split import Split, is_right
 from alice_viz.exceptions import InputError
 from alice_viz.io.guessing import guess_schema, likely_target
@@ -32,9 +43,9 @@ _ROLES = {
 
 
 def show_rows(table: Table) -> None:
-    first = {name: column[:_PREVIEW_ROWS] for name, column in list(table.columns.items())[:100]}
-    head = replace(table, columns=first)
-    st.dataframe(pd.DataFrame({name: [cell[:200] for cell in head.written(name)] for name in first}), hide_index=True)
+    head = table.head(_PREVIEW_ROWS)
+    shown = {name: [cell[:200] for cell in head.written(name)] for name in list(head.columns)[:100]}
+    st.dataframe(pd.DataFrame(shown), hide_index=True)
 
 
 @st.cache_resource(max_entries=8, ttl=1800, show_spinner=False)
@@ -154,3 +165,5 @@ def show_schema(schema: Schema) -> None:
     table = schema_table(schema)
     with st.expander("Each column's role and type", expanded=len(table) <= 12):
         st.table(table.map(markdown).set_index("column"), border="horizontal")
+        if schema.having(*OUTPUT_ROLES) and CATEGORY in map(schema.types.get, schema.inputs):
+            st.caption("A category stays an input only if it goes with the outputs or the labels.")

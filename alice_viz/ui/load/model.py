@@ -120,10 +120,10 @@ def _log_keywords(data: Data, rows: Dataset) -> dict[str, Any]:
         threshold = st.number_input(
             CONTROLS["decision-threshold"], 0.0, 1.0, None, 0.05, "%g", placeholder="As logged", help=words, width=200
         )
-    outputs = log_split(rows, named, threshold)
+    outputs, doubts = log_split(rows, named, threshold)
     data.heading.markdown(reading(rows, outputs))
     st.caption(markdown(f"Classes: {listed(outputs.classes, 20)}."))
-    _warn([far_below_chance(outputs), unknown_labels(outputs, "these rows"), stray_answers(outputs)])
+    _warn([*doubts, far_below_chance(outputs), unknown_labels(outputs, "these rows"), stray_answers(outputs)])
     return {"classes": named and _classes(named), "decision_threshold": threshold}
 
 
