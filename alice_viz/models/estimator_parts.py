@@ -71,7 +71,13 @@ def known_categories(part: Any, names: Sequence[str], depth: int = 12) -> dict[s
         return {}
     names = [str(name) for name in getattr(part, "feature_names_in_", names)]
     if len(learnt := vars(part).get("categories_", ()) if hasattr(part, "fit") else ()) == len(names) > 0:
-        return dict(zip(names, (values.tolist() for values in learnt), strict=True))
+        return dict(
+            zip(
+                names,
+                ((pd.Index(values) if values.dtype.kind == "M" else values).tolist() for values in learnt),
+                strict=True,
+            )
+        )
     if isinstance(part, list | tuple):
         inside = [(item, names) for item in part[:20]]
     elif _is(part, "ColumnTransformer") and hasattr(part, "transformers_"):
@@ -96,6 +102,8 @@ def tree_categories(model: Any, names: Sequence[str], texts: Collection[str]) ->
         return {}
     # LightGBM lists the categories of ordered columns too, but not their positions.
     features = model.booster_.dump_model(num_iteration=1)["feature_infos"]
+    if len(names) != model.booster_.num_feature():
+        return {}
     marked = {
         name
         for name, feature in zip(names, model.booster_.feature_name(), strict=True)

@@ -40,7 +40,9 @@ def estimator_pass(model: Any, data: Any, layers: Sequence[str] | None, *, wrapp
         found = _layers(model, data, wrappers)
     except (ValueError, TypeError, LookupError, AttributeError) as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".: ")
-        raise InputError(f"The model failed on the data: {cause}. Give the columns that it was trained on.") from error
+        raise InputError(
+            f"The model failed on the data: {cause}. Give the columns and types that it was trained on."
+        ) from error
     if layers is not None:
         names = list(found)
         found = {name: found[name] for name in sorted(layers, key=lambda name: layer_index(names, name))}
@@ -84,7 +86,7 @@ def _one_hot(model: Any, frame: pd.DataFrame) -> pd.DataFrame:
     """With a feature for each category that the classifier reads by itself."""
     frame = frame.rename(columns=str)
     names, texts = list(frame.columns), list(frame.select_dtypes(exclude=["number", "bool"]).columns)
-    known = tree_categories(model, names, texts) or known_categories(model, names) if texts else {}
+    known = tree_categories(model, names, texts) or known_categories(model, names)
     if not known:
         return frame
     columns = [frame[name].astype(object) == value for name in known for value in known[name]]

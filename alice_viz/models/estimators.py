@@ -1,13 +1,14 @@
 """scikit-learn classifiers and their kin, as objects, from a file or from a function."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from alice_viz.data.columns import require_column
+from alice_viz.data.columns import find_column, require_column
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names
 from alice_viz.exceptions import InputError
@@ -16,7 +17,13 @@ from alice_viz.models.estimator_digest import estimator_digest
 from alice_viz.models.estimator_parts import dropped_columns, known_categories, tree_categories, unwrapped
 from alice_viz.models.estimator_pass import INPUT_LAYER, estimator_pass
 from alice_viz.models.input_columns import as_matrix, text_column, unnamed_columns
-from alice_viz.models.pandas_frames import first_that_works, pandas_frames, under_their_headers, written_texts
+from alice_viz.models.pandas_frames import (
+    as_categories,
+    first_that_works,
+    pandas_frames,
+    under_their_headers,
+    written_texts,
+)
 
 
 @dataclass(eq=False)
@@ -42,7 +49,7 @@ class Estimator(Model):
             return estimator_pass(self.estimator, self._prepared(data), layers, wrappers=self.recipe > 1)
 
         attempts, inputs = self._input(rows)
-        return replace(first_that_works(attempts, outputs), inputs=inputs)
+        return replace(first_that_works(attempts, outputs, lambda found: found.scores), inputs=inputs)
 
     def layers(self) -> list[Layer]:
         return estimator_layers(self.estimator)
@@ -82,30 +89,31 @@ class Estimator(Model):
         return [as_matrix(rows, names)], names
 
     def _named_columns(self, rows: Dataset, wanted: Sequence[str]) -> tuple[Iterable[pd.DataFrame], list[str]]:
-        dropped = dropped_columns(self.estimator)
-        names = {
-            given: require_column(rows.columns, given, "that the model reads")
-            for given in wanted
-            if given not in dropped
-        }
-        classifier, steps = unwrapped(self.estimator)
+        dropped, (classifier, steps) = dropped_columns(self.estimator), unwrapped(self.estimator)
+        read = [given for given in wanted if given not in dropped]
+        names = {given: require_column(rows.columns, given, "that the model reads") for given in read}
+
+        def outer(name: object) -> str:
+            """Behind a pipeline's steps, a column that was passed through has their names before its own."""
+            return str(name) if name in names else find_column(read, [str(name).rpartition("__")[2]]) or str(name)
+
+        inner = list(map(outer, getattr(classifier, "feature_names_in_", ()))) if steps else wanted
         texts = [given for given, name in names.items() if rows.columns[name].dtype == object]
-        of_trees = {} if steps else tree_categories(classifier, wanted, texts)
-        known = {
-            names[given]: values
-            for given, values in (of_trees or known_categories(self.estimator, wanted)).items()
-            if given in names
+        of_trees = {
+            given: values for given, values in tree_categories(classifier, inner, texts).items() if given in names
         }
+        learnt = {outer(name): values for name, values in known_categories(self.estimator, wanted).items()} | of_trees
+        known = {names[given]: values for given, values in learnt.items() if given in names}
 
-        def as_fitted(frame: pd.DataFrame) -> pd.DataFrame:
-            frame = frame.set_axis(list(names), axis=1)
-            for given, values in of_trees.items():
-                frame[given] = pd.Categorical.from_codes(
-                    pd.Index(values).get_indexer(frame[given].astype(object)), values
-                )
-            return frame
+        def as_fitted(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+            frame = frame.set_axis(read, axis=1)
+            if steps or not of_trees:  # a step may be what makes the categories
+                yield frame
+            if of_trees:
+                yield frame.assign(**{given: as_categories(frame[given], values) for given, values in of_trees.items()})
 
-        return map(as_fitted, pandas_frames(rows, list(names.values()), known)), list(names.values())
+        frames = pandas_frames(rows, list(names.values()), known)
+        return chain.from_iterable(map(as_fitted, frames)), list(names.values())
 
 
 def _require_classifier(estimator: Any) -> None:

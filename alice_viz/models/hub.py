@@ -33,12 +33,13 @@ class TextNetwork(Network):
             return super().run(rows, layers)
         name = text_column(rows)
         tokens = self._called(written_texts(rows, name))
-        by_length = defaultdict(list)
+        # BART and T5 also need as many end tokens in each text of a batch.
+        by_length, end = defaultdict(list), getattr(self.module.config, "eos_token_id", None)
         for row, ids in enumerate(tokens["input_ids"]):
-            by_length[len(ids)].append(row)
+            by_length[len(ids), ids.count(end)].append(row)
         batches = [
             batch
-            for length, members in sorted(by_length.items(), key=lambda pair: -len(pair[1]))
+            for (length, _), members in sorted(by_length.items(), key=lambda pair: -len(pair[1]))
             for batch in in_batches(members, max(1, min(self.options.batch_size, _BATCH_TOKENS // length)))
         ]
         found = self.forward(batches, partial(_stacked, tokens), layers)
@@ -129,7 +130,8 @@ def load_hub(name: str, options: ModelOptions) -> Network:
 
 def _longest_text(module: Any, tokenizer: Any) -> int:
     """XLNet states -1 for no limit, and RoBERTa counts its positions from after its padding index."""
-    stated = [tokenizer.model_max_length, getattr(module.config, "max_position_embeddings", None)]
+    is_absolute = getattr(module.config, "position_biased_input", True)  # DeBERTa's positions may be relative alone
+    stated = [tokenizer.model_max_length, is_absolute and getattr(module.config, "max_position_embeddings", None)]
     for name, table in module.named_modules():
         if name.endswith("position_embeddings") and getattr(table, "padding_idx", None) is not None:
             stated.append(table.weight.shape[0] - table.padding_idx - 1)

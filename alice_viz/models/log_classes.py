@@ -81,8 +81,9 @@ def _decisions_spelling(
     if matching(best := max(spellings, key=matching)):
         return best
     raise InputError(
-        f"{rows.source}: Its decisions ({listed(filter(None, said), 4) or 'none'}) and its classes ({listed(names, 4)}) "
-        "have no class in common. If one side numbers the classes, name them in that order with --classes."
+        f"{rows.source}: Its decisions ({listed(filter(None, said), 4) or 'none'}) and its classes ("
+        f"{listed(names, 4)}) have no class in common. "
+        "If one side numbers the classes, name them in that order with --classes."
     )
 
 

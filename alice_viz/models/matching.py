@@ -51,6 +51,8 @@ def name_outputs(named: tuple[str, ...] | None, train: Dataset, outputs: Outputs
     if train.labels is None or train.labels.shape != (len(output),):  # such as one-hot rows
         return numbers
     labels = label_classes(train)
+    if labels and set(labels) <= set(unnamed := tuple(f"LABEL_{number}" for number in numbers)):  # as transformers has
+        return unnamed
     by_number = all(loosely(name) in numbers or name == "-1" for name in labels)
     if by_number:
         return numbers
@@ -73,7 +75,7 @@ def name_outputs(named: tuple[str, ...] | None, train: Dataset, outputs: Outputs
     matched = tuple(labels[code] for code in chosen)
     notes.append(
         "The model does not name its outputs, so they were matched to the labels by its "
-        "predictions on the training rows, "
+        "predictions on the first labelled rows, "
         f"of which {percent(together[columns, chosen].sum() / together.sum())} then agree: "
         f"{listed((f'{column} = {name}' for column, name in enumerate(matched)), 12)}. "
         "If that is wrong, give --classes."

@@ -1,5 +1,6 @@
 """Torch networks, fed with images, texts or a table's rows in batches."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -18,12 +19,15 @@ from alice_viz.exceptions import InputError
 from alice_viz.models.base import Layer, Model, ModelOptions, Outputs, first_line
 from alice_viz.models.input_columns import as_matrix, unnamed_columns
 from alice_viz.models.pandas_frames import first_that_works, pandas_frames, under_their_headers, written_texts
-from alice_viz.models.torch_batches import require_order
+from alice_viz.models.torch_batches import first_tensor, require_order
 from alice_viz.models.torch_pass import torch_digest, torch_pass, trace_layers
 from alice_viz.text import listed
 
 ImageStep = Callable[[Image.Image], torch.Tensor]
+_FUNCTIONS_OWN = "the function's own"
 _BATCH_CELLS = 32 * 3 * 224 * 224
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -43,8 +47,10 @@ class Network(Model):
         if rows.native is not None:
             if rows.labels is not None:
                 require_order(rows.native)
-            return torch_pass(self.module, rows.native, layers, self.options)
+            return torch_pass(self.module, rows.native, layers, self.options, labels_apart=rows.labels is not None)
         if rows.images or self.images_only:
+            if rows.images and rows.images.ranges and self.preprocessing == _FUNCTIONS_OWN:
+                logger.warning("The images have more than 8 bits, and reach the function's preprocessing with 8.")
             size = int(np.clip(_BATCH_CELLS // self._image(rows, 0).numel(), 1, size))
             return self.forward(in_batches(range(len(rows)), size), lambda batch: self._images(rows, batch), layers)
         names = self._columns(rows)
@@ -122,7 +128,9 @@ class Network(Model):
             return torch.tensor(as_matrix(rows, names))
         if self._is_one_text(rows, names):
             return self._network_input(written_texts(rows, names[0]))
-        return first_that_works(under_their_headers(rows, pandas_frames(rows, names, {})), self._network_input)
+        return first_that_works(
+            under_their_headers(rows, pandas_frames(rows, names, {})), self._network_input, first_tensor
+        )
 
     def _network_input(self, given: Any) -> Any:
         prepared = self._called(given)
@@ -146,7 +154,7 @@ def network_of(name: str, module: Any, options: ModelOptions, prepare: Callable[
     module = module.module() if isinstance(module, torch.export.ExportedProgram) else module
     if prepare:
         options.warn_of_idle()
-        return Network(name, module, prepare, options=options, preprocessing="the function's own")
+        return Network(name, module, prepare, options=options, preprocessing=_FUNCTIONS_OWN)
     options.warn_of_idle("image_size", "mean", "std")
     words = "images are scaled to 0-1, and columns are read as they are"
     if options.image_size or options.mean or options.std:

@@ -179,6 +179,11 @@ class OnnxModel(Model):
         predictions = (
             None if labels is None else match(labels, self.classes or class_names(None, max(2, scores[0].size)))[0]
         )
+        if not is_softmax and predictions is not None and "SVMClassifier" in {node.op_type for node in graph.node}:
+            # For two classes, that operator puts the second class's margin first.
+            scores = (
+                scores[:, :1] if scores.shape[1:] == (2,) and (scores.argmax(axis=1) != predictions).all() else scores
+            )
         return Outputs(
             probabilities=scores if is_softmax else None,
             logits=None if is_softmax else scores,

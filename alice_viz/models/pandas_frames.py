@@ -6,6 +6,7 @@ Unlike pandas, it keeps "None", "NA" and leading zeros, unless the model's own c
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import date, datetime
 from functools import cache
 from itertools import product
 from typing import Any, TypeVar
@@ -21,6 +22,7 @@ from alice_viz.io.cells import MISSING_TEXT, has_codes
 from alice_viz.models.encoding import as_texts
 
 T = TypeVar("T")
+_MADE_UP = "the positions of the columns whose categories are not the source's"
 Categories = Mapping[str, Sequence[Any]]
 """The values that a model has learnt for some of its columns."""
 
@@ -31,10 +33,12 @@ def pandas_frames(rows: Dataset, names: Sequence[str], known: Categories) -> Ite
     A text file does not say whether its dates were parsed, or "12%" made a number, before the model was fitted.
     """
     tried: list[pd.DataFrame] = []
-    for as_categories, numbers, times in product((False, True), repeat=3):
+    for categorical, numbers, times in product((False, True), repeat=3):
         frame = pd.DataFrame({name: _column(rows, name, known.get(name), numbers, times) for name in names})
-        if as_categories:
-            frame = frame.astype({name: "category" for name in names if rows.columns[name].dtype == object})
+        if categorical:
+            texts = [name for name in names if rows.columns[name].dtype == object and frame[name].dtype != "category"]
+            frame = frame.astype(dict.fromkeys(texts, "category"))
+            frame.attrs[_MADE_UP] = [frame.columns.get_loc(name) for name in texts]
         if not any(frame.equals(other) for other in tried):
             tried.append(frame)
             yield frame
@@ -54,15 +58,43 @@ def under_their_headers(rows: Dataset, frames: Iterable[pd.DataFrame]) -> Iterat
         yield frame
 
 
-def first_that_works(attempts: Iterable[Any], work: Callable[[Any], T]) -> T:
+def first_that_works(attempts: Iterable[Any], work: Callable[[Any], T], numbers: Callable[[T], Any]) -> T:
     """The result for the first form of the input that a model takes, or else its complaint about the very first."""
     refusals = []
     for attempt in attempts:
         try:
-            return work(attempt)
+            result = work(attempt)
         except InputError as error:
             refusals.append(error)
+            continue
+        for name, other in _with_other_codes(attempt):
+            try:
+                again = numbers(work(other))
+            except InputError:  # it knows its categories by name
+                continue
+            if not np.allclose(again, numbers(result), equal_nan=True):
+                raise InputError(
+                    f"The model goes by the order of the categories of {name!r}, which this data does not hold. Give "
+                    "a Parquet file or a data frame in which that column has the categories that it was fitted with."
+                )
+        return result
     raise refusals[0]
+
+
+def _with_other_codes(attempt: Any) -> Iterator[tuple[str, pd.DataFrame]]:
+    """A frame whose categories were made up here, with each column's in the reverse order, and after one more."""
+    for position in getattr(attempt, "attrs", {}).get(_MADE_UP, ()):
+        name = attempt.columns[position]
+        own = attempt[name].cat.categories.tolist()
+        for categories in (own[::-1], ["", *(value for value in own if value != "")]):
+            other = attempt.copy()
+            other[name] = as_categories(attempt[name], categories)
+            yield name, other
+
+
+def as_categories(column: pd.Series, categories: Sequence[Any]) -> pd.Categorical:
+    """Any other value becomes a gap."""
+    return pd.Categorical.from_codes(pd.Index(categories).get_indexer(column.astype(object)), categories)
 
 
 def written_texts(rows: Dataset, name: str) -> list[str]:
@@ -71,27 +103,44 @@ def written_texts(rows: Dataset, name: str) -> list[str]:
 
 
 def _column(rows: Dataset, name: str, known: Sequence[Any] | None, numbers: bool, times: bool) -> pd.Series:
+    """``numbers`` and ``times`` ask for more parsing than pandas does by itself."""
     values, original = rows.columns[name], rows.original.get(name)
     is_number, is_time = values.dtype.kind in "biuf", values.dtype.kind == "M"
     if values.ndim > 1:
         return pd.Series(list(values))
-    if original is not None:
-        is_parsed = (numbers and is_number) or (times and is_time and original.dtype.kind != "M")
-        return pd.Series(values) if is_parsed else original.reset_index(drop=True)
-    if (is_time and times) or (is_number and (numbers or (name not in rows.cells and known is None))):
+    if is_time and (days := [value for value in known or () if isinstance(value, date)]):
+        return pd.Series(values) if isinstance(days[0], datetime) else pd.Series(values).dt.date
+    if (numbers and is_number) or (times and is_time and (original is None or original.dtype.kind != "M")):
+        return pd.Series(values)
+    column = _from_cells(rows, name, known, numbers) if original is None else original.reset_index(drop=True)
+    # An encoder tells None from NaN, and both from "". A text pipeline takes only the last.
+    gaps = [value for value in known or () if pd.isna(value) or value == ""] or [""] * (numbers and not known)
+    if len(gaps) == 1 and column.hasnans and column.dtype.kind == "O" and column.dtype != "category":
+        return column.astype(object).where(column.notna(), gaps[0])
+    return column
+
+
+def _from_cells(rows: Dataset, name: str, known: Sequence[Any] | None, numbers: bool) -> pd.Series:
+    values = rows.columns[name]
+    is_number, words = values.dtype.kind in "biuf", [value for value in known or () if isinstance(value, str)]
+    if is_number and not words and name not in rows.cells:
         return pd.Series(values)
     cells = pd.Series(written_texts(rows, name), dtype=object)
-    words = [value for value in known if isinstance(value, str)] if known is not None else []
     if words and (not is_number or all(may_be_missing(word.strip()) or _is_numeral(word) for word in words)):
-        return cells.map(_known_spelling(words)).infer_objects()
+        return _as_text(cells.map(_known_spelling(words)))
     if is_number and name not in rows.cells:
         return pd.Series(values)
-    if is_number or numbers or known is not None:
+    if is_number or ((numbers or known) and any(cells)):
         with suppress(ValueError):
             return _as_numbers(cells)
     if set(bare := cells.str.strip().str.casefold()) - {""} in ({"true"}, {"false"}, {"true", "false"}):
         return bare.map({"true": True, "false": False})
-    return pd.Series(np.where(cells == "", np.nan, cells))
+    return _as_text(cells.mask(cells == "", np.nan))
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    """In pandas's type for text, even where these rows have only gaps."""
+    return cells.astype(object).infer_objects() if cells.notna().any() else cells.astype(object)
 
 
 def _known_spelling(words: Sequence[str]) -> Callable[[str], Any]:
@@ -109,7 +158,7 @@ def _known_spelling(words: Sequence[str]) -> Callable[[str], Any]:
 
 
 def _is_numeral(word: str) -> bool:
-    return bool(re.fullmatch(r"\s*-?\d+(\.\d+)?\s*", word))
+    return bool(re.fullmatch(r"\s*(-?\d+(\.\d+)?|true|false)\s*", word, re.IGNORECASE))
 
 
 def _as_numbers(cells: pd.Series) -> pd.Series:

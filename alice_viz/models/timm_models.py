@@ -1,6 +1,8 @@
 """`timm:NAME`, with its published weights or a checkpoint of the user's."""
 
 import difflib
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +25,11 @@ def load_timm(name: str, options: ModelOptions) -> Network:
         raise InputError(f"timm has no model of that name. Choose one such as: {listed(near)}.")
 
     def build(n_classes: int | None = None) -> Any:
+        create = partial(timm.create_model, source, pretrained=n_classes is None, num_classes=n_classes)
         try:
-            return timm.create_model(source, pretrained=n_classes is None, num_classes=n_classes)
+            with suppress(TypeError):  # only transformers and their kin are built for one size
+                return create(img_size=options.image_size)
+            return create()
         except Exception as error:  # timm and the hub client raise many kinds
             raise InputError(
                 f"It cannot be loaded ({first_line(error)}). Check its name, or give a checkpoint with --weights."

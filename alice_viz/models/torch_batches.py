@@ -93,7 +93,7 @@ def _only_shuffles(loader: DataLoader) -> bool:
     return is_plain and len(sampler) == len(loader.dataset)  # type: ignore[arg-type]
 
 
-def unpacker(model: nn.Module, batch: Any) -> Callable[[Any], tuple[Call, Any]]:
+def unpacker(model: nn.Module, batch: Any, *, labels_apart: bool) -> Callable[[Any], tuple[Call, Any]]:
     """A function from a batch that is laid out like this one to the model's arguments and the labels, if any."""
     required, names, takes_any = _parameters(model)
     if isinstance(batch, Mapping):
@@ -107,7 +107,7 @@ def unpacker(model: nn.Module, batch: Any) -> Callable[[Any], tuple[Call, Any]]:
         return lambda batch: (call(batch[0]), batch[1] if len(batch) > 1 else None)
     if isinstance(batch[0], list | tuple) and 1 < required <= len(batch[0]):
         return lambda batch: (Call(tuple(batch[0])), batch[1] if len(batch) > 1 else None)
-    inputs, place = _positions(batch, required, names)
+    inputs, place = _positions(batch, required, names, labels_apart)
     return lambda batch: (Call(tuple(batch[at] for at in inputs)), None if place is None else batch[place])
 
 
@@ -148,9 +148,11 @@ def _from_mapping(batch: Mapping[str, Any], required: int, names: list[str], tak
     )
 
 
-def _positions(batch: Sequence[Any], required: int, names: list[str]) -> tuple[list[int], int | None]:
+def _positions(
+    batch: Sequence[Any], required: int, names: list[str], labels_apart: bool
+) -> tuple[list[int], int | None]:
     """Where the model's arguments lie in a tuple, and where the labels do. Indices and weights are passed over."""
-    if len(batch) <= 2 and required <= 1:
+    if len(batch) <= 2 - labels_apart and required <= 1:
         return [0], 1 if len(batch) == 2 else None
     tensors = [at for at, item in enumerate(batch) if isinstance(item, torch.Tensor)]
     wide = [at for at in tensors if batch[at].ndim > 1 and batch[at][0].numel() > 1]
@@ -158,7 +160,7 @@ def _positions(batch: Sequence[Any], required: int, names: list[str]) -> tuple[l
     rest = [at for at in range(len(batch)) if at not in inputs]
     for place, name in enumerate(names[1:], 1):
         fitting = [at for at in rest if (_are_lengths(batch[at], batch[inputs[0]]) if "len" in name else at in wide)]
-        if place >= required and not (fitting and len(rest) > 1):
+        if place >= required and not (fitting and len(rest) > 1 - labels_apart):
             break
         if "len" in name and len(fitting) > 1:
             fitting = [at for at in fitting if batch[at].max() in batch[inputs[0]].shape[:2]] or fitting
@@ -171,8 +173,18 @@ def _positions(batch: Sequence[Any], required: int, names: list[str]) -> tuple[l
     # Labels are whole numbers that recur. An index never does, and a weight is no whole number.
     numbers = [at for at in rest if at in tensors and bool((batch[at] == batch[at].long()).all())]
     recurring = [at for at in numbers if len(batch[at].unique()) < batch[at].numel()]
-    after = [at for at in (recurring or numbers or rest) if at > inputs[0]] or recurring or numbers or rest
-    return inputs, next(iter(after), None)
+    candidates, optional = recurring or numbers or rest, names[len(inputs) : len(inputs) + 1]
+    label = next((at for at in candidates if at > inputs[0]), next(iter(candidates), None))
+    if optional and len(recurring) > 1:
+        raise InputError(
+            f"Parts {listed(recurring)} of a batch (counting from 0) could each be the labels or the model's argument "
+            f"{optional[0]!r}. Let the dataset yield a dictionary, with the arguments' names and 'label' as its keys."
+        )
+    if optional and recurring and labels_apart:
+        logger.warning("Part %d of a batch is not given to the model as %r. A dictionary names it.", label, optional[0])
+    elif len(recurring) > 1:
+        logger.warning("Of parts %s of a batch, %d is taken for the labels.", listed(recurring), label)
+    return inputs, label
 
 
 def _are_lengths(values: Any, sequences: Any) -> bool:
@@ -186,3 +198,8 @@ def first_tensor(value: Any) -> torch.Tensor | None:
         return value
     items = value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ()
     return next((tensor for item in items if (tensor := first_tensor(item)) is not None), None)
+
+
+def class_scores(result: Any) -> torch.Tensor | None:
+    """What a model has returned as its logits, or else first."""
+    return first_tensor(result["logits"] if isinstance(result, Mapping) and "logits" in result else result)

@@ -1,6 +1,5 @@
 """Compiled and exported networks, made to run like any other."""
 
-from collections.abc import Mapping
 from operator import itemgetter
 from typing import Any
 
@@ -8,7 +7,7 @@ import torch
 from torch import nn
 
 from alice_viz.exceptions import InputError
-from alice_viz.models.torch_batches import Call, first_tensor
+from alice_viz.models.torch_batches import Call, class_scores
 
 _TRAINING_FLAGS = ("train", "training")
 
@@ -48,9 +47,7 @@ class Exported(nn.Module):
             rows = torch.arange(start, start + size).clamp(max=n_rows - 1)
             part = call.mapped(itemgetter(rows))
             result = self.graph(*part.args, **part.kwargs)
-            parts.append(
-                first_tensor(result["logits"] if isinstance(result, Mapping) and "logits" in result else result)
-            )
+            parts.append(class_scores(result))
         return torch.cat(parts)[:n_rows]  # type: ignore[arg-type]
 
 

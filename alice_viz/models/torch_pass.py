@@ -30,7 +30,13 @@ logger = logging.getLogger(__name__)
 
 
 def torch_pass(
-    module: nn.Module, data: Any, layers: Sequence[str] | None, options: ModelOptions, *, thumbnails: bool = True
+    module: nn.Module,
+    data: Any,
+    layers: Sequence[str] | None,
+    options: ModelOptions,
+    *,
+    thumbnails: bool = True,
+    labels_apart: bool = False,
 ) -> Outputs:
     """Run a network on a torch Dataset, a DataLoader, a tensor or an array."""
     model, loader, unpack = plain_module(module), batches_of(data, options.batch_size), None
@@ -38,7 +44,9 @@ def torch_pass(
     with _turn(module), _evaluating(model, options.device) as target, ExitStack() as hooks:
         reader = LayerReader(model, layers, hooks, options.recipe)
         for batch in tracked(loader, "Reading layers", "batch"):
-            unpack = unpack or unpacker(model.graph if isinstance(model, Exported) else model, batch)
+            unpack = unpack or unpacker(
+                model.graph if isinstance(model, Exported) else model, batch, labels_apart=labels_apart
+            )
             call, batch_labels = unpack(batch)
             small = _small_images(call.first) if thumbnails else None
             shapes.add(None if small is None else small.shape[1:])

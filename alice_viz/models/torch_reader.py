@@ -11,9 +11,10 @@ import torch
 from torch import nn
 
 from alice_viz.data.checking import as_array
+from alice_viz.data.layers import PENULTIMATE
 from alice_viz.exceptions import InputError
 from alice_viz.execution.scratch import GrowingArray
-from alice_viz.models.torch_batches import Call, first_tensor
+from alice_viz.models.torch_batches import Call, class_scores
 from alice_viz.models.torch_layers import Axes, HookPoint, LayerTrace
 from alice_viz.models.torch_padding import dense, is_decoder, padded_on_the_right, token_mask, watch_padding
 
@@ -29,6 +30,8 @@ class LayerReader:
         self._waiting: dict[str, torch.Tensor] = {}
         self._mask: torch.Tensor | None = None
         self._rows_axis = 0
+        self._result: list[torch.Tensor] = []
+        self._place: int | None = None
         self._inner_masks: list[torch.Tensor] = []
         self._masks_itself = False
         self.last_step = {"raw": False, "sigmoid": False}
@@ -61,6 +64,10 @@ class LayerReader:
 
     def _first(self, call: Call) -> np.ndarray:
         trace, output = self.trace(call)
+        # A model may return its features first, and then what its head makes of them.
+        if PENULTIMATE in trace.values and np.array_equal(trace.values[PENULTIMATE].cpu(), output):
+            self._place = next((at for at, part in enumerate(self._result) if trace.last_step(part.cpu())["raw"]), None)
+            output = output if self._place is None else as_array("logits", self._result[self._place])
         self.last_step = trace.last_step(torch.from_numpy(output))
         self._points = {name: trace.points[name] for name in trace.choose(self._wanted)}
         for name, point in self._points.items():
@@ -118,7 +125,9 @@ class LayerReader:
                 f"The model failed on a batch of shape {None if call.first is None else tuple(call.first.shape)}: "
                 f"{error}. Give the data with the preprocessing that the model was trained with."
             ) from error
-        output = first_tensor(result["logits"] if isinstance(result, Mapping) and "logits" in result else result)
+        parts = result.values() if isinstance(result, Mapping) else result if isinstance(result, list | tuple) else ()
+        self._result = [part for part in parts if isinstance(part, torch.Tensor)]
+        output = class_scores(result) if self._place is None else self._result[self._place]
         if output is None:
             raise InputError("The model returned no tensor. It should return one row of class scores an input.")
         # A model that squeezes its output loses the rows' axis in a batch of one.

@@ -19,6 +19,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import SVC
 from torch import nn
 from torchvision.transforms.functional import to_tensor
 
@@ -287,3 +288,16 @@ def test_distilgpt2_with_a_classification_head(tmp_path):
     assert len(layers) >= 3
     for name, values in list(layers.items())[:-1]:
         np.testing.assert_allclose(values[0], states[int(name.split(".")[2]) + 1][0, -1], atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_a_converted_svc_has_its_own_margins(tmp_path):
+    from skl2onnx import to_onnx
+
+    frame = animals(60, 0)
+    numbers = frame[NUMBERS].to_numpy(np.float32)
+    svc = SVC().fit(numbers, frame["kind"] == "ant")
+    (tmp_path / "model.onnx").write_bytes(to_onnx(svc, numbers[:1]).SerializeToString())
+    np.testing.assert_allclose(
+        extract(tmp_path / "model.onnx", numbers).logits, extract(svc, numbers).logits, atol=1e-4
+    )

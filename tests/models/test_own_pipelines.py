@@ -170,3 +170,62 @@ def test_splines_load_from_skops():
 def test_what_is_not_supported_is_refused_by_name(model, labels, cause):
     with pytest.raises(InputError, match=cause):
         extract(model.fit(X, labels), X)
+
+
+def one_hot_then_logistic():
+    encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["kind"]), remainder="passthrough")
+    return make_pipeline(encoder, LogisticRegression())
+
+
+DAYS = pd.date_range("2026-01-01", periods=4)
+
+
+@pytest.mark.parametrize("ending", ["csv", "excel", "parquet"])
+@pytest.mark.parametrize(
+    "values",
+    [
+        list(DAYS),
+        list(DAYS.date),
+        [True, False, np.nan],
+        [True, False, None],
+        ["a", "b", ""],
+        ["a", "b", np.nan],
+        ["true", "false"],
+    ],
+)
+def test_an_encoders_own_kinds_of_value_and_of_gap(tmp_path, values, ending):
+    places = np.arange(60) % len(values)
+    frame = pd.DataFrame({"x": np.linspace(0, 1, 60).round(3), "kind": [values[at] for at in places]})
+    model, path = one_hot_then_logistic().fit(frame, places % 2), tmp_path / f"all.{ending.replace('excel', 'xlsx')}"
+    getattr(frame.assign(label=places % 2), f"to_{ending}")(path, index=False)
+    run = analyze(validation=path, model=model)
+    np.testing.assert_allclose(run_record(run).test.probabilities, model.predict_proba(frame), atol=1e-6)
+    frame[-1:].to_csv(tmp_path / "one.csv", index=False)
+    assert run.score(tmp_path / "one.csv")["prediction"].astype(int).tolist() == model.predict(frame[-1:]).tolist()
+
+
+STORES = pd.DataFrame({"x": np.linspace(0, 1, 200).round(3), "store": pd.Categorical(np.arange(200) % 4 * 10)})
+ODD = np.arange(200) % 2
+
+
+@pytest.mark.parametrize(
+    "build", [lightgbm, lambda: xgboost().set_params(enable_categorical=True), HistGradientBoostingClassifier]
+)
+def test_whole_numbers_as_categories_behind_a_pipelines_steps(tmp_path, build):
+    steps = make_column_transformer((StandardScaler(), ["x"]), remainder="passthrough").set_output(transform="pandas")
+    model = make_pipeline(steps, build()).fit(STORES, ODD)
+    STORES.to_csv(tmp_path / "new.csv", index=False)
+    run = analyze(validation=STORES.assign(label=ODD), model=model)
+    assert run.score(tmp_path / "new.csv")["prediction"].astype(int).tolist() == ODD.tolist()
+
+
+def test_a_model_that_goes_by_codes_is_refused_where_their_order_is_lost(tmp_path):
+    frame = STORES.assign(store=STORES["store"].cat.rename_categories(list("dcab")))
+    model = make_pipeline(
+        FunctionTransformer(lambda rows: rows.assign(store=rows["store"].cat.codes)), RandomForestClassifier(3)
+    )
+    frame.assign(label=ODD).to_parquet(tmp_path / "all.parquet")
+    frame.assign(label=ODD).to_csv(tmp_path / "all.csv", index=False)
+    assert_reads_as_pandas(model.fit(frame, ODD), tmp_path / "all.parquet", frame)
+    with pytest.raises(InputError, match="order of the categories of 'store'"):
+        analyze(validation=tmp_path / "all.csv", model=model)

@@ -275,3 +275,24 @@ def test_scripted_and_exported_modules_run_and_say_that_they_have_no_layers(capl
 def test_an_export_in_training_mode_is_refused():
     with pytest.raises(InputError, match="exported in training mode"):
         read(torch.export.export(two_layers(), (X,)))
+
+
+def test_an_optional_argument_is_never_dropped_in_silence():
+    model = Masked()
+    assert_close(read(model, TensorDataset(X, MASK), labels=LABELS).logits, model(X, MASK))
+    with pytest.raises(InputError, match="the labels or the model's argument 'mask'"):
+        read(model, TensorDataset(X, LABELS % 2, LABELS))
+
+
+class FeaturesFirst(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body, self.head = nn.Linear(4, 5), nn.Linear(5, 3)
+
+    def forward(self, x):
+        return (features := self.body(x)), self.head(features)
+
+
+def test_features_that_come_before_the_logits_are_no_classes():
+    model = FeaturesFirst()
+    assert_close(read(model, batch_size=7).logits, model(X)[1])
