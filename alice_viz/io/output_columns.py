@@ -162,7 +162,9 @@ def _guessed_scores(
         )
     if groups:
         return [Column(name, PROBABILITY, NUMBER, of) for name, of in groups[0].items()]
-    singles = _named(free, _ONE_PROBABILITY)
+    singles = [
+        name for name in _named(free, _ONE_PROBABILITY) if decisions is not None or _may_be_probability(table, name)
+    ]
     if decisions is not None or has_threshold:
         singles += [name for name in _named(free, _BESIDE_A_DECISION) if _may_be_probability(table, name)]
     if len(singles) > 1 and len({tuple(table.text(name)) for name in singles}) > 1:
@@ -276,7 +278,7 @@ def _sum_to_one(table: Table, names: Collection[str]) -> bool:
 
 def _may_be_probability(table: Table, name: str) -> bool:
     values = read_numbers(table, name)
-    if values is not None and not ((values < 0) | (values > 1)).any():
+    if (values is not None and not ((values < 0) | (values > 1)).any()) or table.head(1).text(name)[0].startswith("["):
         return True
     table.notes.append(f"Column {name!r} does not lie between 0 and 1, so it is not taken for a probability.")
     return False

@@ -151,9 +151,9 @@ def are_probabilities(output: np.ndarray, *, raw: bool, sigmoid: bool) -> bool:
         return False
     if rows.shape[1] == 1 or (not sigmoid and np.allclose(rows.sum(axis=1, dtype=np.float64), 1, atol=1e-2)):
         return True
-    if sigmoid or rows.size >= 40:  # a few logits may lie between 0 and 1 by chance
+    if sigmoid:
         raise InputError(
-            "The model's outputs lie between 0 and 1 and do not sum to 1, as after a sigmoid for each class. "
+            "The model ends in a sigmoid for each class. "
             "Multi-label models are not supported. If each input has one class, return the scores from before it."
         )
     return False

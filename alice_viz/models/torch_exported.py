@@ -56,3 +56,11 @@ def _is_training(node: torch.fx.Node) -> bool:
     arguments = getattr(getattr(node.target, "_schema", None), "arguments", ())
     given = dict(zip((argument.name for argument in arguments), node.args, strict=False)) | dict(node.kwargs)
     return any(given.get(flag) is True for flag in _TRAINING_FLAGS) and bool(given.get("p", given.get("dropout")) != 0)
+
+
+def graph_ends_in_sigmoid(model: nn.Module) -> bool:
+    """For a scripted or exported model, whose steps cannot be watched."""
+    if isinstance(model, torch.jit.ScriptModule):
+        graph = model.inlined_graph  # its nodes live only as long as it does
+        return "sigmoid" in next(graph.outputs()).node().kind()
+    return isinstance(model, Exported) and "sigmoid" in str(list(model.graph.graph.nodes)[-1].all_input_nodes[0].target)

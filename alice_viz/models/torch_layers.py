@@ -102,15 +102,16 @@ class LayerTrace:
         return True
 
     def last_step(self, output: torch.Tensor) -> dict[str, bool]:
-        """Whether the output is the last weighted module's own (``raw``), or a ``sigmoid`` of that."""
-        head, flat = self.values.get(self._head or ""), output.float().flatten()
-        if head is None or head.numel() != len(flat):
-            return {"raw": False, "sigmoid": False}
-        own = head.cpu().flatten()
-        return {
-            "raw": torch.equal(own, flat),
-            "sigmoid": torch.allclose(own.sigmoid(), flat, atol=1e-4) and not torch.equal(own, flat),
-        }
+        """Whether the output is the last weighted module's own (``raw``), or comes from a ``sigmoid``."""
+        head, flat = None if self._head is None else self.values.get(self._head), output.float().flatten()
+
+        def is_output(values: torch.Tensor) -> bool:
+            return values.numel() == len(flat) and torch.allclose(values.cpu().flatten(), flat, atol=1e-4)
+
+        raw = head is not None and torch.equal(head.cpu().flatten(), flat)
+        sigmoids = [self.values[name] for name, point in self.points.items() if isinstance(point.module, nn.Sigmoid)]
+        sigmoids += [] if head is None else [head.sigmoid()]
+        return {"raw": raw, "sigmoid": not raw and any(map(is_output, sigmoids))}
 
     def choose(self, wanted: Sequence[str] | None) -> list[str]:
         """The wanted layers in the network's order, or a default spread through its depth."""

@@ -21,7 +21,7 @@ from alice_viz.execution.progress import tracked
 from alice_viz.execution.scratch import GrowingArray
 from alice_viz.models.base import RECIPE, ModelOptions, Outputs, are_probabilities
 from alice_viz.models.torch_batches import Call, batches_of, unpacker
-from alice_viz.models.torch_exported import Exported, plain_module
+from alice_viz.models.torch_exported import Exported, graph_ends_in_sigmoid, plain_module
 from alice_viz.models.torch_reader import LayerReader
 
 _TURNS: WeakKeyDictionary[nn.Module, AbstractContextManager[Any]] = WeakKeyDictionary()
@@ -62,7 +62,9 @@ def torch_pass(
             "For a better score and map, give the torch module that it was made from."
         )
     output = outputs.array()
-    is_softmax = are_probabilities(output, **reader.last_step)
+    is_softmax = are_probabilities(
+        output, raw=reader.last_step["raw"], sigmoid=reader.last_step["sigmoid"] or graph_ends_in_sigmoid(model)
+    )
     return Outputs(
         probabilities=output if is_softmax else None,
         logits=None if is_softmax else output,

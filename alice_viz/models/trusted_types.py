@@ -1,6 +1,7 @@
 """What a skops file may hold beyond skops's own list: types that only compute.
 
 Each is named in full. A whole package or module cannot be trusted, as what it imports could be named through it.
+SciPy's distributions, which a randomised search holds, are left out: they run a text of their state as code.
 """
 
 _LOSSES = (
@@ -22,9 +23,6 @@ _BY_MODULE = {
     "scipy._lib.array_api_compat.numpy._aliases": ("asarray",),
     "scipy.interpolate._bsplines": ("BSpline",),
     "scipy.sparse._csr": ("csr_array", "csr_matrix"),
-    "scipy.stats._continuous_distns": ("expon_gen", "norm_gen", "reciprocal_gen", "uniform_gen"),
-    "scipy.stats._discrete_distns": ("randint_gen",),
-    "scipy.stats._distn_infrastructure": ("rv_continuous_frozen", "rv_discrete_frozen"),
     "sklearn._loss._loss": tuple(f"Cy{name}" for name in _LOSSES),
     "sklearn._loss.link": ("HalfLogitLink", "IdentityLink", "Interval", "LogitLink", "MultinomialLogit"),
     "sklearn._loss.loss": _LOSSES,

@@ -5,6 +5,7 @@ from typing import Any
 
 from alice_viz.bounds import checked_number
 from alice_viz.competence.settings import Settings
+from alice_viz.data.arrangement import TRAINED
 from alice_viz.evaluation.estimate import Estimate
 from alice_viz.evaluation.health import FAILED
 from alice_viz.evaluation.risk import Outcomes, certify, fewest_rows, rows_needed
@@ -86,7 +87,8 @@ def certify_run(record: Record, settings: Settings, risk: float, confidence: flo
     elif not len(known.scores):
         reason = "The run has no labels. Label some rows that the model has not seen, and give them with --validation."
     elif record.provenance.unseen:
-        reason, more = _why_not(known, len(certifying.scores), risk, confidence)
+        in_thirds = record.provenance.design != TRAINED and bool(record.test.layers)
+        reason, more = _why_not(known, len(certifying.scores), 3 if in_thirds else 2, risk, confidence)
     else:
         reason = (
             "The validation rows were held out from the training file, so the model may have seen them. "
@@ -112,16 +114,17 @@ def _number(estimate: Estimate) -> float | None:
     return None if estimate.reason else estimate.value
 
 
-def _why_not(known: Outcomes, certifying: int, risk: float, confidence: float) -> tuple[str, int | None]:
+def _why_not(known: Outcomes, certifying: int, parts: int, risk: float, confidence: float) -> tuple[str, int | None]:
     needed, fewest = rows_needed(known, risk, confidence), fewest_rows(risk, confidence)
     if needed is None:
         return (
             f"Even the best-scored validation rows fail more often than {exact_percent(risk)}, so more labelled rows "
             "are unlikely to help. Allow a higher risk or a wider tolerance, or improve the model."
         ), None
-    more = int(float(f"{2 * max(needed - certifying, certifying // 2, 5):.2g}"))
+    more = int(float(f"{parts * max(needed - certifying, certifying // 2, 5):.2g}"))
+    share = "half" if parts == 2 else "a third"
     return (
-        f"The {certifying:,} certifying rows are too few to show a risk under "
+        f"The {certifying:,} certifying rows, {share} of the validation rows, are too few to show a risk under "
         f"{exact_percent(risk)} with {exact_percent(confidence)} confidence. That takes {fewest:,} trusted rows if "
         "none fails, and more for each one that does. "
         f"About {more:,} more labelled validation rows should do, or allow a higher risk."

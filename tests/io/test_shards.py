@@ -131,8 +131,8 @@ def test_killing_a_worker_midway_loses_and_repeats_no_row(cli, cluster, tmp_path
     new = animals(3000, 1).assign(id=lambda frame: frame.index.astype(str))
     real, killed = score.shard_scores, []
 
-    def with_a_death(*arguments):
-        for number, table in enumerate(real(*arguments)):
+    def with_a_death(*arguments, **keywords):
+        for number, table in enumerate(real(*arguments, **keywords)):
             if number == 4:
                 killed.append(min(cluster.run(os.getpid).values()))
                 os.kill(killed[0], signal.SIGKILL)

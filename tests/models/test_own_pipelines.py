@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 import skops.io
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
@@ -10,7 +11,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.model_selection import FixedThresholdClassifier, RandomizedSearchCV, TunedThresholdClassifierCV
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, SplineTransformer, StandardScaler
@@ -229,3 +230,9 @@ def test_a_model_that_goes_by_codes_is_refused_where_their_order_is_lost(tmp_pat
     assert_reads_as_pandas(model.fit(frame, ODD), tmp_path / "all.parquet", frame)
     with pytest.raises(InputError, match="order of the categories of 'store'"):
         analyze(validation=tmp_path / "all.csv", model=model)
+
+
+def test_a_distribution_in_a_skops_file_is_refused_as_scipy_would_run_its_state():
+    search = RandomizedSearchCV(LogisticRegression(), {"C": scipy.stats.loguniform(0.1, 1)}, n_iter=1, cv=2)
+    with pytest.raises(InputError, match="could run code"):
+        read_skops(skops.io.dumps(search))

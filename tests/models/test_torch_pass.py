@@ -154,6 +154,11 @@ def test_a_sigmoid_for_each_class_is_refused(n_rows):
         read(nn.Sequential(nn.Linear(4, 3), nn.Sigmoid()), X[:n_rows])
 
 
+def test_small_positive_logits_are_no_sigmoids():
+    model = nn.Sequential(nn.Linear(4, 3), nn.Hardtanh(0, 0.2))
+    assert_close(read(model).logits, model(X))
+
+
 class Recurrent(nn.Module):
     def __init__(self, transposes):
         super().__init__()
@@ -269,6 +274,11 @@ def test_scripted_and_exported_modules_run_and_say_that_they_have_no_layers(capl
     }
     assert_close(read(forms[form](), batch_size=19).logits, model(X))
     assert "No layer of the model can be read" in caplog.text
+    model = two_layers().append(nn.Softmax(dim=1)).eval()
+    assert_close(read(forms[form]()).probabilities, model(X))
+    model = two_layers().append(nn.Sigmoid()).eval()
+    with pytest.raises(InputError, match="Multi-label"):
+        read(forms[form]())
 
 
 @pytest.mark.slow
