@@ -142,7 +142,11 @@ def typed(name: str, cells: Sequence[str], lines: Sequence[int], mark: str | Non
         numeric = [bare for cell, bare in present.items() if cell not in words]
         measured = len(numeric) > 10 or (len(numeric) > 2 and len(cells) > 10 and bool(_marks(numeric)))
         if measured and sum(cell in words for cell in cells) <= max(1, len(cells) / 50):
-            raise refuse(words, "among numbers. Correct it, empty the cell, or leave the column out with --ignore.")
+            raise refuse(
+                words,
+                "among numbers. Correct it, empty the cell, make the column a category with --types, "
+                "or leave it out with --ignore.",
+            )
         return np.array(cells, dtype=object)
     own = _marks(present.values())
     if len(own) == 2:

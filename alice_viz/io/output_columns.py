@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from alice_viz.data.checking import SUM_TOLERANCE
 from alice_viz.data.columns import column_key, find_column, name_words, require_column
@@ -190,8 +190,10 @@ def _single(table: Table, name: str, decisions: np.ndarray | None, known: set[st
     if decisions is None or kind != NUMBER:
         return Column(name, PROBABILITY, NUMBER)
     common = [value for value, count in Counter(decisions).items() if value and count > len(decisions) / 50]
-    if of := len(_spellings(np.array(common))) <= 2 and _following_class(chances, decisions, 0.99):
-        return Column(name, PROBABILITY, NUMBER, of)
+    if np.nanmin(chances) >= 0.5 and len(common) == 2 and _following_class(chances, decisions, 1):
+        raise InputError(
+            f"Column {name!r} is never under 0.5, and yet a threshold on it gives the decisions. {_EITHER}."
+        )
     if np.nanmin(chances) >= 0.5 or len(_spellings(np.array(common))) > 2:
         return Column(name, TOP_PROBABILITY, NUMBER)
     if of := _following_class(chances, decisions, 0.9):
@@ -208,7 +210,7 @@ def _following_class(chances: np.ndarray, decisions: np.ndarray, least_auroc: fl
     first = decisions[rows] == next(iter(commonest), "")
     if first.all() or not first.any():
         return None
-    auroc = (rankdata(chances[rows])[first].mean() - (first.sum() + 1) / 2) / (~first).sum()
+    auroc = (pd.Series(chances[rows]).rank()[first].mean() - (first.sum() + 1) / 2) / (~first).sum()
     return commonest[0] if auroc >= least_auroc else commonest[1] if 1 - auroc >= least_auroc else None
 
 

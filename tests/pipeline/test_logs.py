@@ -144,6 +144,7 @@ REFUSED = {
     "does not follow the decisions": {"label": Y, "prediction": Y[::-1], "score": P},
     "outside 0 to 1 in confidence": {"label": Y, "prediction": Y, "confidence": 100 * P},
     "never under 0.5": {"label": Y, "probability": np.maximum(P, 1 - P)},
+    "a threshold on it gives": {"label": Y, "pred": (P > 0.6) * 1, "score": 0.5 + P / 2},
     "above 0 on line": {"label": Y, "prediction": Y, "logprob": -np.log(P)},
     "sum to": {"label": Y, "prob_0": P, "prob_1": P},
     "no class in common": {"label": WORDS[Y], "prediction": (P > 0.5) * 1, "score": P},
@@ -156,6 +157,12 @@ REFUSED = {
 def test_a_log_that_could_be_misread_is_refused(cause):
     with pytest.raises(InputError, match=cause):
         read(REFUSED[cause])
+
+
+def test_a_rare_decisions_own_score_is_no_class_probability():
+    rare = np.arange(400) % 100 == 0
+    test = read({"label": rare * 1, "prediction": rare * 1, "score": np.where(rare, 0.6, 0.9 + P / 10)})
+    np.testing.assert_allclose(test.probabilities[rare, 1], 0.6)
 
 
 DOUBTED = {
