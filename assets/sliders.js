@@ -1,7 +1,8 @@
 // The δ and ε sliders. They publish while they move, and tell the server once they rest.
 
 const KEYBOARD_REST_MS = 200;
-const shown = (value) => String(Number(value.toPrecision(value > 0.999 && value < 1 ? 7 : 4)));
+// As alice_viz.competence.settings.shown_epsilon.
+const shown = (value) => String(Number(value.toPrecision(value > 0.999 && value < 1 ? (value > 1 - 1e-6 ? 12 : 7) : 4)));
 
 views.sliders = (root, data, send) => {
   const state = (root.state ||= buildSliders(root));
@@ -12,14 +13,14 @@ views.sliders = (root, data, send) => {
   if ((state.moving || behind) && state.error === data.error) return;
   Object.assign(state, { sent: null, error: data.error });
   for (const [name, slider] of Object.entries(state.sliders)) {
-    slider.stops = data[`${name}s`];
+    slider.stops = name === "epsilon" && data.grouped ? [data.epsilon] : data[`${name}s`];
     slider.range.max = Math.max(1, slider.stops.length - 1);
     slider.range.value = slider.stops.indexOf(data[name]);
     slider.range.disabled = slider.stops.length < 2;
     // A link may set δ outside (0, 1], where it does matter to a 0-1 error. It must be possible to set it back.
-    slider.number.disabled = slider.range.disabled && data[name] > 0 && data[name] <= 1;
+    slider.number.disabled = name === "delta" && slider.range.disabled && data[name] > 0 && data[name] <= 1;
     slider.number.readOnly = Boolean(data.offline);
-    slider.box.hidden = Boolean(data.plain) && slider.stops.length < 2;
+    slider.box.hidden = name === "delta" && Boolean(data.plain) && slider.stops.length < 2;
     slider.box.classList.toggle("av-idle", slider.stops.length < 2);
     slider.hint.textContent = data.hints[name];
   }
@@ -57,7 +58,8 @@ function buildSliders(root) {
     number.onchange = () => {
       const value = Number(number.value.replace(",", "."));
       const valid = number.value.trim() && Number.isFinite(value) && value >= 0 && (name === "delta" || value <= 1);
-      if (valid) return commit({ ...live.values, [name]: value });
+      const at = state.data.certified;
+      if (valid) return commit({ ...live.values, [name]: at && shown(at[name]) === shown(value) ? at[name] : value });
       showSliders(state);
       slider.hint.textContent = name === "delta" ? "Give a number of at least 0." : "Give a number from 0 to 1.";
     };
@@ -73,8 +75,9 @@ function showSliders({ sliders, badge, data }) {
     range.style.setProperty("--av-filled", `${(100 * range.value) / range.max}%`);
   }
   const at = data.certified;
-  const certified = Boolean(at) && at.delta === live.values.delta && at.epsilon === live.values.epsilon;
-  badge.textContent = certified ? "✓ certified" : "not certified";
-  badge.title = certified ? at.promise : data.uncertified;
-  badge.classList.toggle("av-certified", certified);
+  const there = Boolean(at) && at.delta === live.values.delta && at.epsilon === live.values.epsilon;
+  badge.textContent = there ? at.words : "not certified";
+  badge.title = there ? at.reason : data.uncertified;
+  badge.classList.toggle("av-certified", there && at.holds);
+  if (data.grouped) sliders.epsilon.number.value = "by group";
 }

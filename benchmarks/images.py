@@ -11,11 +11,13 @@ from alice_viz.competence.paper import Paper
 from alice_viz.data.holdout import HoldoutRules
 from alice_viz.data.split import Split, take
 from alice_viz.evaluation.calibration import ece
+from alice_viz.evaluation.promise import Promise
 from alice_viz.evaluation.ranking import augrc, auroc
 from alice_viz.execution.cache import cached
 from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.pipeline.batches import batches
 from alice_viz.pipeline.certificate import certify_run
-from alice_viz.pipeline.monitoring import batches
+from alice_viz.pipeline.monitoring import summarise
 from alice_viz.store.record import Record
 from alice_viz.tables.estimators import estimator_title, is_probability
 from benchmarks.cifar import Cifar
@@ -98,7 +100,7 @@ def measure_other_errors(record: Record, cifar: Cifar, into: Measured) -> None:
             ("softmax", [baselines.max_softmax(each.split) for each in assessments]),
         ):
             into.other[f"AUROC against {FOUR[part]}, {name}"].append(auroc(np.concatenate(scores), familiar).value)
-    certificate = certify_run(record, record.settings(), 0.02, 0.9)
+    certificate = certify_run(record, record.settings(), Promise(0.02, 0.9)).certificate
     into.other["Coverage at a certified 2% risk"].append(certificate.coverage or 0)
     into.other["Observed risk there"].append(certificate.observed_risk or 0)
 
@@ -120,7 +122,7 @@ def measure_monitor(record: Record, cifar: Cifar, seed: int, into: Measured) -> 
         for split in splits:
             batch = take(split, rng.permutation(len(split))[:BATCH_ROWS])
             truth = np.mean(batch.predictions == batch.labels)
-            report = batches(record, batch, name)[0].report(record, settings)
+            report = summarise(record, batches(record, batch, name)[0], settings)
             found: dict[str, Any] = {
                 "mean error": abs(report.estimated_competence - truth),
                 "ATC's": abs(np.mean(negative_entropy(batch) > cut) - truth),

@@ -16,7 +16,7 @@ import psutil
 from alice_viz.competence import baselines
 from alice_viz.competence.gaussians import fit_gaussians
 from alice_viz.evaluation.ranking import auroc, average_precision
-from alice_viz.evaluation.risk import Outcomes, certify
+from alice_viz.evaluation.risk import Outcomes
 from alice_viz.projection.linear import fit_nca
 from benchmarks.harness import data_folder, median_seconds, print_table, seconds
 from benchmarks.made_up import MadeUp
@@ -130,28 +130,6 @@ def precision(ours: bool, data: Path) -> Job:
     return lambda: average_precision_score(known.competent, known.scores), "AP {:.6f}".format
 
 
-def risk_control(ours: bool, data: Path) -> Job:
-    """Both get the same 3,000 labelled rows, of which this project tests on half, as it does in a run."""
-    from mapie.risk_control import BinaryClassificationController
-
-    draws, fresh = [_outcomes(3000, seed) for seed in range(1, 101)], _outcomes(1_000_000, 0)
-
-    def threshold(known: Outcomes) -> float | None:
-        if ours:
-            tuning, certifying = (Outcomes(known.scores[half::2], known.competent[half::2]) for half in (0, 1))
-            return certify(tuning, certifying, 0.02, 0.9)
-        controller = BinaryClassificationController(lambda x: np.column_stack([1 - x, x]), "precision", 0.98, 0.9)
-        return controller.calibrate(known.scores, known.competent.astype(int)).best_predict_param
-
-    def quality(found: list[float | None]) -> str:
-        trusted, failed = fresh.counts(np.array([1 if epsilon is None else epsilon for epsilon in found]))
-        return (
-            f"coverage {trusted.mean() / len(fresh.scores):.3f}; promise broken {(failed > 0.02 * trusted).sum()} times"
-        )
-
-    return lambda: [threshold(known) for known in draws], quality
-
-
 CONTESTS: dict[str, tuple[str, Callable[[bool, Path], Job]]] = {
     "Mahalanobis scoring, 10,000 × 512, 100 classes": ("pytorch-ood", mahalanobis),
     "All distances, the same rows": ("scikit-learn, class by class", distances),
@@ -159,7 +137,6 @@ CONTESTS: dict[str, tuple[str, Callable[[bool, Path], Job]]] = {
     "Trust Score, the same rows": ("KD-trees", trust_score),
     "NCA, 5,000 × 64": ("scikit-learn", nca),
     "Average precision, 1,000,000 rows": ("scikit-learn", precision),
-    "100 thresholds for 2% risk, 3,000 rows each": ("MAPIE", risk_control),
 }
 
 

@@ -34,7 +34,7 @@ bars(
     ("map", "auroc", "augrc"),
     f"On {len(known.assessment):,} labelled rows, with 95% intervals. "
     "The ablations leave one factor out of the method in use. "
-    f"The distance baselines read {layer}.{energy}",
+    f"The distance baselines read {layer}.{energy}{components.like_for_like(known.assessment)}",
 )
 bars(
     "As a probability",

@@ -52,7 +52,7 @@ names = list(dict.fromkeys(classes["class"]))
 ends = names[: MOST_CLASSES // 2] + names[-MOST_CLASSES // 2 :]
 cut = f" The {MOST_CLASSES} largest and smallest classes are drawn." if len(names) > MOST_CLASSES else ""
 with components.card(
-    "Each class", "classes", lambda: classes, f"Under {settings.error} error, with 95% intervals.{cut}"
+    "Each class", "classes", lambda: classes, f"Under {settings.error_name} error, with 95% intervals.{cut}"
 ):
     components.plot("classes", class_figure(classes[classes["class"].isin(ends)]))
     own = classes[classes["estimator"] != "softmax"]

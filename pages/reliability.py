@@ -36,7 +36,8 @@ components.chart(
     table,
     f"ECE on {len(assessment):,} labelled rows is {ours['ece']:.3f} (95% interval {ours['ece_low']:.3f} "
     f"to {ours['ece_high']:.3f}). "
-    f"With this many rows, a perfectly calibrated score would stay under {ece_by_chance(assessment.scores):.3f}.",
+    f"With this many rows, a perfectly calibrated score would stay under {ece_by_chance(assessment.scores):.3f}."
+    + components.like_for_like(assessment),
     f"**ECE**: {METRICS['ece'][1]} A bar that stops short of its mean score is overconfident.",
     **context.per_error(lambda: delta_frames(assessment, context.stops[0], draw), "reliability", *context.stops[0]),
     **context.position,

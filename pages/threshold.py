@@ -1,18 +1,22 @@
 """A trust threshold with a guarantee."""
 
-from dataclasses import replace
-
+import pandas as pd
 import streamlit as st
 
+from alice_viz.competence.settings import shown_epsilon
+from alice_viz.figures.html import table_html
 from alice_viz.figures.scores import group_figure, risk_figure
-from alice_viz.pipeline.certificate import CONDITIONS, certificate_status, certify_run, promise, save_certificate
-from alice_viz.pipeline.monitoring import monitor_test_rows, shift_cause
+from alice_viz.pipeline.certificate import certify_run, save_certification
+from alice_viz.pipeline.status import CONTRADICTED, HOLDS, certificate_status
+from alice_viz.tables.certificates import group_cells, missed_words
 from alice_viz.tables.groups import by_group, groupings
 from alice_viz.tables.scores import risk_table
-from alice_viz.text import exact_percent, markdown, percent
-from alice_viz.ui import components, url
+from alice_viz.text import counted, exact_percent, markdown, percent
+from alice_viz.ui import components, uploads, url
 from alice_viz.ui.context import current
+from alice_viz.ui.controls import put_settings, use_costs
 from alice_viz.ui.hosting import HOSTING
+from alice_viz.ui.promises import costs_control, promise_controls, rows_control
 
 MOST_GROUPS = 40
 
@@ -21,84 +25,99 @@ record, settings = context.record, context.settings
 point = record.notes.operating_point
 headline = st.empty()
 
-
-def percent_input(label: str, name: str, usual: float, low: float, high: float) -> float:
-    value = next((number for number in url.get_numbers(name) if low <= number <= high), round(100 * usual, 8))
-    value = st.number_input(
-        label, min(low, value), max(high, value), step=1.0, format="%g", width=250, **url.bound(name, value)
-    )
-    return round(value / 100, 10)
-
-
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    risk = percent_input("Most errors among trusted inputs (%)", "risk", point.risk if point else 0.02, 0.01, 99.0)
-    confidence = percent_input("Confidence (%)", "confidence", point.confidence if point else 0.9, 50.0, 99.99)
-    certificate = context.per_delta(
-        lambda: certify_run(record, settings, risk, confidence), "promise", risk, confidence
-    )
-    epsilon = certificate.epsilon
+    promise = promise_controls(context)
+    costs_control(context)
+    rows_key, labelled_rows = rows_control(context)
+uploads.refusals(st)
+made = context.per_delta(lambda: certify_run(record, settings, promise, labelled_rows()), "promise", promise, rows_key)
+certificate, certified, risk = made.certificate, made.point.settings if made.point else None, promise.risk
 
-    def save() -> None:
-        save_certificate(record, settings, certificate)
-        url.put(epsilon=epsilon)
 
-    if epsilon is not None:
-        saved = (
-            point
-            and (point.risk, point.confidence) == (risk, confidence)
-            and certificate_status(record, replace(settings, epsilon=epsilon))[0]
-        )
-        st.button(
-            "Use this threshold",
-            on_click=lambda: url.put(epsilon=epsilon),
-            disabled=epsilon == settings.epsilon,
-        )
-        if not HOSTING.read_only:
-            st.button(
-                "Saved" if saved else "Save as the operating point",
-                type="primary",
-                on_click=save,
-                disabled=bool(saved),
-            )
+def save() -> None:
+    assert made.point is not None
+    save_certification(record, made)
+    put_settings(made.point.settings)
 
-if epsilon is None:
-    headline.header(f"No threshold can be certified for {exact_percent(risk)} errors.", anchor=False)
+
+def return_to_saved() -> None:
+    assert point is not None
+    use_costs(record, None)
+    put_settings(point.settings)
+
+
+if made.point is None or certified is None:
+    asked = "this promise" if risk is None or promise.max_missed else f"{exact_percent(risk)} errors"
+    headline.header(f"No threshold can be certified for {asked}.", anchor=False)
     st.warning(markdown(certificate.reason), icon=":material/warning:")
 else:
+    above = "their group's threshold" if certified.groups else shown_epsilon(certified.epsilon)
+    kept = [f"errors under {exact_percent(risk)}{' in each group' if certified.groups else ''}"] if risk else []
+    kept += [f"the misses of {markdown(name)} under {exact_percent(share)}" for name, share in promise.max_missed]
     headline.header(
-        f"Trusting the {percent(certificate.coverage or 0)} of inputs that score above "
-        f"{epsilon:.4g} keeps errors under "
-        f"{exact_percent(risk)}, with {exact_percent(confidence)} confidence.",
+        f"Trusting the {percent(certificate.coverage or 0)} of inputs that score above {above} keeps "
+        f"{' and '.join(kept)}, with {exact_percent(promise.confidence)} confidence.",
         anchor=False,
     )
+    with st.container(horizontal=True):
+        if not certified.groups:
+            st.button(
+                "Use this threshold",
+                on_click=put_settings,
+                args=(certified,),
+                disabled=certified.decides_like(settings),
+            )
+        if not HOSTING.read_only:
+            saved = (
+                point
+                and (point.promise, point.batch) == (promise, made.point.batch)
+                and certificate_status(record, certified).holds
+            )
+            st.button(
+                "Saved" if saved else "Save as the operating point", type="primary", on_click=save, disabled=bool(saved)
+            )
     seen = (
         ""
         if certificate.observed_risk is None
         else f" On the test rows, {percent(certificate.observed_risk)} of the trusted fail."
     )
+    tested = counted(
+        certificate.certifying_rows, f"independent {'validation' if made.rows is None else 'newly labelled'} row"
+    )
     st.info(
-        f"Certified on {certificate.certifying_rows:,} validation rows that tuned nothing.{seen} {CONDITIONS}",
+        markdown(
+            f"Certified on {tested} that did not shape the score's order.{seen} {missed_words(certificate)} "
+            f"{certificate.conditions}"
+        ),
         icon=":material/verified_user:",
     )
-    if cause := shift_cause(context.per_run(lambda: monitor_test_rows(record), "test shift"), "the test rows"):
-        st.warning(f"{markdown(cause)}, so the guarantee does not cover them.", icon=":material/warning:")
+    if remark := certificate.status_reason.removeprefix(certificate.promise).strip():
+        say = st.error if certificate.status == CONTRADICTED else st.info if certificate.status == HOLDS else st.warning
+        say(f"**On the test rows: {certificate.status}.** {markdown(remark)}", icon=":material/fact_check:")
+    for caveat in certificate.caveats:
+        in_controls = caveat.replace("--by predicted", "“A threshold for each”").replace(
+            "--max-missed", "“Classes that matter”"
+        )
+        st.warning(markdown(in_controls), icon=":material/warning:")
+    if certificate.groups:
+        header, *lines = group_cells(certificate)
+        about = "Measured on the test rows. All these thresholds hold together."
+        with components.card("Each group's threshold", "thresholds", lambda: pd.DataFrame(certificate.groups), about):
+            components.panel("group_thresholds", table_html(header, lines[: 5 * MOST_GROUPS]))
 for warning in certificate.warnings:
     st.warning(markdown(warning), icon=":material/warning:")
 
 if point:
     with st.container(horizontal=True, vertical_alignment="center"):
-        certified, why = certificate_status(record, settings)
-        st.markdown(
-            f"**Saved operating point.** {promise(point.risk, point.confidence)} "
-            f"{'It is in use.' if certified else why}"
-        )
-        if not certified and point.analysis == record.provenance.fingerprint:
-            st.button("Return to it", on_click=url.put, kwargs=point.settings.keywords())
+        in_use, status = point.settings.decides_like(settings), context.status()
+        why = "It is in use." if status.holds else f"{status.state.capitalize()}: {status.reason}"
+        st.markdown(f"**Saved operating point.** {markdown(point.promise.words)} {markdown(why)}")
+        if not in_use and point.analysis == record.provenance.fingerprint:
+            st.button("Return to it", on_click=return_to_saved)
 
+at_certified = {} if certified is None else {"epsilon": certified.epsilon, "groups": certified.groups}
 known = context.require_labels().assessment
-marks = {"The threshold in use": known} | (
-    {} if epsilon is None else {"The certified threshold": known.at(epsilon=epsilon)}
-)
+marks = {"The threshold in use": known} | ({"The certified threshold": known.at(**at_certified)} if certified else {})
 places = {name: (at.coverage.value, at.risk.value) for name, at in marks.items() if at.trusted.any()}
 curve = context.per_delta(lambda: risk_table(known), "risk")
 caption = f"On {len(known):,} labelled rows, with a 95% interval. Lower is better."
@@ -106,11 +125,11 @@ components.chart("Risk against coverage", "risk_curve", risk_figure(curve, risk,
 
 rows = context.assessment if context.known.part == "test" else known
 by = st.selectbox("Break down by", width=260, **url.choice("breakdown", groupings(rows.split)))
-groups = by_group(rows if epsilon is None else rows.at(epsilon=epsilon), by)
+groups = by_group(rows.at(**at_certified), by)
 drawn = groups.loc[groups["risk"].nlargest(MOST_GROUPS).index] if len(groups) > MOST_GROUPS else groups
 caption = (
-    f"At the {'threshold in use' if epsilon is None else 'certified threshold'}, with 95% intervals. "
-    "The guarantee is an average: "
-    "a group may do worse." + (f" The {MOST_GROUPS} riskiest are drawn." if len(drawn) < len(groups) else "")
+    f"At the {'threshold in use' if certified is None else 'certified threshold'}, with 95% intervals. "
+    "A group that has no threshold of its own may do worse than the promise."
+    + (f" The {MOST_GROUPS} riskiest are drawn." if len(drawn) < len(groups) else "")
 )
 components.chart("Each group", "groups", group_figure(drawn, risk), groups, caption)

@@ -149,7 +149,9 @@ class ALICE(BaseEstimator):
             None if validation is None else aligned(self._split(validation, None, self.layers), train.classes, widths)
         )
         train, tuning = training_and_tuning(train, given, HoldoutRules(self.random_state or 0))
-        self._scorer = fit_scorer(Training(train, tuning, density, cached if self.cache else no_memo))
+        self._scorer = fit_scorer(
+            Training(train, tuning, density, cached if self.cache else no_memo, validation=tuning)
+        )
         self._widths = widths
         self.classes_ = np.array(train.classes)
         self.layers_ = tuple(train.features)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import threading
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,9 +18,13 @@ from alice_viz.exceptions import InputError
 from alice_viz.execution.progress import reporting
 from alice_viz.io.reading import is_path
 from alice_viz.models.base import Model, ModelOptions
-from alice_viz.pipeline.certificate import Certificate, certify_run, save_certificate
-from alice_viz.pipeline.monitoring import BatchSummary, batches
+from alice_viz.pipeline.batches import batches
+from alice_viz.pipeline.certificate import Certificate, certify_run, save_certification
+from alice_viz.pipeline.gate import asked_promise, check_run
+from alice_viz.pipeline.monitoring import BatchSummary, summarise
 from alice_viz.pipeline.new_rows import named_model, read_new_rows
+from alice_viz.pipeline.status import warn_unless_certified
+from alice_viz.pipeline.timeline import keep, labelled, saved_rows
 from alice_viz.store import storage
 from alice_viz.store.record import Record
 from alice_viz.tables.rows import score_table
@@ -42,8 +47,8 @@ class Run:
 
     The methods take the commands' settings as keywords. One that is left out comes from the saved operating point, or
     else is the default of docs/commands.md. No setting refits anything. ``error`` is "zero-one", "cross-entropy",
-    "mse", "top-k" or "distributional", a K × K cost matrix [true, predicted], or a function of n true column numbers
-    and n × K probabilities.
+    "mse", "top-k" or "distributional", a K × K cost matrix [true, predicted] or a table of one, or a function of n
+    true column numbers and n × K probabilities. Where the saved certificate does not apply, a warning says why.
 
     ``data`` is a Split, a path as for `alice-viz score`, or the model's raw input, alone or as a pair with its labels.
     A run that was made from a table takes a data frame, or one row as a dictionary. Threads may share a Run.
@@ -138,7 +143,9 @@ class Run:
         1          0     True
         """
         settings = self._settings(method, layer, error, delta, k, epsilon)
-        return score_table(self._assess(self._split(data, model, weights, allow_pickle), settings), typed=True)
+        assessment = self._assess(self._split(data, model, weights, allow_pickle), settings)
+        warn_unless_certified(self._record, settings, assessment)
+        return score_table(assessment, typed=True)
 
     def metrics(
         self,
@@ -257,11 +264,13 @@ class Run:
         from alice_viz.figures.catalogue import named_figure
 
         settings = self._settings(method, layer, error, delta, k, epsilon)
-        return Figure(named_figure(name, self._record, self._record.on_test(settings)))
+        assessment = self._record.on_test(settings)
+        warn_unless_certified(self._record, settings, assessment)
+        return Figure(named_figure(name, self._record, assessment))
 
     def threshold(
         self,
-        risk: float,
+        risk: float | None = None,
         *,
         confidence: float = DEFAULT_CONFIDENCE,
         save: bool = False,
@@ -271,13 +280,20 @@ class Run:
         delta: float | None = None,
         k: int | None = None,
         epsilon: float | None = None,
+        by: str | None = None,
+        max_missed: Mapping[Any, float] | None = None,
+        validation: Any = None,
+        labels: Any = None,
+        model: Any = None,
+        weights: str | os.PathLike[str] | None = None,
+        allow_pickle: bool = False,
     ) -> Certificate:
         """Certify the loosest ε that keeps the errors among trusted inputs under a risk.
 
         Parameters
         ----------
-        risk : float
-            The largest share of trusted inputs that may fail, such as 0.02.
+        risk : float, optional
+            The largest share of trusted inputs that may fail, such as 0.02. By default the saved operating point's.
         confidence : float
             The probability with which that holds.
         save : bool
@@ -294,11 +310,25 @@ class Run:
             For "top-k" error.
         epsilon : float, optional
             Has no effect, as it is what is being found.
+        by : str, optional
+            "predicted" or a column. Each of its groups gets an ε of its own, and all hold together.
+        max_missed : mapping of class to float, optional
+            The largest share of a class's true rows that may be trusted and wrong.
+        validation : path, data frame, Split or the model's own input, optional
+            Newly labelled rows, or a saved batch's name, to certify on in place of the run's own. Nothing is fitted.
+        labels : path, data frame or mapping of ids to labels, optional
+            Labels that came apart from the rows. They are joined by id.
+        model : torch module, scikit-learn classifier or str, optional
+            The run's model again, for raw input to a loaded run that does not hold it.
+        weights : path, optional
+            Its checkpoint, for "torchvision:NAME" or "timm:NAME".
+        allow_pickle : bool
+            Load a .pkl or .joblib model, which runs the code in it.
 
         Returns
         -------
         Certificate
-            Its ``epsilon`` is None where none can be certified, and its ``reason`` then says why.
+            Where nothing can be certified, its ``epsilon`` is None and its ``reason`` says why.
 
         Examples
         --------
@@ -312,10 +342,86 @@ class Run:
         if epsilon is not None:
             logger.warning("epsilon has no effect: it is what is being found.")
         settings = self._settings(method, layer, error, delta, k, epsilon)
-        certificate = certify_run(self._record, settings, risk, confidence)
-        if save and certificate.epsilon is not None:
-            save_certificate(self._record, settings, certificate)
-        return certificate
+        promise = asked_promise(self._record, risk, confidence, by, max_missed)
+        made = certify_run(
+            self._record, settings, promise, self._rows(validation, labels, model, weights, allow_pickle)
+        )
+        if save and made.point is not None:
+            save_certification(self._record, made)
+        return made.certificate
+
+    def check(
+        self,
+        data: Any = None,
+        *,
+        risk: float | None = None,
+        confidence: float | None = None,
+        min_coverage: float = 0.0,
+        by: str | None = None,
+        max_missed: Mapping[Any, float] | None = None,
+        labels: Any = None,
+        model: Any = None,
+        weights: str | os.PathLike[str] | None = None,
+        allow_pickle: bool = False,
+        method: str | None = None,
+        layer: str | None = None,
+        error: Any = None,
+        delta: float | None = None,
+        k: int | None = None,
+    ) -> Certificate:
+        """Check a promise against labelled rows, as the gate `alice-viz check` does.
+
+        Parameters
+        ----------
+        data : path, data frame, Split or the model's own input, optional
+            The labelled rows, or a saved batch's name. By default the test rows.
+        risk : float, optional
+            As for `threshold`. By default the saved operating point is checked.
+        confidence : float, optional
+            By default the saved operating point's, or else 0.9.
+        min_coverage : float
+            The least share of the rows that must be trusted.
+        by : str, optional
+            "predicted" or a column. Each of its groups gets an ε of its own, and all hold together.
+        max_missed : mapping of class to float, optional
+            The largest share of a class's true rows that may be trusted and wrong.
+        labels : path, data frame or mapping of ids to labels, optional
+            Labels that came apart from the rows. They are joined by id.
+        model : torch module, scikit-learn classifier or str, optional
+            The run's model again, for raw input to a loaded run that does not hold it.
+        weights : path, optional
+            Its checkpoint, for "torchvision:NAME" or "timm:NAME".
+        allow_pickle : bool
+            Load a .pkl or .joblib model, which runs the code in it.
+        method : {"calibrated", "paper"}, optional
+            The way in which the score is estimated.
+        layer : str, optional
+            One of `layers`, or "all" of them together.
+        error : str, array of shape (K, K) or callable, optional
+            What counts as the model's error; see `Run`.
+        delta : float, optional
+            The error tolerance δ. The model is competent where its error is below it.
+        k : int, optional
+            For "top-k" error.
+
+        Returns
+        -------
+        Certificate
+            Measured on these rows, with ``passed``.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).frame
+        >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+        >>> run.check(risk=0.3).passed, run.check(wine.assign(target=0), risk=0.3).status
+        (True, 'contradicted')
+        """
+        settings = self._settings(method, layer, error, delta, k, None)
+        promise = asked_promise(self._record, risk, confidence, by, max_missed)
+        rows = self._rows(data, labels, model, weights, allow_pickle)
+        return check_run(self._record, settings, promise, rows, min_coverage)[0]
 
     def monitor(
         self,
@@ -330,8 +436,10 @@ class Run:
         delta: float | None = None,
         k: int | None = None,
         epsilon: float | None = None,
+        labels: Any = None,
+        save: bool | str = False,
     ) -> BatchSummary:
-        """Estimate on what share of a batch the model is competent, and find what has moved. No label is read.
+        """Estimate on what share of a batch the model is competent, and find what has moved.
 
         Parameters
         ----------
@@ -355,11 +463,15 @@ class Run:
             For "top-k" error.
         epsilon : float, optional
             The trust threshold ε. An input is trusted where its score is above it.
+        labels : path, data frame or mapping of ids to labels, optional
+            Labels that came apart from the rows. They are joined by id.
+        save : bool or str
+            Keep the batch with the stored run, for the timeline. A text is its name.
 
         Returns
         -------
         BatchSummary
-            The expected competent share with its range, and the signs of a shift.
+            The expected competent share with its range, the observed one where there are labels, and any shift.
 
         Examples
         --------
@@ -371,8 +483,16 @@ class Run:
         True
         """
         settings = self._settings(method, layer, error, delta, k, epsilon)
-        [batch] = batches(self._record, self._split(data, model, weights, allow_pickle), "batch")
-        return batch.summary(self._record, settings)
+        rows = self._rows(data, labels, model, weights, allow_pickle)
+        if save and rows is None:
+            raise InputError("The test rows are stored already. Give the batch that is to be saved.")
+        name = (
+            save if isinstance(save, str) else rows.source if rows is not None and save and is_path(data) else "batch"
+        )
+        [batch] = batches(self._record, rows, name)
+        if save:
+            keep(self._record, batch)
+        return summarise(self._record, batch, settings)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Store the run as a folder, for `load_run` and `alice-viz serve`.
@@ -409,6 +529,13 @@ class Run:
 
     def _assess(self, split: Split | None, settings: Settings) -> Assessment:
         return self._record.on_test(settings) if split is None else self._record.on(split, settings)
+
+    def _rows(self, data: Any, labels: Any, model: Any, weights: Any, allow_pickle: bool) -> Split | None:
+        """`_split`, which may also be a saved batch, with the labels that came apart from it."""
+        split = saved_rows(self._record, data) or self._split(data, model, weights, allow_pickle)
+        if split is None and labels is not None:
+            raise InputError("There are labels, but no rows to join them to. Give the rows too.")
+        return None if split is None else labelled(self._record, [self._record.aligned(split)], labels)[0]
 
     def _split(self, data: Any, model: Any, weights: str | os.PathLike[str] | None, allow_pickle: bool) -> Split | None:
         """None stands for the test rows."""

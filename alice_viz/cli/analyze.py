@@ -10,13 +10,14 @@ from alice_viz.api.analysis import analyze
 from alice_viz.api.run import run_record
 from alice_viz.cli import options
 from alice_viz.cli.output import in_columns
+from alice_viz.competence.settings import shown_epsilon
 from alice_viz.competence.training import CDFS, COVARIANCES
 from alice_viz.data.arrangement import CROSS_FITTED, UNCALIBRATED, VALIDATED
 from alice_viz.data.schema import CHOSEN_TYPES
 from alice_viz.data.split import is_right
 from alice_viz.execution.progress import current_progress
 from alice_viz.models.adapters import model_forms
-from alice_viz.pipeline.certificate import certificate_status
+from alice_viz.pipeline.status import certificate_status
 from alice_viz.store.record import Record
 from alice_viz.tables.schema import schema_table
 from alice_viz.tables.scores import verdict
@@ -150,9 +151,9 @@ def _summarise(record: Record, path: Path) -> None:
         which = "labelled" if whole else f"labelled {' and '.join(parts)}"
         print(f"Accuracy on the {which} rows: {right / total:.2%} ({right:,} of {total:,}).")
     print(verdict(assessment))
-    if not certificate_status(record, assessment.settings)[0]:
+    if not certificate_status(record, assessment.settings, assessment).holds:
         remedy = "`alice-viz threshold` finds one." if total else "That takes labels."
-        print(f"That is at ε = {assessment.settings.epsilon:.4g}, which is not certified. {remedy}")
+        print(f"That is at ε = {shown_epsilon(assessment.settings.epsilon)}, which is not certified. {remedy}")
     if made.schema:
         table = schema_table(made.schema, record.classes)
         print(f"\n{in_columns([list(table.columns), *table.to_numpy().tolist()])}\n")

@@ -3,32 +3,33 @@
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
-from alice_viz.bounds import checked_number
 from alice_viz.cli import options
 from alice_viz.cli.output import print_json
-from alice_viz.cli.stored_run import open_run
+from alice_viz.cli.stored_run import labelled_input, open_run
 from alice_viz.cli.threshold import certificate_in_words, warn_of_doubts
-from alice_viz.pipeline.certificate import certify_run
-from alice_viz.text import exact_percent
+from alice_viz.pipeline.gate import asked_promise, check_run
 
 
 def add_options(parser: ArgumentParser) -> None:
     options.add_run(parser)
-    options.add_risk(parser)
     parser.add_argument(
-        "--min-coverage", type=float, required=True, metavar="C", help="least trusted share of the test rows"
+        "input", nargs="?", metavar="INPUT", help="labelled rows, or a saved batch (default: the run's test rows)"
     )
+    options.add_promise(parser)
+    parser.add_argument("--min-coverage", type=float, default=0.0, metavar="C", help="least trusted share of the rows")
+    options.add_labels(parser)
+    options.add_model_again(parser)
 
 
 def run(arguments: Namespace) -> int:
-    least = checked_number("The least coverage (such as 0.8 for 80%)", arguments.min_coverage, 0, 1)
     record, settings, confidence = open_run(arguments, idle=("epsilon",))
-    certificate = certify_run(record, settings, arguments.risk, confidence)
-    passed = certificate.coverage is not None and certificate.coverage >= least
+    promise = asked_promise(record, arguments.risk, confidence, arguments.by, dict(arguments.max_missed))
+    rows = labelled_input(record, arguments.input, arguments)
+    certificate, why = check_run(record, settings, promise, rows, arguments.min_coverage)
     warn_of_doubts(certificate, in_json=arguments.json)
     if arguments.json:
-        print_json({"passed": passed, "min_coverage": least, **asdict(certificate)})
+        print_json({"passed": certificate.passed, "min_coverage": arguments.min_coverage, **asdict(certificate)})
     else:
-        print(f"{'Passed' if passed else 'Failed'}: the gate asks for a coverage of {exact_percent(least)}.")
-        print(certificate_in_words(certificate))
-    return 0 if passed else 1
+        print(f"{'Passed' if certificate.passed else 'Failed'}: {why}.")
+        print(certificate_in_words(certificate, "test rows" if rows is None else f"rows of {rows.source}"))
+    return 0 if certificate.passed else 1

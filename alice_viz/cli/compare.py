@@ -71,24 +71,32 @@ def add_options(parser: ArgumentParser) -> None:
     options.add_columns(parser)
     runs = options.add_settings(parser.add_argument_group("stored runs"))
     runs.add_argument("--risk", type=float, metavar="A", help="at which coverage is certified (default: 0.02)")
+    runs.add_argument(
+        "--fail-on-regression",
+        action="store_true",
+        help="exit with 1 if a later run is significantly worse than the first",
+    )
 
 
-def run(arguments: Namespace) -> None:
+def run(arguments: Namespace) -> int:
     paths = arguments.inputs
     if arguments.report:
         check_output(arguments.report, (".html", ".htm"), overwrite=arguments.overwrite)
     if len(paths) > 1:
         _warn_of_idle(arguments, (*_OF_A_TABLE, "weights"), "on stored runs")
-        _runs(arguments)
-    elif storage.is_run(paths[0]):
+        return int(_runs(arguments) and arguments.fail_on_regression)
+    if storage.is_run(paths[0]):
         raise InputError(f"{paths[0]} is a single run. Give two runs or more, or a table with --model.")
-    elif is_comparison(paths[0]) or (paths[0].suffix.lower() == ".json" and paths[0].is_file() and not arguments.model):
+    if arguments.fail_on_regression:
+        raise InputError("--fail-on-regression needs stored runs. Analyse each model, and give the earlier run first.")
+    if is_comparison(paths[0]) or (paths[0].suffix.lower() == ".json" and paths[0].is_file() and not arguments.model):
         _warn_of_idle(arguments, (*_OF_A_TABLE, *_OF_RUNS), "on a finished comparison")
         _show(read_comparison(paths[0]), _weights(arguments.weights), arguments)
     else:
         _warn_of_idle(arguments, _OF_RUNS, "on a table")
         weights = _weights(arguments.weights)
         _show(_table(arguments), weights, arguments)
+    return 0
 
 
 def _warn_of_idle(arguments: Namespace, names: Sequence[str], where: str) -> None:
@@ -140,7 +148,8 @@ def _show(comparison: Comparison, weights: dict[str, float] | None, arguments: N
     print("\n".join([answer, f"{about(comparison)}.", "", in_columns([header, *cells]), "", *why]).rstrip())
 
 
-def _runs(arguments: Namespace) -> None:
+def _runs(arguments: Namespace) -> bool:
+    """Returns whether a later run is worse than the first."""
     paths = arguments.inputs
     names = [path.resolve().name for path in paths]
     if len({path.resolve() for path in paths}) < len(paths):
@@ -165,9 +174,10 @@ def _runs(arguments: Namespace) -> None:
             "target_risk": risk,
             "conditions": compared.conditions,
             "settings": chosen,
+            "regressions": compared.regressions,
         }
         print_json(about | {name: _records(table) for name, table in tables.items()})
-        return
+        return bool(compared.regressions)
     header, rows = run_cells(compared)
     lines = [compared.sentence, "", in_columns([header, *([cell.text for cell in row] for row in rows)]), ""]
     lines += [f"{name}: {c.reason}" for name, c in compared.certificates.items() if c.reason]
@@ -180,7 +190,16 @@ def _runs(arguments: Namespace) -> None:
         f"{percent(r.second_fails)}. Better: {r.better}."
         for r in compared.regions.head(MOST_REGIONS).itertuples()
     ]
+    if arguments.fail_on_regression:
+        worse = listed(compared.regressions)
+        lines.insert(
+            0,
+            f"Failed: significantly worse than {names[0]}: {worse}."
+            if worse
+            else f"Passed: no run is significantly worse than {names[0]}.",
+        )
     print("\n".join([*lines, compared.conditions]))
+    return bool(compared.regressions)
 
 
 def _write_report(path: Path, html: str) -> None:

@@ -1,14 +1,18 @@
 """The `alice-viz` command. Results go to standard output; progress, warnings and errors to standard error."""
 
 import argparse
+import errno
+import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext, redirect_stdout
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from alice_viz.cli.console import StepLog, logging_to_stderr
+from alice_viz.cli.output import print_error
 from alice_viz.exceptions import NO_MEMORY, InputError
 from alice_viz.execution.progress import reporting
 from alice_viz.version import __version__
@@ -18,14 +22,16 @@ COMMANDS = {
     "analyze": "fit every method at every layer, and store a run",
     "score": "write each input's competence score and trust decision",
     "threshold": "certify a trust threshold for a target risk",
-    "check": "exit with 1 unless a certified threshold reaches a coverage",
-    "monitor": "estimate the competent share of batches without labels",
+    "check": "exit with 1 unless a threshold is certified, reaches a coverage and holds on labelled rows",
+    "monitor": "estimate the competent share of new batches, and find what has moved",
     "report": "write one HTML page that opens offline",
     "layers": "list the layers that can be chosen",
     "compare": "compare models on a table, or stored runs on their test rows",
     "reproduce": "rerun a published table or figure",
 }
 """Each has a module of its name beside this one, with `add_options` and `run`."""
+GATES = ("check", "monitor", "compare")
+"""Their output is written once they have decided, so that no failure to write can change the exit code to 0."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -56,22 +62,44 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns 0, 1 where `check` fails, and 2 for bad input."""
+    """Returns 0, 1 where a gate fails, and 2 for bad input."""
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")
+    arguments = build_parser(words[0]).parse_args(words)
+    held, code = io.StringIO(), 0
     try:
-        arguments = build_parser(words[0]).parse_args(words)
+        with redirect_stdout(held) if words[0] in GATES else nullcontext():
+            code = _run(arguments)
+        print(held.getvalue(), end="", flush=True)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EBADF) or error.filename:
+            raise
+        _silence(sys.stdout)
+        if error.errno != errno.EPIPE:  # as in `alice-viz score RUN | head`
+            print_error(f"The output cannot be written ({error.strerror}). Send it to a place with room.")
+            code = code or 2
+    try:
+        print(end="", file=sys.stderr or held, flush=True)
+    except OSError:
+        _silence(sys.stderr)
+    return code
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    try:
         with logging_to_stderr(), reporting(StepLog()):
             return arguments.handler(arguments) or 0
     except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print_error(error)
         return 2
     except MemoryError:
-        print(f"error: {NO_MEMORY}", file=sys.stderr)
+        print_error(NO_MEMORY)
         return 2
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except BrokenPipeError:  # as in `alice-viz score RUN | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+
+
+def _silence(stream: TextIO) -> None:
+    """Python flushes it once more as it exits, and a failure there would replace the exit code."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

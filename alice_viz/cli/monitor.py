@@ -3,11 +3,19 @@
 import logging
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
+from functools import partial
 
 from alice_viz.cli import options
-from alice_viz.cli.output import print_json
-from alice_viz.cli.stored_run import new_splits, open_run
-from alice_viz.pipeline.monitoring import BatchSummary, batches
+from alice_viz.cli.output import print_error, print_json
+from alice_viz.cli.stored_run import model_again, new_split, open_run
+from alice_viz.data.split import Split
+from alice_viz.exceptions import InputError
+from alice_viz.pipeline.batches import Batch, batches
+from alice_viz.pipeline.monitoring import BatchSummary, observed_words, summarise
+from alice_viz.pipeline.status import HOLDS
+from alice_viz.pipeline.timeline import keep, labelled, shown_names
+from alice_viz.store.batches import load_batch, save_batch, saved_batches
+from alice_viz.store.record import Record
 from alice_viz.text import counted, listed, percent
 
 logger = logging.getLogger(__name__)
@@ -15,35 +23,95 @@ logger = logging.getLogger(__name__)
 
 def add_options(parser: ArgumentParser) -> None:
     options.add_run(parser)
-    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a batch; several give a timeline")
+    parser.add_argument(
+        "inputs", nargs="*", metavar="INPUT", help="a batch; several give a timeline (default: the saved batches)"
+    )
     parser.add_argument("--time", metavar="COLUMN", help="cut the input into a timeline by this column")
+    options.add_labels(parser)
+    parser.add_argument("--save", action="store_true", help="keep the batches, and their labels, with the run")
+    parser.add_argument("--fail-on-shift", action="store_true", help="exit with 1 if a batch has shifted")
     parser.add_argument("--json", action="store_true", help="write JSON")
     options.add_model_again(parser)
 
 
-def run(arguments: Namespace) -> None:
+def run(arguments: Namespace) -> int:
+    """A batch that cannot be read is reported, and the others are still looked at."""
     record, settings, confidence = open_run(arguments, idle=("confidence",))
-    summaries = [
-        batch.summary(record, settings)
-        for split in new_splits(record, arguments.inputs, arguments)
-        for batch in batches(record, split, split.source, arguments.time)
-    ]
+    faults: list[str] = []
+    read = _read(record, arguments, faults)
+    summaries = []
+    for name, split in zip(read, labelled(record, list(read.values()), arguments.labels) if read else (), strict=True):
+        try:
+            found = batches(record, split, name, arguments.time)
+            summaries += [summarise(record, batch, settings) for batch in found]
+        except InputError as error:
+            faults.append(str(error))
+            continue
+        if arguments.save:
+            _save(record, split, found, is_new=bool(arguments.inputs))
     for summary in summaries:
         if summary.warning:
             logger.warning("%s: %s", summary.name, summary.warning)
-    if not arguments.json:
-        print("\n".join(_in_words(summary) for summary in summaries))
+    for fault in faults:
+        print_error(fault)
+    if summaries and arguments.json:
+        # The latest batch stands at the top, so that one batch and a timeline are read alike.
+        timeline = [
+            {key: value for key, value in asdict(summary).items() if key != "settings"} for summary in summaries
+        ]
+        print_json(timeline[-1] | {"batches": timeline, "settings": settings.as_json() | {"confidence": confidence}})
+    elif summaries:
+        print("\n".join(_in_words(summary, certified=bool(record.notes.operating_point)) for summary in summaries))
+    if arguments.fail_on_shift and any(summary.shifted for summary in summaries):
+        return 1
+    if arguments.fail_on_shift and summaries and not any(summary.checked for summary in summaries):
+        raise InputError("--fail-on-shift could not check these rows, as they are too few. Give a larger batch.")
+    return 2 if faults else 0
+
+
+def _read(record: Record, arguments: Namespace, faults: list[str]) -> dict[str, Split]:
+    """The rows of each batch by its name."""
+    if arguments.inputs:
+        model = model_again(record, arguments)
+        readers = {path: partial(new_split, record, path, model) for path in arguments.inputs}
+    else:
+        saved = saved_batches(record)
+        if not saved.entries and not saved.faults:
+            raise InputError(f"{arguments.run} has no saved batch. Give an INPUT, and keep it with --save.")
+        faults += saved.faults.values()
+        names = shown_names(saved.entries)
+        readers = {
+            name: partial(load_batch, record, entry.key) for name, entry in zip(names, saved.entries, strict=True)
+        }
+    read = {}
+    for name, reader in readers.items():
+        try:
+            read[name] = reader()
+        except InputError as error:
+            faults.append(str(error))
+    return read
+
+
+def _save(record: Record, split: Split, found: list[Batch], *, is_new: bool) -> None:
+    """A saved batch is not cut into periods again: only its labels can be new."""
+    if not is_new:
+        save_batch(record, split.source, split)
         return
-    # The latest batch stands at the top, so that one batch and a timeline are read alike.
-    timeline = [{key: value for key, value in asdict(summary).items() if key != "settings"} for summary in summaries]
-    print_json(timeline[-1] | {"batches": timeline, "settings": settings.as_json() | {"confidence": confidence}})
+    for batch in found:
+        keep(record, batch)
+    logger.info("Saved %s with the run.", counted(len(found), "batch"))
 
 
-def _in_words(summary: BatchSummary) -> str:
-    layer = f" The shift shows from layer {summary.moved_layer} on." if summary.moved_layer else ""
-    classes = f" Classes that moved: {listed(summary.moved_classes)}." if summary.moved_classes else ""
-    return (
+def _in_words(summary: BatchSummary, *, certified: bool) -> str:
+    words = (
         f"{summary.name}: expect the model to be competent on {percent(summary.estimated_competence)} "
         f"({percent(summary.low)} to {percent(summary.high)}) of {counted(summary.rows, 'row')}. "
-        f"Unfamiliar share: {percent(summary.unfamiliar_share)}.{layer}{classes}"
+        f"Unfamiliar share: {percent(summary.unfamiliar_share)}."
     )
+    words += f" {observed}" if (observed := observed_words(summary)) else ""
+    words += f" The shift shows from layer {summary.moved_layer} on." if summary.moved_layer else ""
+    words += f" Classes that moved: {listed(summary.moved_classes)}." if summary.moved_classes else ""
+    words += f" Columns that moved: {'; '.join(summary.column_changes[:8])}." if summary.column_changes else ""
+    words += "" if summary.checked else " Could not check for a shift."
+    why = "" if summary.warning or summary.status == HOLDS else f" {summary.status_reason}"
+    return words + (f" Certificate: {summary.status}.{why}" if certified else "")

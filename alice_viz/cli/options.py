@@ -38,7 +38,7 @@ def add_run(parser: argparse.ArgumentParser) -> None:
 def add_settings(shared: Any) -> Any:
     shared.add_argument("--method", choices=default_first(METHODS), help=f"default: {DEFAULT_METHOD}")
     shared.add_argument("--layer", metavar="NAME", help="default: all together, or the last for paper")
-    shared.add_argument("--error", choices=ERRORS, help="default: zero-one")
+    shared.add_argument("--error", metavar=f"{{{','.join(ERRORS)}}}|F", help="or a table of costs (default: zero-one)")
     shared.add_argument(
         "--delta",
         type=float,
@@ -79,15 +79,31 @@ def add_scheduler(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="do the work on this Dask cluster (docs/scale.md)")
 
 
-def add_risk(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--risk",
-        type=float,
-        required=True,
-        metavar="A",
-        help="most errors among trusted inputs, such as 0.02",
+def add_promise(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the promise", "Without --risk and --max-missed, it is the saved one.")
+    group.add_argument("--risk", type=float, metavar="A", help="most errors among trusted inputs, such as 0.02")
+    group.add_argument("--by", metavar="predicted|COLUMN", help="give each group an epsilon of its own, valid together")
+    group.add_argument(
+        "--max-missed",
+        type=_class_and_share,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="CLASS=R",
+        help="at most this share of the class's true rows is trusted and wrong",
     )
     parser.add_argument("--json", action="store_true", help="write JSON")
+
+
+def _class_and_share(text: str) -> tuple[str, str]:
+    name, _, share = text.rpartition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(f"give a class and a share, such as fraud=0.1, not {text!r}")
+    return name, share
+
+
+def add_labels(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--labels", type=Path, metavar="F", help="a table of ids and labels, joined to the rows by id")
 
 
 def add_output(parser: argparse.ArgumentParser, what: str, *, required: bool = False) -> None:

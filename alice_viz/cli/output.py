@@ -1,7 +1,10 @@
 """What the commands write to files and to standard output."""
 
+import io
 import json
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,12 @@ def check_output(path: Path, endings: tuple[str, ...], *, overwrite: bool) -> No
         raise InputError(f"{path} is a folder, or lies in one that does not exist. Give a file in an existing folder.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} already exists. Choose another file, or replace it with --overwrite.")
+
+
+def print_error(message: object) -> None:
+    """The exit code must survive a standard error that is closed or full."""
+    with suppress(OSError):
+        print(f"error: {message}", file=sys.stderr or io.StringIO())
 
 
 def print_json(content: Any) -> None:

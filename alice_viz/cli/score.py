@@ -10,13 +10,13 @@ import pandas as pd
 
 from alice_viz.cli import options
 from alice_viz.cli.output import check_output
-from alice_viz.cli.stored_run import model_again, new_splits, open_run
-from alice_viz.competence.settings import Settings
+from alice_viz.cli.stored_run import model_again, new_split, open_run
+from alice_viz.competence.settings import Settings, shown_epsilon
 from alice_viz.exceptions import InputError
 from alice_viz.execution.cluster import connected
 from alice_viz.execution.files import replacing
 from alice_viz.io.shard_folder import shard_files
-from alice_viz.pipeline.certificate import certificate_status
+from alice_viz.pipeline.status import Status, warn_unless_certified
 from alice_viz.store.record import Record
 from alice_viz.tables.rows import score_table, write_csv, write_parquet
 from alice_viz.tables.shard_scores import shard_scores
@@ -37,9 +37,6 @@ def run(arguments: Namespace) -> None:
     if arguments.out:
         check_output(arguments.out, (".csv", ".parquet"), overwrite=arguments.overwrite)
     record, settings, _ = open_run(arguments, idle=("confidence",))
-    certified, why = certificate_status(record, settings)
-    if record.notes.operating_point and not certified:
-        logger.warning("These trust decisions are not certified. %s", why)
     for name in () if arguments.input else ("model", "scheduler"):
         if getattr(arguments, name):
             logger.warning("--%s has no effect without an INPUT: the test rows' scores are stored.", name)
@@ -52,7 +49,8 @@ def run(arguments: Namespace) -> None:
             yield table
 
     with connected(arguments.scheduler if arguments.input else None):
-        tables = counting(_score_tables(record, settings, arguments))
+        scored, status = _score_tables(record, settings, arguments)
+        tables = counting(scored)
         if arguments.out is None:
             sys.stdout.flush()
             write_csv(tables, sys.stdout.buffer)
@@ -60,17 +58,24 @@ def run(arguments: Namespace) -> None:
             return
         with replacing(arguments.out) as file:
             (write_parquet if arguments.out.suffix.lower() == ".parquet" else write_csv)(tables, file)
-    at = f"at ε = {settings.epsilon:.4g}, which is {'' if certified else 'not '}certified"
+    epsilon = "each group's own ε" if settings.groups else f"ε = {shown_epsilon(settings.epsilon)}"
+    at = (
+        f"at {epsilon}, which is {'certified for inputs like the validation rows' if status.holds else 'not certified'}"
+    )
     logger.info("Wrote %s to %s; %s are trusted %s.", counted(rows, "row"), arguments.out, percent(trusted / rows), at)
 
 
-def _score_tables(record: Record, settings: Settings, arguments: Namespace) -> Iterable[pd.DataFrame]:
+def _score_tables(record: Record, settings: Settings, arguments: Namespace) -> tuple[Iterable[pd.DataFrame], Status]:
+    """Shards are never together in memory, so for them only the settings are looked at."""
     typed = bool(arguments.out) and arguments.out.suffix.lower() == ".parquet"
     if not arguments.input:
-        return [score_table(record.on_test(settings), typed=typed)]
-    if shards := shard_files(folder := Path(arguments.input)):
+        assessment = record.on_test(settings)
+    elif shards := shard_files(folder := Path(arguments.input)):
         out = arguments.out
         if typed and out.resolve().is_relative_to(folder.resolve()):
             raise InputError(f"{out} would be read as one more shard of {folder}. Write it outside that folder.")
-        return shard_scores(record, shards, settings, model_again(record, arguments), typed=typed)
-    return [score_table(record.on(new_splits(record, [arguments.input], arguments)[0], settings), typed=typed)]
+        tables = shard_scores(record, shards, settings, model_again(record, arguments), typed=typed)
+        return tables, warn_unless_certified(record, settings)
+    else:
+        assessment = record.on(new_split(record, arguments.input, model_again(record, arguments)), settings)
+    return [score_table(assessment, typed=typed)], warn_unless_certified(record, settings, assessment)

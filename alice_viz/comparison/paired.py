@@ -13,6 +13,8 @@ from alice_viz.text import listed
 LEVEL = 0.05
 TIE = "tie"
 BEST, TIED, WORSE = "best", "tied for best", "worse"
+UNDECIDED, LEADS = "undecided", "leads"
+"""Too noisy to lose, though no better on average than a model that has lost; and ahead of all but such a model."""
 _TIMING_SHARE, _TIMING_SECONDS = 0.2, 0.01
 """Fit times that are closer than either are a tie: that much comes from whatever else the machine is doing."""
 
@@ -47,14 +49,19 @@ def differences(splits: pd.DataFrame, ratio: float) -> pd.DataFrame:
         values = {model: part[name].to_numpy() for model, part in splits.groupby("model", sort=False)}
         pairs = list(combinations([model for model in values if not np.isnan(values[model]).any()], 2))
         tests = [corrected_test(values[first] - values[second], ratio) for first, second in pairs]
+        found, wins = [], set()
         for (first, second), (half, _), p_value in zip(
             pairs, tests, holm(np.array([p for _, p in tests])), strict=True
         ):
             gap = float(np.mean(values[first] - values[second]))
             noise = max(_TIMING_SECONDS, _TIMING_SHARE * values[first].mean()) if name == "seconds" else 1e-12
-            better = first if (gap > 0) == measure.higher_is_better else second
-            outcome = better if p_value <= LEVEL and abs(gap) > noise else TIE
-            rows.append((name, first, second, gap, gap - half, gap + half, p_value, outcome))
+            if p_value <= LEVEL and abs(gap) > noise:
+                wins.add((first, second) if (gap > 0) == measure.higher_is_better else (second, first))
+            found.append((name, first, second, gap, gap - half, gap + half, p_value))
+        # The verdicts hold together, so what follows from them holds too: a model beats those that its losers beat.
+        for middle in values:
+            wins |= {(high, low) for high in values for low in values if {(high, middle), (middle, low)} <= wins}
+        rows += [(*row, row[1] if row[1:3] in wins else row[2] if row[2:0:-1] in wins else TIE) for row in found]
     return pd.DataFrame(rows, columns=columns)
 
 
@@ -65,15 +72,29 @@ def _wins_ties_losses(pairs: pd.DataFrame, model: str) -> tuple[int, int, int]:
     return wins, ties, len(own) - wins - ties
 
 
+def _standings(pairs: pd.DataFrame, merit: pd.Series) -> dict[str, str]:
+    """No model is marked a tie alone, or behind one that is marked worse."""
+    tallies = {model: _wins_ties_losses(pairs, model) for model in merit.index}
+    best_loser = max((merit[model] for model, (_, _, losses) in tallies.items() if losses), default=-np.inf)
+    found = {
+        model: WORSE if losses else (TIED if merit[model] > best_loser else UNDECIDED) if ties else BEST if wins else ""
+        for model, (wins, ties, losses) in tallies.items()
+    }
+    alone = list(found.values()).count(TIED) == 1
+    return {model: LEADS if standing == TIED and alone else standing for model, standing in found.items()}
+
+
 def summary(splits: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     """A row for each measure and model: its mean and deviation over the splits, and how it stands."""
     rows = []
     for name in [*MEASURES, *(name for name in DIAGNOSTICS if splits[name].notna().any())]:
+        means = splits.groupby("model", sort=False)[name].mean()
+        standings = _standings(
+            pairs[pairs["measure"] == name], means if (MEASURES | DIAGNOSTICS)[name].higher_is_better else -means
+        )
         for model, part in splits.groupby("model", sort=False):
-            wins, ties, losses = _wins_ties_losses(pairs[pairs["measure"] == name], model)
-            standing = WORSE if losses else TIED if ties else BEST if wins else ""
             missing = NO_DRAWS if part["waic"].isna().all() else "it does not report this"
-            found = {"mean": part[name].mean(), "sd": part[name].std(), "standing": standing}
+            found = {"mean": part[name].mean(), "sd": part[name].std(), "standing": standings[model]}
             reason = missing if part[name].isna().all() else ""
             rows.append({"measure": name, "model": model, **found, "reason": reason})
     return pd.DataFrame(rows)

@@ -9,17 +9,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from alice_viz.bounds import checked_number
 from alice_viz.comparison.paired import LEVEL, TIE, holm
 from alice_viz.competence.settings import resolve
 from alice_viz.data.same_rows import matching_rows
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.estimate import share
+from alice_viz.evaluation.promise import checked_confidence, checked_promise
 from alice_viz.evaluation.ranking import augrc
 from alice_viz.evaluation.risk import risk_curve
 from alice_viz.exceptions import InputError
+from alice_viz.io.costs import with_costs_read
 from alice_viz.pipeline.certificate import Certificate, certify_run
+from alice_viz.pipeline.certifying_rows import units_of
 from alice_viz.store.record import Record
 from alice_viz.tables.regions import annotation, region_summaries, summariser_of
 from alice_viz.tables.sampling import sampled
@@ -71,8 +73,13 @@ class SideBySide:
     def pairs(self) -> pd.DataFrame:
         """For each two runs, how many rows only one of them handles, and whether the gap is beyond chance."""
         names = list(self.assessments)
-        rows = [_paired(self.assessments, first, second) for i, first in enumerate(names) for second in names[i + 1 :]]
-        return _decided(pd.DataFrame(rows, columns=["first", "second", "only_first", "only_second", "p_value"]))
+        numbers = self._units
+        rows = [
+            _paired(self.assessments, first, second, numbers)
+            for i, first in enumerate(names)
+            for second in names[i + 1 :]
+        ]
+        return _decided(pd.DataFrame(rows, columns=["first", "second", "only_first", "only_second", "p_value", "lead"]))
 
     @cached_property
     def regions(self) -> pd.DataFrame:
@@ -86,18 +93,31 @@ class SideBySide:
             assessments = {key: assessment.take(chosen) for key, assessment in self.assessments.items()}
             summariser = summariser_of(record, assessments[name])
             for card in (card for card in region_summaries(summariser) if card.confirmed):
-                inside = {
-                    key: assessment.take(card.rows[~summariser.features.finding[card.rows]])
-                    for key, assessment in assessments.items()
-                }
+                measuring = card.rows[~summariser.features.finding[card.rows]]
+                inside = {key: assessment.take(measuring) for key, assessment in assessments.items()}
                 own = (annotation(record, card)[0], len(inside[name]), inside[name].failed.mean())
                 rows += [
-                    (*own, assessment.failed.mean(), *_paired(inside, name, other))
+                    (*own, assessment.failed.mean(), *_paired(inside, name, other, self._units[chosen][measuring]))
                     for other, assessment in inside.items()
                     if other != name
                 ]
         columns = ["region", "rows", "first_fails", "second_fails", "first", "second", "only_first", "only_second"]
-        return _decided(pd.DataFrame(sorted(rows, key=lambda row: row[-1]), columns=[*columns, "p_value"]))
+        return _decided(pd.DataFrame(sorted(rows, key=lambda row: row[-2]), columns=[*columns, "p_value", "lead"]))
+
+    @property
+    def regressions(self) -> list[str]:
+        """The runs that are significantly worse than the first."""
+        first = next(iter(self.assessments))
+        return self.pairs.loc[(self.pairs["first"] == first) & (self.pairs["better"] == first), "second"].tolist()
+
+    @cached_property
+    def _units(self) -> np.ndarray:
+        """Of the first run that names groups, or else of the first."""
+        name = next(
+            (name for name, record in self.records.items() if record.provenance.options.get("group")),
+            next(iter(self.records)),
+        )
+        return units_of(self.records[name], self.records[name].test)[self.assessments[name].rows]
 
     def only(self, first: str, second: str) -> np.ndarray:
         """Positions of the rows that the first handles and the second fails, from the second's highest score down."""
@@ -127,11 +147,16 @@ class SideBySide:
 def side_by_side(records: Mapping[str, Record], risk: float, confidence: float, **given: Any) -> SideBySide:
     """``given`` are the settings for all runs. Saved operating points are passed over, as they may differ."""
     (first_name, first), *_ = records.items()
-    confidence = checked_number("The confidence (such as 0.9 for 90%)", confidence, 0, 1, ends=False)
+    confidence = checked_confidence(confidence)
     assessments, certificates = {}, {}
     for name, record in records.items():
         try:
-            settings = resolve(record.layers, len(record.classes), record.methods, **given)
+            settings = resolve(
+                record.layers,
+                len(record.classes),
+                record.methods,
+                **given | {"error": with_costs_read(given.get("error"), record.classes)},
+            )
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         try:
@@ -142,18 +167,24 @@ def side_by_side(records: Mapping[str, Record], risk: float, confidence: float, 
             raise InputError(f"The test rows of {name} have no labels to compare by. Analyse with labelled test rows.")
         given = given | {"delta": settings.delta, "k": settings.k if settings.error_name == "top-k" else None}
         assessments[name] = assessment.take(assessment.labelled)
-        certificates[name] = certify_run(record, settings, risk, 1 - (1 - confidence) / len(records))
+        promise = checked_promise(record.classes, risk, 1 - (1 - confidence) / len(records))
+        certificates[name] = certify_run(record, settings, promise).certificate
     return SideBySide(records, assessments, certificates, risk, confidence)
 
 
-def _paired(assessments: Mapping[str, Assessment], first: str, second: str) -> tuple[Any, ...]:
-    """McNemar's exact test, on the rows that only one of the two handles."""
+def _paired(assessments: Mapping[str, Assessment], first: str, second: str, units: np.ndarray) -> tuple[Any, ...]:
+    """McNemar's exact test, on the rows that only one of the two handles. Each unit has one vote.
+
+    The last value is by how many votes the first leads.
+    """
     ours, theirs = assessments[first].competent, assessments[second].competent
-    counts = int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
-    return first, second, *counts, min(1.0, 2 * float(bdtr(min(counts), sum(counts), 0.5)))
+    net = np.bincount(units, ours.astype(int) - theirs)
+    wins, losses = int((net > 0).sum()), int((net < 0).sum())
+    p_value = min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
+    return first, second, int((ours & ~theirs).sum()), int((theirs & ~ours).sum()), p_value, wins - losses
 
 
 def _decided(table: pd.DataFrame) -> pd.DataFrame:
     adjusted = holm(table["p_value"].to_numpy(dtype=float))
-    better = np.where(table["only_first"] > table["only_second"], table["first"], table["second"])
-    return table.assign(p_value=adjusted, better=np.where(adjusted <= LEVEL, better, TIE))
+    better = np.where(table["lead"] > 0, table["first"], table["second"])
+    return table.drop(columns="lead").assign(p_value=adjusted, better=np.where(adjusted <= LEVEL, better, TIE))

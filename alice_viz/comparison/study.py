@@ -23,7 +23,7 @@ from alice_viz.comparison.outcome import Comparison
 from alice_viz.data.columns import find_column
 from alice_viz.data.copies import copies
 from alice_viz.data.dataset import Dataset
-from alice_viz.data.holdout import HoldoutRules, divide
+from alice_viz.data.holdout import HoldoutRules, divide, nth_seed
 from alice_viz.data.labels import match
 from alice_viz.exceptions import InputError
 from alice_viz.execution import progress
@@ -91,7 +91,7 @@ class Study:
         journal, done = Journal(deciding, self.test_share, seed) if resumable else None, []
         for number in range(splits):
             progress.report(f"Split {number + 1} of {splits}", number / splits)
-            work = partial(self.split, seed + number, posteriors=not number)
+            work = partial(self.split, nth_seed(seed, number), posteriors=not number)
             done.append(journal.step(f"split-{number}", work) if journal else work())
         outcome = self.gathered(done, seed)
         if journal:

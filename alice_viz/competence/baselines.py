@@ -34,12 +34,19 @@ def max_softmax(split: Split) -> np.ndarray:
 
 def temperature_scaled(tuning: Split, split: Split) -> np.ndarray:
     """The confidence at the temperature with the least log loss on the tuning rows (Guo et al. 2017)."""
+    scale = inverse_temperature(tuning)
+    return rowwise(lambda rows: tempered(split, rows, scale).max(axis=1), *split.probabilities.shape)
+
+
+def inverse_temperature(tuning: Split) -> float:
     known = take(tuning, np.flatnonzero(tuning.labels >= 0)[:MOST_ROWS])
     logs, true = _logits(known, slice(None)), (np.arange(len(known)), known.labels)
     best = optimize.minimize_scalar(lambda t: -log_softmax(logs * np.exp(t), axis=1)[true].sum(), bounds=(-5, 5))
-    return rowwise(
-        lambda rows: softmax(_logits(split, rows) * np.exp(best.x), axis=1).max(axis=1), *split.probabilities.shape
-    )
+    return float(np.exp(best.x))
+
+
+def tempered(split: Split, rows: slice, scale: float) -> np.ndarray:
+    return softmax(_logits(split, rows) * scale, axis=1)
 
 
 def energy(split: Split) -> np.ndarray | None:

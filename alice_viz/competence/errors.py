@@ -38,7 +38,10 @@ def checked_error(error: Any, n_classes: int) -> Error:
     """The error as a known name, a function, or a K × K array."""
     if isinstance(error, str):
         if error not in ERRORS:
-            raise InputError(f"There is no error function called {error!r}. Choose one of: {listed(ERRORS)}.")
+            raise InputError(
+                f"There is no error function called {error!r}. Choose one of: {listed(ERRORS)}, or give a table of "
+                f"costs."
+            )
         return error
     if callable(error):
         return error

@@ -44,6 +44,11 @@ class FeatureSpace(Protocol):
         """The mean point of each class that has training rows."""
 
 
+def keeps_order(fitted: FittedMethod) -> bool:
+    """Whether it says that it ranks decisions as the model does, and so in a way that no label has shaped."""
+    return bool(getattr(fitted, "keeps_order", False))
+
+
 @dataclass(frozen=True)
 class Method:
     """A way to estimate the factors of the score.

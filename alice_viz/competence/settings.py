@@ -16,21 +16,27 @@ from alice_viz.competence.errors import (
     is_named,
 )
 from alice_viz.competence.methods import DEFAULT_METHOD, default_first, layer_choices
+from alice_viz.data.groups import GroupThresholds
 from alice_viz.data.layers import ALL_LAYERS, layer_index
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
 from alice_viz.text import listed
 
 SETTINGS = ("method", "layer", "error", "delta", "k", "epsilon")
+CUSTOM = "custom"
+"""What a cost matrix or a user's function is called."""
 DEFAULT_EPSILON = 0.9
 DEFAULT_CONFIDENCE = 0.9
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Settings:
-    """Competent means an error strictly below ``delta``; trusted means a score strictly above ``epsilon``."""
+    """Competent means an error strictly below ``delta``; trusted means a score strictly above ``epsilon``.
+
+    With ``groups``, each has a threshold of its own, and ``epsilon`` is the lowest.
+    """
 
     method: str
     layer: str
@@ -38,6 +44,11 @@ class Settings:
     delta: float
     k: int
     epsilon: float
+    groups: GroupThresholds | None = None
+
+    def __repr__(self) -> str:
+        """Whole, as results are cached by it. NumPy would leave out the middle of a large cost matrix."""
+        return repr((self.method, self.layer, _error_key(self.error), self.delta, self.k, self.epsilon, self.groups))
 
     @property
     def binary(self) -> bool:
@@ -46,13 +57,16 @@ class Settings:
 
     @property
     def error_name(self) -> str:
-        return self.error if isinstance(self.error, str) else "custom"
+        return self.error if isinstance(self.error, str) else CUSTOM
 
     def scoring(self) -> tuple[Any, ...]:
         """Equal exactly when two settings give the same scores and the same competent rows."""
-        error = self.error if isinstance(self.error, str) or callable(self.error) else digest(self.error)
         delta = math.ceil(min(self.delta, 2)) if self.binary else self.delta
-        return self.method, self.layer, error, delta, self.k if is_named(self.error, "top-k") else None
+        return self.method, self.layer, _error_key(self.error), delta, self.k if is_named(self.error, "top-k") else None
+
+    def decides_like(self, other: "Settings") -> bool:
+        """Whether both trust the same rows, and count the same as failed."""
+        return (self.scoring(), self.epsilon, self.groups) == (other.scoring(), other.epsilon, other.groups)
 
     def keywords(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in SETTINGS}
@@ -88,21 +102,37 @@ def resolve(
     if layer == ALL_LAYERS and layer not in choices:
         raise InputError(f"The method {method!r} scores one layer at a time. Choose one of: {listed(choices, 20)}.")
     layer_index(choices, layer)
-    error = checked_error((saved.error if saved else "zero-one") if error is None else error, n_classes)
-    if saved is None or not is_named(error, saved.error_name):
+    if saved and (error is None or is_named(error, saved.error_name)):
+        error = saved.error
+    error = checked_error("zero-one" if error is None else error, n_classes)
+    if saved is None or _error_key(error) != _error_key(saved.error):
         usual_delta, usual_k = default_delta(error, n_classes), default_k(n_classes)
     else:
         usual_delta, usual_k = saved.delta, saved.k
+    groups = saved.groups if saved and epsilon is None else None
     if epsilon is None:
         epsilon = saved.epsilon if saved else DEFAULT_EPSILON
+    epsilon = checked_number("The trust threshold (epsilon)", epsilon, 0, 1)
+    if saved and 0 < epsilon < 1 and shown_epsilon(epsilon) == shown_epsilon(saved.epsilon):
+        epsilon = saved.epsilon
     return Settings(
         method=method,
         layer=layer,
         error=error,
         delta=checked_number("The error tolerance (delta)", usual_delta if delta is None else delta, 0, math.inf),
         k=usual_k if k is None else _checked_k(k, n_classes),
-        epsilon=checked_number("The trust threshold (epsilon)", epsilon, 0, 1),
+        epsilon=epsilon,
+        groups=groups,
     )
+
+
+def shown_epsilon(epsilon: float) -> str:
+    """As pages and messages give it, and assets/sliders.js too. Typing that counts as the saved threshold itself."""
+    return f"{epsilon:.{12 if epsilon > 1 - 1e-6 else 7 if epsilon > 0.999 else 4}g}"
+
+
+def _error_key(error: Error) -> Any:
+    return error if isinstance(error, str) or callable(error) else digest(error)
 
 
 def warn_of_idle_options(settings: Settings, *, delta: float | None, k: int | None) -> None:

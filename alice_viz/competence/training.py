@@ -31,6 +31,7 @@ class Training:
     """The model has not seen the ``tuning`` rows. A costly fit should go through ``memo``.
 
     With ``shared``, they are the training rows too. Without ``labelled``, the model's decisions stand in for labels.
+    ``validation`` has the certifying rows too, and may only be used in ways that leave the order of all rows as it is.
     """
 
     train: Split
@@ -39,6 +40,7 @@ class Training:
     memo: Memo = no_memo
     shared: bool = False
     labelled: bool = True
+    validation: Split | None = None
     _densities: dict[str, Density] = field(default_factory=dict, init=False)
     _probes: dict[str, Probe] = field(default_factory=dict, init=False)
 

@@ -20,6 +20,8 @@ TRAINED, VALIDATED, CROSS_FITTED, UNCALIBRATED = "trained", "validated", "cross-
 FEWEST_WITHOUT_TRAINING = 20
 _TURNS = ((1, 2, 0), (2, 0, 1))
 """The parts that train, tune and are scored, after the main fit's (0, 1, 2)."""
+_PARTS = "Of the labelled rows of"
+_CROSS_FITTING = "Every row is shown and measured, with a score from a fit that has not seen it."
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +53,15 @@ class Splits:
     unseen: bool = True
     shared: bool = False
     folds: tuple[Fold, ...] = ()
+
+    @property
+    def notes_in_order(self) -> tuple[str, ...]:
+        """The notes, where the score turns out to keep the model's own order."""
+        kept = [note for note in self.notes if not note.startswith((_PARTS, _CROSS_FITTING))]
+        return (
+            *kept,
+            "The score is the model's own confidence, calibrated in its order, so every validation row certifies ε.",
+        )
 
     def mapped(self, change: Callable[[Split], Split]) -> "Splits":
         """The same rows in the same roles, with a change made to every split."""
@@ -131,14 +142,14 @@ def _without_training(whole: Split, test: Split | None, rules: HoldoutRules, giv
             f"at least {FEWEST_WITHOUT_TRAINING} that are no copies of each other, in several groups if you name any."
         )
     sizes = [f"{(parts == part).sum():,} {('fit the layers', 'tune the score', 'certify ε')[part]}" for part in used]
-    notes = [f"Of the labelled rows of {whole.source}, {', '.join(sizes[:-1])} and {sizes[-1]}."]
+    notes = [f"{_PARTS} {whole.source}, {', '.join(sizes[:-1])} and {sizes[-1]}."]
     if rules.time:
         notes.append(
             f"By {rules.time!r}, the earliest fit the layers." if whole.layers else "--time holds no rows out here."
         )
     folds: tuple[Fold, ...] = ()
     if test is None:
-        notes.append("Every row is shown and measured, with a score from a fit that has not seen it.")
+        notes.append(_CROSS_FITTING)
         folds = _folds(parts, _TURNS if whole.layers else [(2, 2, 1)])
     elif missing := int((~known).sum()):
         notes.append(f"Left out {counted(missing, 'validation row')} without a label.")

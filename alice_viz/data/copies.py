@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from alice_viz.data.spelling import is_prose
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, answered
 from alice_viz.execution.blocks import blocks
 
 _ROWS_TRIED = 20_000
@@ -37,23 +37,46 @@ def input_keys(split: Split) -> np.ndarray | None:
 
 
 def repeats_by_chance(split: Split) -> bool:
-    """Whether the input columns take so few values that rows are equal without being copies.
-
-    Shuffling each column on its own parts true copies, and leaves such rows as often equal as before.
-    """
+    """Whether the input columns take so few values that rows are equal without being copies."""
     columns = [split.meta[name][:_ROWS_TRIED] for name in split.inputs]
-    if not columns or any(map(is_prose, columns)):
-        return False
+    return bool(columns) and not any(map(is_prose, columns)) and shuffles_alike(columns)
+
+
+def shuffles_alike(columns: Sequence[np.ndarray]) -> bool:
+    """Shuffling each column on its own parts true copies, and leaves other rows as often equal as before."""
     rng = np.random.default_rng(0)
     shuffled = [rng.permutation(values) for values in columns]
     found, by_chance = (len(columns[0]) - len(np.unique(table_keys(table))) for table in (columns, shuffled))
     return by_chance > found / 2
 
 
+def copies_by_outputs(split: Split) -> np.ndarray | None:
+    """Keys of the outputs, if equal ones are copies. Rounding, votes and a tree's leaves make them equal too.
+
+    Those rows would often differ in their labels, as the outputs themselves expect. Copies do not.
+    """
+    if len(np.unique(split.confidence)) == len(split):
+        return None
+    rows = np.flatnonzero((split.labels >= 0) & answered(split))
+    keys = row_keys(split.probabilities)
+    _, first, numbers, sizes = np.unique(keys[rows], return_index=True, return_inverse=True, return_counts=True)
+    top, labels = split.confidence[rows[first]], split.labels[rows]
+    if not len(rows) or np.mean(np.abs(200 * top - np.round(200 * top)) < 1e-4) > 0.5:
+        return None
+    expected = np.sum(1 - top**sizes - (1 - top) ** sizes)
+    mixed = np.count_nonzero(np.bincount(numbers, labels != labels[first][numbers]))
+    wrong = (labels != split.predictions[rows])[first]
+    # An underconfident model expects more mixed labels than it has, but then no set of rows fails as one.
+    fail_as_one = np.any(wrong & (sizes >= 2)) or sizes.mean() >= 10
+    return keys if expected >= 3 and mixed <= expected / 20 and fail_as_one else None
+
+
 def equal_rows(split: Split) -> np.ndarray:
     """The same number for rows that are copies of each other."""
     keys = input_keys(split)
-    return np.arange(len(split)) if keys is None or repeats_by_chance(split) else copies(keys)
+    if keys is None or repeats_by_chance(split):
+        keys = copies_by_outputs(split)
+    return np.arange(len(split)) if keys is None else copies(keys)
 
 
 def copies(keys: np.ndarray) -> np.ndarray:

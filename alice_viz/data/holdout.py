@@ -28,6 +28,14 @@ class HoldoutRules:
         object.__setattr__(self, "seed", int(self.seed))
 
 
+def nth_seed(seed: int, number: int) -> int:
+    """The seed of one of several repeats. Those of two seeds do not overlap.
+
+    Seed 0 counts up, as the shipped results were made so.
+    """
+    return int(np.random.SeedSequence(seed, spawn_key=(number,)).generate_state(1)[0] >> 1) if seed else number
+
+
 def certifying_rows(validation: Split, rules: HoldoutRules) -> np.ndarray:
     """Half of the validation rows. They are drawn across all times, like the half that tunes."""
     return dealt(validation, (0.5, 0.5), rules) == 1
@@ -35,7 +43,7 @@ def certifying_rows(validation: Split, rules: HoldoutRules) -> np.ndarray:
 
 def dealt(split: Split, shares: Sequence[float], rules: HoldoutRules) -> np.ndarray:
     """The part that each row goes to, whatever its time and its place in the file."""
-    groups = _groups(equal_rows(split), split.meta.get(rules.group or ""))
+    groups = joined_groups(equal_rows(split), split.meta.get(rules.group or ""))
     # Numbered by the model's confidence, so that the draw does not depend on the order of the rows.
     confidence = np.zeros(groups.max() + 1, dtype=np.float32)
     np.maximum.at(confidence, groups, -np.log1p(1e-15 - split.confidence))
@@ -54,7 +62,7 @@ def divide(
     for name in (rules.group, rules.time):
         if name is not None and name not in columns:
             raise InputError(f"There is no column called {name!r}. Choose one of: {listed(columns, 20) or 'none'}.")
-    groups = _groups(equal, columns.get(rules.group or ""))
+    groups = joined_groups(equal, columns.get(rules.group or ""))
     if rules.time is None:
         parts = assign(labels, groups, shares, rules.seed)
     else:
@@ -84,7 +92,7 @@ def assign(labels: np.ndarray, groups: np.ndarray, shares: Sequence[float], seed
     return part_of_group[groups]
 
 
-def _groups(equal: np.ndarray, column: np.ndarray | None) -> np.ndarray:
+def joined_groups(equal: np.ndarray, column: np.ndarray | None) -> np.ndarray:
     """Join rows that are equal or share the column's value."""
     # Numbered by first appearance, so that the draw does not depend on how the rows' digests were made.
     _, first, equal = np.unique(equal, return_index=True, return_inverse=True)

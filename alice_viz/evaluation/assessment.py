@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from alice_viz.competence.errors import error_table, true_errors
+from alice_viz.competence.errors import error_table, is_named, true_errors
 from alice_viz.competence.factors import Factors, competence
 from alice_viz.competence.settings import Settings
 from alice_viz.data.labels import UNLABELLED
@@ -44,9 +45,9 @@ class Assessment:
                 part._computed[name] = self._computed[name][chosen]
         return part
 
-    def at(self, **changes: float) -> "Assessment":
-        """The same rows at another ``delta`` or ``epsilon``, sharing what does not depend on it."""
-        other = replace(self, settings=replace(self.settings, **changes))  # type: ignore[arg-type]
+    def at(self, **changes: Any) -> "Assessment":
+        """The same rows at another ``delta``, ``epsilon`` or ``groups``, sharing what does not depend on it."""
+        other = replace(self, settings=replace(self.settings, **changes))
         other._computed.update(errors=self.errors, labelled=self.labelled)
         if self._is_whole:
             other._computed["table"] = self.table
@@ -98,9 +99,35 @@ class Assessment:
 
         return self._once("scores", lambda: self.by_blocks(of_block))
 
+    @property
+    def asks_for_the_decision(self) -> bool:
+        """Whether the greatest probability is the model's answer to this error. It is its only sign of a new class."""
+        return is_named(self.settings.error, "zero-one", "distributional")
+
+    def within_tolerance(self, probabilities: Callable[[slice], np.ndarray], delta: float) -> np.ndarray:
+        """Other class probabilities than the probe's, given a block of rows at a time, put through the indicator."""
+        return self.by_blocks(
+            lambda rows, table: np.minimum(
+                np.einsum("ij,ij->i", probabilities(rows), table < delta, dtype=np.float64), 1
+            )
+        )
+
+    def softmax_scores(self, delta: float | None = None) -> np.ndarray:
+        """What the model's own probabilities say of the same question."""
+        if self.asks_for_the_decision:
+            return self.split.confidence
+        return self.within_tolerance(
+            lambda rows: self.split.probabilities[rows], self.settings.delta if delta is None else delta
+        )
+
     @lazy
     def trusted(self) -> np.ndarray:
-        return self.scores > self.settings.epsilon
+        return self.scores > self.thresholds
+
+    @lazy
+    def thresholds(self) -> np.ndarray | float:
+        """ε, or where groups have their own, each row's."""
+        return self.settings.groups.of_rows(self.split) if self.settings.groups else self.settings.epsilon
 
     @property
     def errors(self) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Whether a score of 0.9 means competent nine times in ten."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from alice_viz.evaluation.estimate import Estimate, mean, share_bounds
+from alice_viz.evaluation.estimate import Estimate, Z, mean, share_bounds
 
 BINS = 10
 
@@ -37,12 +38,20 @@ def reliability(scores: np.ndarray, competent: np.ndarray, bins: int = BINS) -> 
 
 
 def ece(scores: np.ndarray, competent: np.ndarray, bins: int = BINS) -> Estimate:
-    """Expected calibration error: |mean score − competent share| in each bin, weighted by its rows."""
+    """Expected calibration error: |mean score − competent share| in each bin, weighted by its rows.
+
+    Noise in the bins only ever adds to it, so the interval's lower end takes all that noise could have added.
+    """
     if not len(scores):
         return Estimate.undefined(0, "there are no labelled rows")
     groups, residuals = _bin_of(scores, bins), (competent - scores) / len(scores)
-    gaps = np.bincount(groups, residuals)
-    return Estimate.from_influence(float(np.abs(gaps).sum()), np.sign(gaps)[groups] * residuals)
+    gaps, rows = np.bincount(groups, residuals), np.maximum(np.bincount(groups), 1)
+    # A bin without failures shows no variance, so it has at least what its scores expect.
+    seen = np.bincount(groups, np.square(residuals)) - np.square(gaps) / rows
+    variances = np.maximum(seen, np.bincount(groups, scores * (1 - scores)) / len(scores) ** 2)
+    value, half = float(np.abs(gaps).sum()), Z * math.sqrt(variances.sum() + 1 / len(scores) ** 2)
+    bias = float(np.sqrt(2 / math.pi * variances)[np.square(gaps) < 16 * variances].sum())
+    return Estimate(value, max(0.0, value - bias - half), min(1.0, value + half + 1 / len(scores)), len(scores))
 
 
 def ece_by_chance(scores: np.ndarray, bins: int = BINS, level: float = 0.95) -> float:

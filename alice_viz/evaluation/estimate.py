@@ -8,6 +8,7 @@ from scipy.special import betaincinv
 
 Z = 1.959964
 """Intervals cover 95%, unless they say otherwise."""
+_TAIL = 0.025
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,25 @@ class Estimate:
         return Estimate(math.nan, math.nan, math.nan, rows, reason)
 
     @staticmethod
-    def from_influence(value: float, influence: np.ndarray) -> "Estimate":
-        """A normal interval within [0, 1], from how much each row moves the value (infinitesimal jackknife)."""
-        half = Z * float(np.sqrt(np.square(influence - influence.mean()).sum()))
-        return Estimate(float(value), max(0.0, value - half), min(1.0, value + half), len(influence))
+    def from_influence(value: float, influence: np.ndarray, down: float, up: float) -> "Estimate":
+        """An interval within [0, 1], from how much each row moves the value (infinitesimal jackknife).
+
+        Few rows may lack the kind that would move it most. So each end counts one more such row, which moves the value
+        ``down`` or ``up``, and is a quantile of a beta distribution. For a share, that is the exact interval.
+        """
+        variance = float(np.square(influence - influence.mean()).sum())
+        low, high = (
+            _quantile(value - down, variance + down**2, _TAIL),
+            _quantile(value + up, variance + up**2, 1 - _TAIL),
+        )
+        return Estimate(float(value), min(low, float(value)), max(high, float(value)), len(influence))
+
+
+def _quantile(centre: float, variance: float, level: float) -> float:
+    if not 0 < centre < 1 or variance == 0:
+        return min(max(centre, 0.0), 1.0)
+    weight = centre * (1 - centre) / variance - 1
+    return float(betaincinv(centre * weight, (1 - centre) * weight, level)) if weight > 0 else float(round(level))
 
 
 def share_bounds(hits: np.ndarray, rows: np.ndarray, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
@@ -51,4 +67,5 @@ def mean(values: np.ndarray) -> Estimate:
     """The mean of values that lie in [0, 1]."""
     if not len(values):
         return Estimate.undefined(0, "there are no rows")
-    return Estimate.from_influence(float(values.mean()), values / len(values))
+    value, n_rows = float(values.mean()), len(values)
+    return Estimate.from_influence(value, values / n_rows, value / (n_rows + 1), (1 - value) / (n_rows + 1))

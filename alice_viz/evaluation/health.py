@@ -6,14 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from alice_viz.competence.baselines import max_softmax
 from alice_viz.data.copies import copies
 from alice_viz.data.labels import UNLABELLED
 from alice_viz.data.split import Split, is_right
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece, ece_by_chance
 from alice_viz.evaluation.ranking import auroc, auroc_difference
-from alice_viz.evaluation.risk import fewest_rows
+from alice_viz.evaluation.risk_control import fewest_rows
 from alice_viz.text import counted, percent
 
 PASSED, FAILED, UNCHECKED = "passed", "failed", "could not check"
@@ -33,10 +32,12 @@ class Check:
 
 
 def enough_validation_rows(tuning: int, certifying: int) -> Check:
-    """Enough to certify a 2% risk at 90% confidence with room for a few errors."""
-    name, needed = _ENOUGH, 2 * fewest_rows(0.02, 0.9)
+    """Enough to certify a 2% risk at 90% confidence with room for a few errors. No row is kept for tuning if 0."""
+    name, needed = _ENOUGH, 2 * fewest_rows(0.02, 0.1)
     found = f"{counted(tuning, 'row')} tune the score and {certifying:,} certify the threshold."
-    if min(tuning, certifying) >= needed:
+    if not tuning:
+        found = f"The score keeps the model's own order, so all {certifying:,} rows certify the threshold."
+    if min(tuning or certifying, certifying) >= needed:
         return Check(name, PASSED, found)
     return Check(name, FAILED, f"{found} Label at least {2 * needed:,} validation rows for a risk as low as 2%.")
 
@@ -137,7 +138,7 @@ def beats_softmax(held_out: Assessment, role: str) -> Check:
     name, known = "The score ranks at least as well as softmax", held_out.outcomes
     if min(known.competent.sum(), (~known.competent).sum()) < _FEWEST_OF_EACH:
         return Check(name, UNCHECKED, f"It takes {_FEWEST_OF_EACH} competent and {_FEWEST_OF_EACH} failed {role} rows.")
-    softmax = max_softmax(held_out.split)[held_out.labelled]
+    softmax = held_out.softmax_scores()[held_out.labelled]
     difference, error = auroc_difference(known.scores, softmax, known.competent)
     theirs = auroc(softmax, known.competent).value
     found = f"AUROC is {theirs + difference:.3f} against softmax's {theirs:.3f} on {len(softmax):,} {role} rows."

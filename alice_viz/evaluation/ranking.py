@@ -1,5 +1,6 @@
 """How well a score puts competent rows above failed ones. Tied scores count as one threshold."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -40,7 +41,14 @@ def average_precision(scores: np.ndarray, competent: np.ndarray) -> Estimate:
     """AP with competent as the positive class. Chance is the competent share."""
     if reason := one_sided(competent):
         return Estimate.undefined(len(competent), reason)
-    return Estimate.from_influence(*_average_precision(rank(scores, competent), competent))
+    value, influence = _average_precision(rank(scores, competent), competent)
+    return Estimate.from_influence(value, influence, *_precision_steps(value, competent))
+
+
+def _precision_steps(value: float, competent: np.ndarray) -> tuple[float, float]:
+    """What one more failure above all rows would take, and one more of the rarer kind in its right place would add."""
+    good = int(competent.sum())
+    return value * math.log(good + 1) / (good + 1), (1 - value) / (min(good, len(competent) - good) + 1)
 
 
 def _average_precision(ranked: Ranked, competent: np.ndarray) -> tuple[float, np.ndarray]:
@@ -57,10 +65,12 @@ def _average_precision(ranked: Ranked, competent: np.ndarray) -> tuple[float, np
 
 
 def auroc(scores: np.ndarray, competent: np.ndarray) -> Estimate:
-    """The chance that a competent row outscores a failed one, with DeLong's interval."""
+    """The chance that a competent row outscores a failed one, with an interval from DeLong's variance."""
     if reason := one_sided(competent):
         return Estimate.undefined(len(competent), reason)
-    return Estimate.from_influence(*_auroc(scores, competent))
+    value, influence = _auroc(scores, competent)
+    rarer = min(int(competent.sum()), int((~competent).sum())) + 1
+    return Estimate.from_influence(value, influence, value / rarer, (1 - value) / rarer)
 
 
 def auroc_difference(scores: np.ndarray, others: np.ndarray, competent: np.ndarray) -> tuple[float, float]:
@@ -89,7 +99,10 @@ def augrc(scores: np.ndarray, competent: np.ndarray) -> Estimate:
     share_below = (1 - (np.cumsum(sizes) - sizes / 2) / n_rows)[ranked.group_of_row]
     failed_above = ((np.cumsum(ranked.failed) - ranked.failed / 2) / n_rows)[ranked.group_of_row]
     own = ~competent * share_below
-    return Estimate.from_influence(float(own.mean()), (own + failed_above) / n_rows)
+    value = float(own.mean())
+    return Estimate.from_influence(
+        value, (own + failed_above) / n_rows, value / (n_rows + 1), (1 - value) / (n_rows + 1)
+    )
 
 
 def delta_grid(errors: np.ndarray, steps: int = DELTA_STEPS) -> np.ndarray:
@@ -118,7 +131,7 @@ def mean_average_precision(
     scores_at: Callable[[float], np.ndarray], errors: np.ndarray, deltas: np.ndarray
 ) -> DeltaSweep:
     """The paper's mAP. ``scores_at(δ)`` gives the rows' scores, and ``errors`` are their true errors."""
-    points, influence = [], np.zeros(len(errors))
+    points, steps, influence = [], [], np.zeros(len(errors))
     scores: np.ndarray | None = None
     ranked: Ranked | None = None
     for delta in deltas:
@@ -128,8 +141,10 @@ def mean_average_precision(
             ranked = rank(scores, competent, ranked if scores is previous else None)
             value, moves = _average_precision(ranked, competent)
             points.append((delta, value, competent.mean()))
+            steps.append(_precision_steps(value, competent))
             influence += moves
     kept, precisions, chances = np.array(points).reshape(-1, 3).T
     if not points:
         return DeltaSweep(kept, precisions, chances, Estimate.undefined(len(errors), one_sided(errors < deltas[-1])))
-    return DeltaSweep(kept, precisions, chances, Estimate.from_influence(precisions.mean(), influence / len(points)))
+    mean = Estimate.from_influence(precisions.mean(), influence / len(points), *np.mean(steps, axis=0).tolist())
+    return DeltaSweep(kept, precisions, chances, mean)

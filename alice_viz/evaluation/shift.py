@@ -1,16 +1,14 @@
-"""What a batch without labels says about itself. None of this enters a row's own score."""
+"""Whether a batch is drawn like the validation rows. None of this enters a row's own score."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtrc
 
-from alice_viz.competence.factors import without_familiarity
 from alice_viz.data.split import Split, answered
-from alice_viz.evaluation.assessment import Assessment
-from alice_viz.evaluation.estimate import Z
+from alice_viz.evaluation.moved_columns import MovedColumn
+from alice_viz.text import listed, percent
 
 FOLDS = 5
 MOST_ROWS = 10_000
@@ -20,6 +18,7 @@ FEWEST_ROWS = 30
 SIGNIFICANT = 3.5
 """Standard errors. It is high because several cuts and detectors are tried."""
 NOTABLE_SHARE, NOTABLE_CLASS_CHANGE = 0.05, 0.1
+_DOUBTFUL_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -46,15 +45,16 @@ class Unfamiliar:
 
 
 @dataclass(frozen=True)
-class BatchReport:
-    """The expected competent share of a batch, its range, and what has moved."""
+class Shift:
+    """How some rows differ from those of a certificate. No label and no setting has a part in it.
 
-    rows: int
-    estimated_competence: float
-    low: float
-    high: float
+    ``read`` is how many independent rows the smaller side gave the detectors.
+    """
+
+    read: int
     unfamiliar: Unfamiliar
     layers: dict[str, Unfamiliar]
+    columns: tuple[MovedColumn, ...]
     classes_before: np.ndarray
     classes_now: np.ndarray
     classes_moved: np.ndarray
@@ -64,10 +64,30 @@ class BatchReport:
     def inputs_moved(self) -> bool:
         return self.unfamiliar.significant and self.unfamiliar.share >= NOTABLE_SHARE
 
+    def cause(self, rows: str) -> str | None:
+        """Why a promise about inputs like the validation rows has stopped applying, if it has."""
+        if self.inputs_moved:
+            return f"At least {percent(self.unfamiliar.share)} of {rows} are unlike the validation rows"
+        if moved := [repr(column.name) for column in self.columns if column.is_input]:
+            return f"Among {rows}, the model's input {listed(moved, 3)} {'has' if len(moved) == 1 else 'have'} moved"
+        return (
+            f"The mix of predicted classes among {rows} is not the validation rows'" if self.class_mix_changed else None
+        )
+
     @property
-    def shifted(self) -> bool:
-        """Whether a promise about inputs like the validation rows has stopped applying."""
-        return self.inputs_moved or self.class_mix_changed
+    def doubt(self) -> str | None:
+        """Why it means little that no shift was found."""
+        if self.read < FEWEST_ROWS:
+            return (
+                f"It takes {FEWEST_ROWS} independent rows on each side to look for a shift, and one side has "
+                f"{self.read}"
+            )
+        if self.unfamiliar.share >= _DOUBTFUL_SHARE:
+            return (
+                f"{percent(self.unfamiliar.share)} of the rows look unfamiliar, but they are too few to tell that "
+                f"from chance"
+            )
+        return None
 
     @property
     def moved_layer(self) -> str | None:
@@ -135,70 +155,12 @@ def _discriminant_scores(reference: Sample, batch: Sample, weights: np.ndarray) 
     return scores[0], scores[1]
 
 
-def assess_batch(
-    validation: Assessment, batch: Assessment, together: Unfamiliar, layers: Mapping[str, Unfamiliar]
-) -> BatchReport:
-    """Estimate the batch's competent share (docs/method.md). The batch's labels are never read."""
-    usual, variance = usual_competence(validation), _squared_error(validation)
-    own = float(batch.scores.mean()) + usual - float(validation.scores.mean())
-    moved = float(np.clip(together.share / 0.15, 0, 1)) if together.significant else 0.0
-    # A shifted model piles its predictions on a few classes. Those beyond a class's usual share are wrong.
-    balanced = (
-        _balanced_estimate(*(assessment.take(evenly(len(assessment))) for assessment in (validation, batch)))
-        if moved
-        else own
-    )
-    # Familiarity marks down every shifted row, harmed or not. It is the better guide to a foreign minority,
-    # which may be a new class, and it still bounds a batch that is far from everything.
-    shifted = min(together.share * balanced + (1 - together.share) * min(own, balanced), 2 * max(own, 0))
-    # On the benchmark's development kinds, the true drop was about a tenth deeper than that.
-    estimate = (1 - moved) * own + moved * (shifted - 0.1 * max(0.0, usual - shifted))
-
-    spread = float(np.mean(batch.scores * (1 - batch.scores)) + batch.scores.var())
-    noise = Z * math.sqrt(variance / len(validation) + max(spread, variance) / len(batch)) + 0.5 / len(batch)
-    # The unfamiliar rows may all fail. That is likeliest where they are a minority, such as a new class.
-    share = moved * together.share
-    read = batch.scores[evenly(len(batch))]
-    suspects = np.argsort(-together.outlier_ranks, kind="stable")[: round(share * len(read))]
-    below = min(float(read[suspects].sum()) / len(read), 0.11 + 0.6 * share * (1 - share))
-    above = 0.075 * math.sqrt(share)
-    low, estimate, high = np.clip([estimate - below - noise, estimate, estimate + above + noise], 0, 1).tolist()
-    classes = _class_changes(_decisions(validation.split), _decisions(batch.split), len(batch.split.classes))
-    return BatchReport(len(batch), estimate, low, high, together, dict(layers), *classes)
-
-
-def usual_competence(validation: Assessment) -> float:
-    """The competent share of the validation rows or, in a run without labels, what their scores expect."""
-    return float((validation.competent if validation.labelled.any() else validation.scores).mean())
-
-
-def _squared_error(validation: Assessment) -> float:
-    scores = validation.scores
-    return float(
-        np.mean(np.square(validation.competent - scores) if validation.labelled.any() else scores * (1 - scores))
-    )
-
-
-def _balanced_estimate(validation: Assessment, batch: Assessment) -> float:
-    rebalanced = _rebalanced(batch.factors.classes, validation.factors.classes.mean(axis=0))
-    offset = usual_competence(validation) - without_familiarity(validation.factors, validation.within).mean()
-    return float(np.einsum("ij,ij->i", rebalanced, batch.within).mean() + offset)
-
-
-def _rebalanced(classes: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Class probabilities scaled until their mean is ``shares`` (Sinkhorn; compare Lu et al. 2023)."""
-    classes, scales = np.asarray(classes, dtype=np.float64) + 1e-12, np.ones(len(shares))
-    for _ in range(200):
-        scales = (shares + 1e-12) * len(classes) / (1 / (classes @ scales) @ classes)
-    return classes * scales / (classes @ scales)[:, None]
-
-
-def _decisions(split: Split) -> np.ndarray:
+def decisions(split: Split) -> np.ndarray:
     """Those that name a class, if any do."""
     return split.predictions[answered(split)] if answered(split).any() else split.predictions
 
 
-def _class_changes(
+def class_changes(
     before: np.ndarray, now: np.ndarray, n_classes: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
     """Both sets of predicted shares, the classes that moved (most first), and whether the mix has changed."""

@@ -119,7 +119,8 @@ def _unpack(kind: Any, arrays: Mapping[str, np.ndarray], prefix: str = "") -> An
         keys = dict.fromkeys(name[len(prefix) :].split(".")[0] for name in arrays if name.startswith(prefix))
         if origin is dict:
             return {key: _unpack(inner[1], arrays, f"{prefix}{key}.") for key in keys}
-        return tuple(_unpack(inner[0], arrays, f"{prefix}{index}.") for index in range(len(keys)))
+        kinds = inner[:1] * len(keys) if inner[-1] is Ellipsis else inner
+        return tuple(_unpack(own, arrays, f"{prefix}{index}.") for index, own in enumerate(kinds))
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         hints = typing.get_type_hints(kind)
         names = [field.name for field in dataclasses.fields(kind)]

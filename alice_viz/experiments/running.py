@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from alice_viz.data.holdout import nth_seed
 from alice_viz.execution import progress
 from alice_viz.execution.journal import Journal
 from alice_viz.experiments.catalogue import EXPERIMENTS
@@ -45,7 +46,7 @@ def reproduce(
 
     def run(number: int) -> dict[str, Any]:
         progress.report(f"Trial {number + 1} of {trials}", number / trials)
-        trial = Trial(number, seed + number, journal.folder / str(number), None if number else runs, name)
+        trial = Trial(number, nth_seed(seed, number), journal.folder / str(number), None if number else runs, name)
         start = time.perf_counter()
         with progress.reporting(True):  # the steps of its analyses are not told
             plan.run(trial)

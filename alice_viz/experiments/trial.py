@@ -92,4 +92,6 @@ def compared(ablation: str) -> tuple[str, ...]:
 
 def on_test(record: Record, error: str, delta: float | None = None) -> RunRows:
     """The paper's method and ablations at the penultimate layer, beside the calibrated method on all layers."""
-    return RunRows(record, record.on_test(record.settings(method="paper", error=error, delta=delta)), "test")
+    return RunRows(
+        record, record.on_test(record.settings(method="paper", error=error, delta=delta)), "test", as_published=True
+    )

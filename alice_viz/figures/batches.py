@@ -19,9 +19,11 @@ from alice_viz.figures.style import (
     texts,
 )
 
+OBSERVED = "#009e73"
+
 
 def timeline_figure(table: pd.DataFrame, validation: float) -> Figure:
-    """The expected competent share of each batch with its range, over its unfamiliar share."""
+    """The expected competent share of each batch with its range and the observed one, over its unfamiliar share."""
     places = list(range(len(table)))
     hover = [
         f"{name}: {row.estimated_competence:.1%} ({row.low:.1%} to {row.high:.1%}) of {row.rows:,} rows"
@@ -36,7 +38,10 @@ def timeline_figure(table: pd.DataFrame, validation: float) -> Figure:
             "width": 0.4,
         }
         | {"marker": {"color": [ORANGE if shifted else GREY for shifted in table["shifted"]]}}
-        | {"text": ["shifted" if shifted else "" for shifted in table["shifted"]], "textposition": "outside"}
+        | {
+            "text": ["shifted" if row.shifted else "" if row.checked else "too few rows" for row in table.itertuples()],
+            "textposition": "outside",
+        }
         | {"hovertemplate": "%{y:.1%} unfamiliar<extra></extra>"},
         band(places, table["low"], table["high"], BLUE),
         {
@@ -53,6 +58,21 @@ def timeline_figure(table: pd.DataFrame, validation: float) -> Figure:
         | {"error_y": error_bars(table["estimated_competence"], table["low"], table["high"]) | {"color": BLUE}}
         | {"hovertext": hover, "hoverinfo": "text"},
     ]
+    if table["labelled_rows"].any():
+        observed = table["observed_competence"]
+        data.append(
+            {
+                "type": "scatter",
+                "mode": "markers",
+                "name": "By the labels",
+                "x": [place + 0.12 for place in places],
+                "y": numbers(observed),
+                "marker": {"size": 10, "symbol": "diamond", "color": OBSERVED},
+                "error_y": error_bars(observed, table["observed_low"], table["observed_high"]) | {"color": OBSERVED},
+                "customdata": numbers(table["labelled_rows"]),
+                "hovertemplate": "%{y:.1%} of %{customdata:,} labelled rows<extra></extra>",
+            }
+        )
     axes = {"xaxis": category_axis(list(table["name"])), "yaxis": axis(range=[0, 1.08], tickformat=".0%")}
     return figure(data, 340, shapes=[rule(validation, "y", "x", label=" validation rows")], **axes)
 

@@ -36,6 +36,14 @@ def read_file(path: Path, wanted: Wanted) -> Table | Dataset | Split:
         ) from None
 
 
+def read_table(path: Path, wanted: Wanted) -> Table:
+    if not path.is_file():
+        raise InputError("There is no such file. Give a table, as CSV, Excel or Parquet.")
+    if not isinstance(table := read_file(path, wanted), Table):
+        raise InputError("It is no table. Give one, as CSV, Excel or Parquet.")
+    return table
+
+
 def file_endings(*, tables_only: bool = False) -> list[str]:
     readers = [reader for reader in READERS.values() if reader.reads_tables or not tables_only]
     return [ending for reader in readers for ending in reader.endings]

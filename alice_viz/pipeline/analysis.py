@@ -13,7 +13,8 @@ from alice_viz.competence import baselines, neighbours, probe
 from alice_viz.competence.calibrated import ensemble
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.known_values import fit_known_values, new_cells
-from alice_viz.competence.methods import METHODS
+from alice_viz.competence.method import keeps_order
+from alice_viz.competence.methods import DEFAULT_METHOD, METHODS
 from alice_viz.competence.scorer import Scorer, fit_scorer
 from alice_viz.competence.training import DensityOptions, Training
 from alice_viz.data.arrangement import UNCALIBRATED, Splits, arrange
@@ -75,28 +76,35 @@ def analyze_arranged(
     splits: Splits, rules: HoldoutRules, density: DensityOptions, origin: Origin, memo: Memo
 ) -> Record:
     """Fit every method at every layer, and score the validation and test rows."""
-    said = [*origin.messages, *_announce(splits), *_sampling(splits)]
     labelled = splits.design != UNCALIBRATED
 
-    def fit(train: Split, tuning: Split) -> tuple[Training, Scorer]:
-        training = Training(
-            _teaching(train, labelled), _teaching(tuning, labelled), density, memo, splits.shared, labelled
-        )
+    warnings = _warn(splits)
+
+    def fit(train: Split, tuning: Split, validation: Split | None) -> tuple[Training, Scorer]:
+        train, tuning = _teaching(train, labelled), _teaching(tuning, labelled)
+        validation = None if validation is None else _teaching(validation, labelled)
+        training = Training(train, tuning, density, memo, splits.shared, labelled, validation)
         known = fit_known_values(train, origin.schema.types if origin.schema else {}, exact=origin.exact)
         return training, replace(fit_scorer(training), known=known)
 
     share = 0.9 / (1 + len(splits.folds))
     with progress.part(0, 0.72 * share):
-        training, scorer = fit(splits.train, take(splits.validation, ~splits.certifying))
+        training, scorer = fit(splits.train, take(splits.validation, ~splits.certifying), splits.validation)
+    in_order = [name for name, fitted in scorer.methods.items() if keeps_order(fitted)]
+    notes = splits.notes_in_order if DEFAULT_METHOD in in_order else splits.notes
+    for note in notes:
+        logger.info("%s", note)
+    said = [*origin.messages, *notes, *warnings, *_sampling(splits)]
     progress.report("Scoring the validation and test rows", 0.72 * share)
     validation_factors, test_factors = scorer.all_factors(splits.validation), scorer.all_factors(splits.test)
     progress.report("Scoring the baselines", 0.89 * share)
     baseline_scores = _baselines(training, splits.test)
     for done, fold in enumerate(splits.folds, 1):
         with progress.part(done * share, (done + 1) * share):
-            other, other_scorer = fit(take(splits.test, fold.train), take(splits.test, fold.tuning))
+            other, other_scorer = fit(take(splits.test, fold.train), take(splits.test, fold.tuning), None)
         rows = take(splits.test, fold.rows)
-        _overwrite(test_factors, other_scorer.all_factors(rows), fold.rows)
+        refitted = {name: found for name, found in other_scorer.all_factors(rows).items() if name not in in_order}
+        _overwrite(test_factors, refitted, fold.rows)
         for name, layers in _baselines(other, rows).items():
             for whole, part in zip(baseline_scores[name], layers, strict=True):
                 whole[fold.rows] = part
@@ -167,10 +175,8 @@ def _provenance(
     )
 
 
-def _announce(splits: Splits) -> list[str]:
-    """Log what was held out and what was found, and return it for the manifest."""
-    for note in splits.notes:
-        logger.info("%s", note)
+def _warn(splits: Splits) -> list[str]:
+    """Log what was found, and return it for the manifest."""
     warnings = []
     if not splits.unseen:
         warnings.append(
@@ -182,7 +188,7 @@ def _announce(splits: Splits) -> list[str]:
     warnings += split_doubts(splits)
     for warning in warnings:
         logger.warning("%s", warning)
-    return [*splits.notes, *warnings]
+    return warnings
 
 
 def _sampling(splits: Splits) -> list[str]:

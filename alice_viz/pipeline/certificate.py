@@ -1,24 +1,28 @@
-"""Certifying a threshold for a run, and whether the settings in use are the certified ones."""
+"""Certifying a threshold for a run, and what the certificate then says."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from alice_viz.bounds import checked_number
-from alice_viz.competence.settings import Settings
-from alice_viz.data.arrangement import TRAINED
-from alice_viz.evaluation.estimate import Estimate
-from alice_viz.evaluation.health import FAILED
-from alice_viz.evaluation.risk import Outcomes, certify, fewest_rows, rows_needed
-from alice_viz.exceptions import InputError
-from alice_viz.store.notes import OperatingPoint
-from alice_viz.store.record import Record
-from alice_viz.text import exact_percent
+import numpy as np
 
-CONDITIONS = (
-    "The guarantee holds for inputs drawn like the validation rows, on average over classes and not for each, "
-    "and only for this method, layer, error function and tolerance. Trying several settings and keeping the best "
-    "one voids it, unless the confidence is raised to match."
-)
+from alice_viz.competence.settings import Settings
+from alice_viz.data.arrangement import UNCALIBRATED
+from alice_viz.data.groups import groups_of
+from alice_viz.data.split import Split
+from alice_viz.evaluation.assessment import Assessment
+from alice_viz.evaluation.estimate import Estimate, share
+from alice_viz.evaluation.health import FAILED
+from alice_viz.evaluation.promise import Promise
+from alice_viz.pipeline.batches import validation_reference
+from alice_viz.pipeline.caveats import CONDITIONS, conditions, hidden_classes
+from alice_viz.pipeline.certifying_rows import new_rows, validation_rows
+from alice_viz.pipeline.status import VOID, Status, certificate_status
+from alice_viz.pipeline.thresholds import MOST_GROUPS, Thresholds, find_thresholds
+from alice_viz.store.batches import CERTIFYING, batch_key, remove_batch, save_batch
+from alice_viz.store.operating_point import OperatingPoint
+from alice_viz.store.record import Record
+from alice_viz.text import percent
 
 
 @dataclass(frozen=True)
@@ -28,15 +32,15 @@ class Certificate:
     Attributes
     ----------
     epsilon : float or None
-        The certified threshold, if there is one.
+        The certified threshold, if there is one. With ``by`` there is one for each of the ``groups`` instead.
     target_risk, confidence : float
-        What was asked for.
+        What was asked for. The risk is None where only ``max_missed`` was.
     coverage, observed_risk : float or None
         The trusted share of the test rows, and the failing share of those. None where they are not defined.
     certifying_rows, test_rows : int
-        How many validation rows tested the threshold, and how many test rows there are.
+        How many independent rows tested the threshold, and how many test rows there are.
     reason : str or None
-        Why no threshold is certified.
+        Why no threshold is certified. None exactly when one is.
     more_rows : int or None
         Roughly how many more labelled validation rows would certify one, where more would help.
     warnings : tuple of str
@@ -45,6 +49,20 @@ class Certificate:
         The settings that it holds for.
     conditions : str
         When it holds, in words.
+    promise : str
+        What was asked for, in words.
+    by : str or None
+        "predicted" or a column, if each of its groups has a threshold.
+    groups : tuple of dict
+        Each ``group`` with its ``epsilon``, ``coverage`` and ``observed_risk``. One without an ε is not trusted.
+    max_missed, observed_missed : dict of str to float
+        The share of a class's true rows that may be trusted and wrong, and the share that is among the test rows.
+    caveats : tuple of str
+        The classes that do far worse than the promised average.
+    status, status_reason : str
+        Whether it applies to the test rows ("holds", "does not apply", "contradicted" or "could not check"), and why.
+    passed : bool or None
+        From `Run.check`, whether the gate is passed. The rows that it was given then stand for the test rows.
 
     Examples
     --------
@@ -58,7 +76,7 @@ class Certificate:
     """
 
     epsilon: float | None
-    target_risk: float
+    target_risk: float | None
     confidence: float
     coverage: float | None
     observed_risk: float | None
@@ -69,103 +87,149 @@ class Certificate:
     warnings: tuple[str, ...]
     settings: dict[str, Any]
     conditions: str = CONDITIONS
+    promise: str = ""
+    by: str | None = None
+    groups: tuple[dict[str, Any], ...] = ()
+    max_missed: dict[str, float] = field(default_factory=dict)
+    observed_missed: dict[str, float] = field(default_factory=dict)
+    caveats: tuple[str, ...] = ()
+    status: str = VOID
+    status_reason: str = ""
+    passed: bool | None = None
 
 
-def certify_run(record: Record, settings: Settings, risk: float, confidence: float) -> Certificate:
-    """The tuning rows order the candidates, the certifying rows test them, and the test rows are only measured."""
-    risk = checked_number("The risk (such as 0.02 for 2%)", risk, 0, 1, ends=False)
-    confidence = checked_number("The confidence (such as 0.9 for 90%)", confidence, 0, 1, ends=False)
-    validation = record.on_validation(settings)
-    known, mask = validation.outcomes, record.results.certifying[validation.labelled]
-    tuning, certifying = (Outcomes(known.scores[rows], known.competent[rows]) for rows in (~mask, mask))
-    epsilon = certify(tuning, certifying, risk, confidence) if record.provenance.unseen else None
-    coverage = observed = reason = more = None
-    if epsilon is not None:
-        settings = replace(settings, epsilon=epsilon)
-        test = record.on_test(settings)
-        coverage, observed = _number(test.coverage), _number(test.risk)
-    elif not len(known.scores):
-        reason = "The run has no labels. Label some rows that the model has not seen, and give them with --validation."
-    elif record.provenance.unseen:
-        in_thirds = record.provenance.design != TRAINED and bool(record.test.layers)
-        reason, more = _why_not(known, len(certifying.scores), 3 if in_thirds else 2, risk, confidence)
+@dataclass(frozen=True, eq=False)
+class Certification:
+    """A certificate with what it takes to save it. ``rows`` are those that were labelled anew."""
+
+    certificate: Certificate
+    point: OperatingPoint | None
+    rows: Split | None = None
+
+
+def certify_run(record: Record, settings: Settings, promise: Promise, labelled: Split | None = None) -> Certification:
+    """The validation rows test the thresholds, or newly ``labelled`` ones do. The test rows are only measured."""
+    settings, made = replace(settings, groups=None), record.provenance
+    rows = validation_rows(record, settings) if labelled is None else new_rows(record, settings, labelled)
+    found = _refusal(record) if labelled is None else None
+    found = found or find_thresholds(rows, promise)
+    if found.settings is None:
+        certificate = _certificate(record, settings, promise, rows.count, is_new=labelled is not None)
+        reason = str(found.reason)
+        return Certification(replace(certificate, reason=reason, more_rows=found.more_rows, status_reason=reason), None)
+    kept = None if labelled is None else rows.assessment.split
+    key = None if kept is None else batch_key(CERTIFYING, kept)
+    point = OperatingPoint(found.settings, promise, made.fingerprint, rows.count, rows.unit, key)
+    test = record.on_test(point.settings)
+    own = rows.assessment.at(epsilon=point.settings.epsilon, groups=point.settings.groups)
+    if kept is None:
+        status = certificate_status(record, point.settings, test, point=point, against=validation_reference(record))
+        measured = [("test rows", test), ("certifying rows", own)]
     else:
-        reason = (
-            "The validation rows were held out from the training file, so the model may have seen them. "
-            "Analyse again with --validation, or with --unseen if it has not."
+        status, measured = certificate_status(record, point.settings, point=point), [("newly labelled rows", own)]
+    certificate = measured_certificate(record, point, test, status, hidden_classes(promise, measured))
+    if kept is not None:
+        failing = "" if own.risk.reason else f", and {percent(own.risk.value)} of those fail"
+        words = (
+            f"Of the {len(own):,} newly labelled rows, {percent(own.coverage.value)} are trusted{failing}. The test "
+            f"rows are older, and may differ."
         )
-    doubts = [check for check in record.stored_checks[1:] if check.status == FAILED and record.provenance.unseen]
-    return Certificate(
+        certificate = replace(certificate, caveats=(words, *certificate.caveats))
+    return Certification(certificate, point, kept)
+
+
+def measured_certificate(
+    record: Record, point: OperatingPoint, rows: Assessment, status: Status, caveats: Sequence[str]
+) -> Certificate:
+    """An operating point, with what it does on some rows."""
+    settings, promise = point.settings, point.promise
+    tested = point.rows or int(record.results.certifying.sum())
+    certificate = _certificate(record, settings, promise, tested, is_new=bool(point.batch))
+    epsilon, missed = None if settings.groups else settings.epsilon, rows.trusted & rows.failed
+    members = {name: rows.split.labels == record.classes.index(name) for name, _ in promise.max_missed}
+    return replace(
+        certificate,
         epsilon=epsilon,
-        target_risk=risk,
-        confidence=confidence,
-        coverage=coverage,
-        observed_risk=observed,
-        certifying_rows=len(certifying.scores),
-        test_rows=len(record.test),
-        reason=reason,
-        more_rows=more,
-        warnings=tuple(f"A health check failed. {check.detail}" for check in doubts),
-        settings=settings.as_json() | {"epsilon": epsilon, "confidence": confidence},
+        coverage=_number(rows.coverage),
+        observed_risk=_number(rows.risk),
+        test_rows=len(rows),
+        settings=certificate.settings | {"epsilon": epsilon},
+        conditions=conditions(record, point),
+        groups=_groups(rows),
+        observed_missed={name: float(missed[own].mean()) for name, own in members.items() if own.any()},
+        caveats=tuple(caveats),
+        status=status.state,
+        status_reason=status.reason,
     )
+
+
+def save_certification(record: Record, certification: Certification) -> None:
+    """Make it the run's operating point. Newly labelled rows are kept, as later batches are set against them."""
+    point, earlier = certification.point, record.notes.operating_point
+    assert point is not None
+    if certification.rows is not None:
+        save_batch(record, CERTIFYING, certification.rows, CERTIFYING)
+    record.notes.save_operating_point(point)
+    if earlier and earlier.batch and earlier.batch != point.batch:
+        remove_batch(record, earlier.batch, CERTIFYING)
+
+
+def _certificate(record: Record, settings: Settings, promise: Promise, tested: int, *, is_new: bool) -> Certificate:
+    """What was asked for, with nothing certified."""
+    in_doubt = record.provenance.unseen and not is_new
+    doubts = [check for check in record.stored_checks[1:] if check.status == FAILED and in_doubt]
+    return Certificate(
+        epsilon=None,
+        target_risk=promise.risk,
+        confidence=promise.confidence,
+        coverage=None,
+        observed_risk=None,
+        certifying_rows=tested,
+        test_rows=len(record.test),
+        reason=None,
+        more_rows=None,
+        warnings=tuple(f"A health check failed. {check.detail}" for check in doubts),
+        settings=settings.as_json() | {"epsilon": None, "confidence": promise.confidence},
+        promise=promise.words,
+        by=promise.by,
+        max_missed=dict(promise.max_missed),
+    )
+
+
+def _refusal(record: Record) -> Thresholds | None:
+    if record.provenance.design == UNCALIBRATED:
+        return Thresholds(
+            None, "The run has no labels. Label some rows that the model has not seen, and give them with --validation."
+        )
+    if not record.provenance.unseen:
+        return Thresholds(
+            None,
+            "The validation rows were held out from the training file, so the model may have seen them. "
+            "Analyse again with --validation, or with --unseen if it has not.",
+        )
+    return None
+
+
+def _groups(rows: Assessment) -> tuple[dict[str, Any], ...]:
+    if (groups := rows.settings.groups) is None:
+        return ()
+    names, codes = groups_of(rows.split, groups.by)
+    epsilons = dict(groups.epsilons)
+    unlisted = [names[code] for code in np.unique(codes) if names[code] not in epsilons]
+    found = []
+    for name in [*epsilons, *unlisted[:MOST_GROUPS]]:
+        own = codes == (names.index(name) if name in names else -1)
+        coverage, risk = share(rows.trusted[own]), share(rows.failed[own & rows.trusted & rows.labelled])
+        found.append(
+            {
+                "group": name,
+                "epsilon": epsilons.get(name),
+                "coverage": _number(coverage),
+                "observed_risk": _number(risk),
+            }
+        )
+    return tuple(found)
 
 
 def _number(estimate: Estimate) -> float | None:
     return None if estimate.reason else estimate.value
-
-
-def _why_not(known: Outcomes, certifying: int, parts: int, risk: float, confidence: float) -> tuple[str, int | None]:
-    needed, fewest = rows_needed(known, risk, confidence), fewest_rows(risk, confidence)
-    if needed is None:
-        return (
-            f"Even the best-scored validation rows fail more often than {exact_percent(risk)}, so more labelled rows "
-            "are unlikely to help. Allow a higher risk or a wider tolerance, or improve the model."
-        ), None
-    more = int(float(f"{parts * max(needed - certifying, certifying // 2, 5):.2g}"))
-    share = "half" if parts == 2 else "a third"
-    return (
-        f"The {certifying:,} certifying rows, {share} of the validation rows, are too few to show a risk under "
-        f"{exact_percent(risk)} with {exact_percent(confidence)} confidence. That takes {fewest:,} trusted rows if "
-        "none fails, and more for each one that does. "
-        f"About {more:,} more labelled validation rows should do, or allow a higher risk."
-    ), more
-
-
-def save_certificate(record: Record, settings: Settings, certificate: Certificate) -> None:
-    """Make a certified threshold the run's operating point."""
-    if not isinstance(settings.error, str):
-        raise InputError("An operating point is stored as text, so it needs one of the named error functions.")
-    assert certificate.epsilon is not None
-    settings = replace(settings, epsilon=certificate.epsilon)
-    point = OperatingPoint(settings, certificate.target_risk, certificate.confidence, record.provenance.fingerprint)
-    record.notes.save_operating_point(point)
-
-
-def certificate_status(record: Record, settings: Settings) -> tuple[bool, str]:
-    """Whether these settings are certified, and the promise or the reason why there is none."""
-    point = record.notes.operating_point
-    if point is None:
-        return False, "No operating point is saved."
-    if point.analysis != record.provenance.fingerprint:
-        return False, "The run was analysed again after its operating point was saved. Certify it again."
-    if point.settings.scoring() != settings.scoring() or point.settings.epsilon != settings.epsilon:
-        return False, "The settings differ from the saved operating point."
-    return True, promise(point.risk, point.confidence)
-
-
-def certified_position(record: Record, settings: Settings) -> dict[str, Any] | None:
-    """Where the two sliders would have to be for the other settings to be certified, if anywhere."""
-    point = record.notes.operating_point
-    if point is None:
-        return None
-    moved = replace(
-        settings,
-        epsilon=point.settings.epsilon,
-        delta=settings.delta if settings.binary else point.settings.delta,
-    )
-    certified, promised = certificate_status(record, moved)
-    return {"delta": moved.delta, "epsilon": moved.epsilon, "promise": promised} if certified else None
-
-
-def promise(risk: float, confidence: float) -> str:
-    return f"At most {exact_percent(risk)} errors among trusted inputs, with {exact_percent(confidence)} confidence."

@@ -5,14 +5,16 @@ import numpy as np
 from alice_viz.data.arrangement import CROSS_FITTED, TRAINED, UNCALIBRATED, Splits
 from alice_viz.data.copies import input_keys, repeats_by_chance, row_keys
 from alice_viz.evaluation import health
-from alice_viz.pipeline.monitoring import monitor_test_rows
+from alice_viz.pipeline.batches import shift_of
+from alice_viz.pipeline.certifying_rows import validation_rows
 from alice_viz.store.record import Record
 
 
 def stored_checks(record: Record, splits: Splits) -> list[health.Check]:
     if splits.design == UNCALIBRATED:
         return health.without_labels()
-    enough = health.enough_validation_rows(int((~splits.certifying).sum()), int(splits.certifying.sum()))
+    rows = validation_rows(record, record.settings())
+    enough = health.enough_validation_rows(0 if rows.share == 1 else int((~splits.certifying).sum()), rows.count)
     parts = {"training": splits.train, "validation": splits.validation, "test": splits.test}
     if splits.design != TRAINED:
         parts = splits.given
@@ -24,7 +26,7 @@ def stored_checks(record: Record, splits: Splits) -> list[health.Check]:
         keys = {role: row_keys(split.probabilities) for role, split in parts.items()}
     if splits.design == CROSS_FITTED:
         return [enough, health.no_repeated_rows(keys), health.taken_as_new(splits.test)]
-    shifted = monitor_test_rows(record).inputs_moved
+    shifted = shift_of(record, record.test).inputs_moved
     is_new = health.validation_is_new(
         parts.get("training"), splits.validation, splits.test, unseen=splits.unseen, test_shifted=shifted
     )

@@ -1,35 +1,26 @@
-"""Batches without labels, set against a run's validation rows."""
+"""What a batch says of the model: the expected and the observed competent share, and what has moved."""
 
-import logging
-import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from alice_viz.competence.factors import Factors
-from alice_viz.competence.methods import DEFAULT_METHOD
-from alice_viz.competence.settings import Settings, resolve
-from alice_viz.data.arrangement import UNCALIBRATED
-from alice_viz.data.columns import find_column
-from alice_viz.data.labels import name_of
-from alice_viz.data.split import Split, take
-from alice_viz.data.times import as_times
+from alice_viz.competence.settings import Settings
+from alice_viz.data.units import one_from_each
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.evaluation.shift import BatchReport, Sample, Unfamiliar, assess_batch, evenly, unfamiliar_share
-from alice_viz.exceptions import InputError
+from alice_viz.evaluation.estimate import share
+from alice_viz.evaluation.expected import expected_competence
+from alice_viz.pipeline.batches import Batch, reference
+from alice_viz.pipeline.certifying_rows import units_of
+from alice_viz.pipeline.status import CONTRADICTED, VOID, certificate_status
 from alice_viz.store.record import Record
-from alice_viz.text import listed, percent
+from alice_viz.text import counted, percent
 
-MOST_PERIODS = 24
-
-logger = logging.getLogger(__name__)
+_DROP_LEVEL, _NOTABLE_DROP = 0.005, 0.02
 
 
 @dataclass(frozen=True)
 class BatchSummary:
-    """What can be said of a batch without labels. `Run.monitor` makes one.
+    """What can be said of a batch, with or without labels. `Run.monitor` makes one.
 
     Attributes
     ----------
@@ -38,7 +29,7 @@ class BatchSummary:
     rows : int
         Its size.
     estimated_competence, low, high : float
-        The expected share of competent predictions, and its range.
+        The expected share of competent predictions, and its range. No label is read for it.
     unfamiliar_share : float
         The least share of the batch that is not drawn like the validation rows.
     trusted_share : float
@@ -50,9 +41,21 @@ class BatchSummary:
     shifted : bool
         Whether the batch differs enough from the validation rows to void a certificate.
     warning : str or None
-        That, in words.
+        That in words, or why it could not be checked.
     settings : dict
         The settings that it was scored with.
+    moved_columns, column_changes : tuple of str
+        The columns that have moved, are empty or are constant, and how, as in "age: median 38 → 456".
+    labelled_rows : int
+        How many of the rows have a label.
+    observed_competence, observed_low, observed_high : float or None
+        The competent share of those, and its 95% interval.
+    observed_risk : float or None
+        The failing share of those that are trusted.
+    checked : bool
+        False where no shift was found, but the rows were too few to tell.
+    status, status_reason : str
+        Whether the saved certificate "holds" for it, "does not apply", is "contradicted" or "could not check", and why.
 
     Examples
     --------
@@ -77,116 +80,99 @@ class BatchSummary:
     shifted: bool
     warning: str | None
     settings: dict[str, Any]
+    moved_columns: tuple[str, ...] = ()
+    column_changes: tuple[str, ...] = ()
+    labelled_rows: int = 0
+    observed_competence: float | None = None
+    observed_low: float | None = None
+    observed_high: float | None = None
+    observed_risk: float | None = None
+    checked: bool = True
+    status: str = VOID
+    status_reason: str = ""
 
 
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """Rows with their factors for every method and layer, and what the detectors found in them."""
-
-    name: str
-    split: Split
-    factors: dict[str, tuple[Factors, ...]]
-    found: tuple[Unfamiliar, ...]
-    key: str = field(default_factory=lambda: uuid.uuid4().hex)
-
-    def assessment(self, record: Record, settings: Settings) -> Assessment:
-        return Assessment.of(self.split, self.factors[settings.method][record.choice(settings)], settings)
-
-    def report(self, record: Record, settings: Settings) -> BatchReport:
-        """Quick: a new δ or error function only recombines what is here."""
-        return self._report(record, self.assessment(record, settings))
-
-    def _report(self, record: Record, assessment: Assessment) -> BatchReport:
-        layers = dict(zip(record.layers, self.found, strict=False))
-        return assess_batch(record.on_validation(assessment.settings), assessment, self.found[-1], layers)
-
-    def summary(self, record: Record, settings: Settings) -> BatchSummary:
-        return self.summary_and_report(record, settings)[0]
-
-    def summary_and_report(self, record: Record, settings: Settings) -> tuple[BatchSummary, BatchReport]:
-        assessment = self.assessment(record, settings)
-        report = self._report(record, assessment)
-        cause = shift_cause(report, "these inputs")
-        summary = BatchSummary(
-            name=self.name,
-            rows=report.rows,
-            estimated_competence=report.estimated_competence,
-            low=report.low,
-            high=report.high,
-            unfamiliar_share=report.unfamiliar.share,
-            trusted_share=assessment.coverage.value,
-            moved_layer=report.moved_layer,
-            moved_classes=tuple(record.classes[column] for column in report.classes_moved),
-            shifted=report.shifted,
-            warning=cause and f"{cause}, so a certificate no longer applies. Label some of them and certify again.",
-            settings=settings.as_json(),
-        )
-        return summary, report
-
-
-def shift_cause(report: BatchReport, rows: str) -> str | None:
-    """How some rows differ from the validation rows, if they do."""
-    if report.inputs_moved:
-        return f"At least {percent(report.unfamiliar.share)} of {rows} are unlike the validation rows"
-    return f"The mix of predicted classes among {rows} is not the validation rows'" if report.shifted else None
-
-
-def batches(
-    record: Record, split: Split | None, name: str, time: str | None = None, only: np.ndarray | None = None
-) -> list[Batch]:
-    """New rows, or by default the run's test rows, as one batch or as one for each period of a column.
-
-    ``only`` has the positions of the rows to look at.
-    """
-    if split is None:
-        split, factors = record.test, record.results.test
+def summarise(record: Record, batch: Batch, settings: Settings, filtered: Sequence[str] = ()) -> BatchSummary:
+    """Quick: a new δ or error function only recombines what the batch holds."""
+    rows, usual, shift = (
+        batch.rows.assessment(record, settings),
+        reference(record).rows.assessment(record, settings),
+        batch.shift,
+    )
+    expected, observed = expected_competence(usual, rows, shift.unfamiliar), share(rows.competent[rows.labelled])
+    status = certificate_status(record, settings, rows, shift=shift, filtered=filtered)
+    cause = shift.cause("these inputs") or _drop(record, usual, rows)
+    if status.state == CONTRADICTED:
+        warning: str | None = status.reason
+    elif status.holds and cause:
+        warning = f"{cause}. The labels do not contradict the certificate, but check it as more come."
+    elif cause:
+        warning = f"{cause}, so a certificate no longer applies. Label some of them and certify again."
     else:
-        if record.provenance.design == UNCALIBRATED:
-            logger.warning("The run has no labels, so the estimate rests on the model's own confidence, unchecked.")
-        split = record.aligned(split)
-        factors = record.results.scorer.all_factors(split)
-    validation = _samples(record, record.validation, record.results.validation[DEFAULT_METHOD])
-    result = []
-    for label, rows in [(name, np.ones(len(split), dtype=bool))] if time is None else periods(split, time):
-        if only is not None and not (rows := rows & np.isin(np.arange(len(split)), only)).any():
-            continue
-        part = take(split, rows)
-        kept = slice(None) if part is split else np.flatnonzero(rows)
-        own = {method: tuple(layer.take(kept) for layer in layers) for method, layers in factors.items()}
-        found = [
-            unfamiliar_share(*pair)
-            for pair in zip(validation, _samples(record, part, own[DEFAULT_METHOD]), strict=True)
-        ]
-        result.append(Batch(label, part, own, tuple(found)))
-    return result
+        warning = shift.doubt and f"Could not check. {shift.doubt}. Give a larger batch."
+    value, low, high = (None if observed.reason else number for number in (observed.value, observed.low, observed.high))
+    shifted = bool(cause) or status.state == CONTRADICTED
+    return BatchSummary(
+        name=batch.name,
+        rows=len(rows),
+        estimated_competence=expected.value,
+        low=expected.low,
+        high=expected.high,
+        unfamiliar_share=shift.unfamiliar.share,
+        trusted_share=rows.coverage.value,
+        moved_layer=shift.moved_layer,
+        moved_classes=tuple(record.classes[column] for column in shift.classes_moved),
+        shifted=shifted,
+        warning=warning,
+        settings=settings.as_json(),
+        moved_columns=tuple(column.name for column in shift.columns),
+        column_changes=tuple(f"{column.name}: {column.change}" for column in shift.columns),
+        labelled_rows=observed.rows,
+        observed_competence=value,
+        observed_low=low,
+        observed_high=high,
+        observed_risk=None if rows.risk.reason else rows.risk.value,
+        checked=shifted or not shift.doubt,
+        status=status.state,
+        status_reason=status.reason,
+    )
 
 
-def monitor_test_rows(record: Record) -> BatchReport:
-    """The test rows as one batch, under the default settings."""
-    return batches(record, None, "test")[0].report(record, resolve(record.layers, len(record.classes), record.methods))
+def _drop(record: Record, usual: Assessment, rows: Assessment) -> str | None:
+    """Where the labels show what no detector can. Only if nearly all rows have one: a few may be the hard ones."""
+    from scipy.stats import fisher_exact
 
-
-def periods(split: Split, column: str) -> list[tuple[str, np.ndarray]]:
-    """Each value of a time column with its rows, in order. Many values are joined into 12 spans."""
-    if (found := find_column(split.meta, [column])) is None:
-        raise InputError(
-            f"{split.source} has no column called {column!r}. Choose one of: {listed(split.meta, 20) or 'none'}."
-        )
-    moments, groups, sizes = np.unique(as_times(split.meta[found], column), return_inverse=True, return_counts=True)
-    names = np.datetime_as_string(moments, unit="auto") if moments.dtype.kind == "M" else moments
-    spans = np.arange(len(moments)) if len(moments) <= MOST_PERIODS else (np.cumsum(sizes) - sizes) * 12 // len(split)
-    prefix, result = "" if moments.dtype.kind == "M" else f"{column} ", []
-    for span in np.unique(spans):
-        first, last = (name_of(name) for name in names[spans == span][[0, -1]])
-        result.append((prefix + (first if first == last else f"{first} to {last}"), spans[groups] == span))
-    return result
-
-
-def _samples(record: Record, split: Split, factors: Sequence[Factors]) -> list[Sample]:
-    rows = evenly(len(split))
-    layers = list(take(split, rows).features.values())
-    spaces = record.results.scorer.feature_space.points(layers, range(len(factors)))
-    return [
-        Sample(points, np.asarray(own.novelty)[rows], split.predictions[rows])
-        for points, own in zip(spaces, factors, strict=True)
+    if rows.labelled.mean() < 0.9 or not usual.labelled.any():
+        return None
+    before, now = (float(part.competent[part.labelled].mean()) for part in (usual, rows))
+    if before - now < _NOTABLE_DROP:
+        return None
+    drawn = (one_from_each(units_of(record, part.split), part.split) for part in (usual, rows))
+    counts = [
+        [part.competent[own].sum(), part.failed[own].sum()] for part, own in zip((usual, rows), drawn, strict=True)
     ]
+    if fisher_exact(counts, alternative="greater").pvalue > _DROP_LEVEL:
+        return None
+    return (
+        f"By their labels the model is competent on {percent(now)} of these inputs, against {percent(before)} of the "
+        f"validation rows"
+    )
+
+
+def observed_words(summary: BatchSummary) -> str | None:
+    """What the batch's labels say, if it has any."""
+    if summary.observed_competence is None or summary.observed_low is None or summary.observed_high is None:
+        return None
+    apart = summary.observed_high < summary.low or summary.observed_low > summary.high
+    whole = summary.labelled_rows == summary.rows
+    return (
+        f"Its {counted(summary.labelled_rows, 'label')} say {percent(summary.observed_competence)} "
+        f"({percent(summary.observed_low)} to {percent(summary.observed_high)})"
+        + (
+            "."
+            if not apart
+            else ", so the estimate is off: go by the labels."
+            if whole
+            else ": go by them, if those rows were picked at random."
+        )
+    )

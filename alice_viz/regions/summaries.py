@@ -70,12 +70,16 @@ class RegionSummary:
 
 @dataclass(frozen=True, eq=False)
 class RegionSummariser:
-    """The assessed rows with all that summaries are made from. Each layer has its own novelty and published score."""
+    """The assessed rows with all that summaries are made from. Each layer has its own novelty and published score.
+
+    Only the ``independent`` rows can confirm a region: copies and groups fail together.
+    """
 
     assessment: Assessment
     features: RowFeatures
     layer_novelty: dict[str, np.ndarray]
     layer_scores: dict[str, np.ndarray]
+    independent: np.ndarray
 
     def summary(self, key: str, members: np.ndarray, measuring: np.ndarray | None = None) -> RegionSummary:
         """``measuring`` marks the rows whose labels may be counted. By default all may."""
@@ -85,11 +89,16 @@ class RegionSummariser:
             assessment.failed[members & measured],
             "none of its measuring rows has a label" if assessment.labelled.any() else "there are no labels",
         )
-        expected, failed = float(1 - assessment.scores[members].mean()), assessment.failed[measured]
+        tested = measured & self.independent
+        expected, failed, inside = (
+            float(1 - assessment.scores[members].mean()),
+            assessment.failed[tested],
+            members[tested],
+        )
         p_value = None
         if not observed.reason:
             p_value = float(
-                hypergeom.sf(assessment.failed[members & measured].sum() - 1, len(failed), failed.sum(), observed.rows)
+                hypergeom.sf(failed[inside].sum() - 1, len(failed), failed.sum(), inside.sum()) if inside.any() else 1
             )
         cause, confusion = self._cause(members, expected, observed), self._confusion(members)
         prototypes = self._prototypes(members)

@@ -1,21 +1,29 @@
 """The report: one HTML file that opens offline, prints well, and asks nothing of any server."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
-from alice_viz.competence.settings import Settings
+import numpy as np
+
+from alice_viz.competence.settings import Settings, shown_epsilon
+from alice_viz.data.groups import PREDICTED
 from alice_viz.data.layers import ALL_LAYERS
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.figures.html import document
+from alice_viz.figures.html import document, table_html
 from alice_viz.figures.live import map_data
 from alice_viz.figures.map import SCORE, colouring
 from alice_viz.figures.region_card import card_html
 from alice_viz.figures.regions import outline_regions, regions_sentence
 from alice_viz.figures.scores import reliability_figure
-from alice_viz.pipeline.certificate import CONDITIONS, certificate_status, certified_position, promise
-from alice_viz.pipeline.monitoring import monitor_test_rows, shift_cause
+from alice_viz.pipeline.caveats import hidden_classes
+from alice_viz.pipeline.certificate import measured_certificate
+from alice_viz.pipeline.status import Status, certificate_status, certified_settings
 from alice_viz.projection.framing import framed
 from alice_viz.regions.summaries import RegionSummary
 from alice_viz.store.record import Record
+from alice_viz.tables.badge import badge_data
+from alice_viz.tables.certificates import group_cells, missed_words
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.health import all_checks, status_counts
 from alice_viz.tables.regions import annotation, region_summaries, summariser_of
@@ -27,6 +35,7 @@ from alice_viz.version import __version__
 
 TOP_REGIONS = 5
 MOST_POINTS = 50_000
+MOST_CLASSES_OF_COSTS = 20
 
 
 def report_html(
@@ -35,9 +44,10 @@ def report_html(
     *,
     raw: bool = True,
     rows: str = "",
+    filtered: Sequence[str] = (),
     costs: dict[str, float] | None = None,
 ) -> str:
-    """``assessment`` is test rows, and ``rows`` says how they were filtered.
+    """``assessment`` is test rows, ``filtered`` is their filter, and ``rows`` that in words.
 
     Only ``raw`` lets inputs, ids and columns in.
     """
@@ -46,14 +56,19 @@ def report_html(
     every = region_summaries(summariser_of(record, sample))
     cards = [card for card in every if card.confirmed or not assessment.labelled.any()][:TOP_REGIONS]
     checks = all_checks(known.sample())
+
+    def status_under(at: Settings) -> Status:
+        found = certificate_status(record, at, assessment.at(delta=at.delta, epsilon=at.epsilon), filtered=filtered)
+        return found if raw else _without_groups(record, found)
+
     named = [(card, *annotation(record, card)) for card in cards]
     return document(
         "run_report",
-        _views(record, assessment, known, cards, costs),
+        _views(record, assessment, known, cards, costs, badge_data(record, settings, status_under)),
         name=record.name,
         about=f"{counted(len(assessment), 'test row')}{rows}, {counted(len(record.classes), 'class')}",
         verdict=verdict(assessment),
-        point=_operating_point(record, settings),
+        point=_operating_point(record, assessment, status_under, raw=raw),
         map_note=""
         if len(assessment) <= MOST_POINTS
         else f"An even sample of the {len(assessment):,} inputs is drawn.",
@@ -67,7 +82,12 @@ def report_html(
 
 
 def _views(
-    record: Record, assessment: Assessment, known: RunRows, cards: list[RegionSummary], costs: dict[str, float] | None
+    record: Record,
+    assessment: Assessment,
+    known: RunRows,
+    cards: list[RegionSummary],
+    costs: dict[str, float] | None,
+    badge: dict[str, Any],
 ) -> dict[str, Any]:
     settings = assessment.settings
     stops = [settings.delta], epsilon_stops(record, settings)
@@ -87,7 +107,6 @@ def _views(
             for i, card in enumerate(cards, 1)
         ],
     )
-    certified, why = certificate_status(record, settings)
     views: dict[str, dict[str, Any]] = {
         "sliders": {
             "view": "sliders",
@@ -95,12 +114,14 @@ def _views(
             "epsilons": stops[1],
             "hints": {"delta": "", "epsilon": ""},
             "plain": True,
-        }
-        | {
-            "certified": certified_position(record, settings),
-            "uncertified": "This is not the certified threshold." if certified else why,
+            "grouped": settings.groups is not None,
+            **badge,
         },
-        "verdict": {"view": "verdict", "grid": headline_grid(stop_counts(assessment, *stops)), "costs": costs},
+        "verdict": {
+            "view": "verdict",
+            "grid": headline_grid(stop_counts(assessment, *stops, by_group=True)),
+            "costs": costs,
+        },
         "map": {"view": "map", **drawn},
     }
     if len(known.assessment):
@@ -114,16 +135,43 @@ def _views(
     }
 
 
-def _operating_point(record: Record, settings: Settings) -> dict[str, Any]:
-    point = record.notes.operating_point
-    if point is None or certified_position(record, settings) is None:
-        return {"promise": None, "reason": certificate_status(record, settings)[1]}
+def _operating_point(
+    record: Record, assessment: Assessment, status_under: Callable[[Settings], Status], *, raw: bool
+) -> dict[str, Any]:
+    point, at = record.notes.operating_point, certified_settings(record, assessment.settings)
+    if point is None or at is None:
+        return {"promise": None, "reason": certificate_status(record, assessment.settings).reason}
+    rows, status = assessment.at(delta=at.delta, epsilon=at.epsilon), status_under(at)
+    certificate = measured_certificate(
+        record, point, rows, status, hidden_classes(point.promise, [("test rows", rows)])
+    )
+    header, *lines = group_cells(certificate)
+    if not raw and point.promise.by != PREDICTED:
+        lines = [[f"group {number}", *line[1:]] for number, line in enumerate(lines, 1)]
+    costs = None
+    if isinstance(at.error, np.ndarray) and len(record.classes) <= MOST_CLASSES_OF_COSTS:
+        cells = [[name, *(f"{cost:g}" for cost in row)] for name, row in zip(record.classes, at.error, strict=True)]
+        costs = table_html(["cost if true ↓ and predicted →", *record.classes], cells)
     return {
-        "promise": promise(point.risk, point.confidence),
-        "epsilon": point.settings.epsilon,
-        "conditions": CONDITIONS,
-        "shift": shift_cause(monitor_test_rows(record), "the test rows"),
+        "promise": certificate.promise,
+        "epsilon": None if at.groups else shown_epsilon(at.epsilon),
+        "groups": table_html(header, lines) if lines else None,
+        "costs": costs,
+        "missed": missed_words(certificate),
+        "status": status.state,
+        "reason": status.reason.removeprefix(certificate.promise),
+        "caveats": certificate.caveats,
+        "conditions": certificate.conditions,
     }
+
+
+def _without_groups(record: Record, status: Status) -> Status:
+    """A column's values are the user's data."""
+    point, reason = record.notes.operating_point, status.reason
+    if point and point.settings.groups and point.promise.by != PREDICTED:
+        for number, (name, _) in enumerate(point.settings.groups.epsilons, 1):
+            reason = reason.replace(f" in {name!r}", f" in group {number}")
+    return replace(status, reason=reason)
 
 
 def _provenance(record: Record, settings: Settings, *, raw: bool) -> dict[str, str]:

@@ -8,15 +8,23 @@ from markupsafe import Markup
 
 from alice_viz.comparison.measures import DIAGNOSTICS, MEASURES
 from alice_viz.comparison.outcome import Comparison, calibration_table, content_of
-from alice_viz.comparison.paired import BEST, TIE, TIED, WORSE
+from alice_viz.comparison.paired import BEST, LEADS, TIE, TIED, UNDECIDED, WORSE
 from alice_viz.comparison.stored_runs import SideBySide
+from alice_viz.competence.settings import shown_epsilon
 from alice_viz.figures import comparison as charts
 from alice_viz.figures.html import Cell, macros, table_html
 from alice_viz.figures.style import Figure
 from alice_viz.text import exact_percent, percent
 
 MOST_PANELS, MOST_REGIONS = 18, 8
-_MARKS = {BEST: ("▲ best", "good"), TIED: ("= tie", ""), WORSE: ("▼ worse", "bad"), "": ("", "")}
+_MARKS = {
+    BEST: ("▲ best", "good"),
+    TIED: ("= tie", ""),
+    WORSE: ("▼ worse", "bad"),
+    LEADS: ("△ leads", ""),
+    UNDECIDED: ("? undecided", ""),
+    "": ("", ""),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +93,7 @@ def table_sections(comparison: Comparison) -> list[Section]:
             "differences",
             "Paired differences",
             "Splits share rows, so the 95% intervals take Nadeau and Bengio's correction. With three models or more, "
-            "the verdict also allows for the number of pairs.",
+            "the verdict also allows for the number of pairs, and for what the other verdicts imply.",
             table_html(("Measure", "Pair", "Difference", "Better"), gaps),
             pairs,
         ),
@@ -129,7 +137,7 @@ def run_cells(compared: SideBySide) -> tuple[list[str], list[list[Cell]]]:
         certified = (
             Cell("none", row.reason)
             if pd.isna(row.coverage)
-            else Cell(percent(row.coverage), f"at ε = {row.epsilon:.4g}{risk}")
+            else Cell(percent(row.coverage), f"at ε = {shown_epsilon(row.epsilon)}{risk}")
         )
         competent = Cell(percent(row.competent), f"{percent(row.competent_low)} to {percent(row.competent_high)}")
         ranking = Cell(f"{row.augrc:.4f}", f"{row.augrc_low:.4f} to {row.augrc_high:.4f}")

@@ -38,7 +38,7 @@ def arrays_of(record: Record) -> dict[str, np.ndarray]:
     """Each array by the name of its file."""
     results = record.results
     tree = {
-        "rows": {role: _split_arrays(_stored_split(record, role)) for role in _ROLES},
+        "rows": {role: split_arrays(_stored_split(record, role)) for role in _ROLES},
         "methods": {name: fitted.arrays() for name, fitted in results.scorer.methods.items()},
         "factors": {
             role: {method: [factors.arrays() for factors in layers] for method, layers in stored.items()}
@@ -61,19 +61,8 @@ def manifest_of(record: Record) -> dict[str, Any]:
     if "name" in model:
         model["name"] = _model_name(model["name"])
     for source in sorted({split.source for split in splits.values()}, key=len, reverse=True):
-        messages = [message.replace(source, _file_name(source)) for message in messages]
-    entries = {
-        role: {
-            "source": _file_name(split.source),
-            "layers": list(split.layers),
-            "meta": list(split.meta),
-            "inputs": split.inputs,
-            "cells": list(split.cells),
-            "texts": split.texts,
-            "threshold": split.threshold,
-        }
-        for role, split in splits.items()
-    }
+        messages = [message.replace(source, file_name(source)) for message in messages]
+    entries = {role: split_entry(split) for role, split in splits.items()}
     schema = record.provenance.schema
     manifest |= {"design": record.provenance.design, "schema": schema and _schema_entry(schema)}
     manifest["known_values"] = [{key: getattr(column, key) for key in _KNOWN} for column in record.results.scorer.known]
@@ -84,7 +73,7 @@ def record_of(manifest: Manifest, arrays: Mapping[str, np.ndarray], files: dict[
     """Raises a LookupError or a ValueError where the manifest and the arrays do not make a whole run."""
     tree, entries = nested(arrays), dict[str, Any](manifest)
     classes, recipes = tuple(manifest["classes"]), manifest["recipes"]
-    train, validation, test = (_split(classes, entries["splits"][role], tree["rows"][role]) for role in _ROLES)
+    train, validation, test = (split_of(classes, entries["splits"][role], tree["rows"][role]) for role in _ROLES)
     if recipes.keys() != tree["methods"].keys():
         raise KeyError("a method's recipe")
     if files and "name" not in manifest["model"]:
@@ -161,13 +150,25 @@ def _stored_split(record: Record, role: str) -> Split:
     return split if role == "test" else replace(split, cells={}, texts=())
 
 
-def _split_arrays(split: Split) -> Arrays:
+def split_entry(split: Split) -> dict[str, Any]:
+    return {
+        "source": file_name(split.source),
+        "layers": list(split.layers),
+        "meta": list(split.meta),
+        "inputs": split.inputs,
+        "cells": list(split.cells),
+        "texts": split.texts,
+        "threshold": split.threshold,
+    }
+
+
+def split_arrays(split: Split) -> Arrays:
     columns = {name: getattr(split, name) for name in (*_ALWAYS, *_OPTIONAL)}
     cells = [stored_text(values) for values in split.cells.values()]
     return columns | {"layers": list(split.layers.values()), "meta": list(split.meta.values()), "cells": cells}
 
 
-def _split(classes: tuple[str, ...], entry: SplitEntry, stored: Arrays) -> Split:
+def split_of(classes: tuple[str, ...], entry: SplitEntry, stored: Arrays) -> Split:
     if len(entry["layers"]) != len(stored.get("layers", ())) or len(entry["meta"]) != len(stored.get("meta", ())):
         raise KeyError("the name of a layer or a column")
     columns: dict[str, Any] = {name: stored[name] for name in _ALWAYS}
@@ -198,7 +199,7 @@ def _check_classes(split: Split) -> None:
         raise ValueError("the classes in its manifest are not those of its rows")
 
 
-def _file_name(path: str) -> str:
+def file_name(path: str) -> str:
     return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
@@ -206,5 +207,5 @@ def _model_name(spec: str) -> str:
     """A name on the hub may have one slash in it."""
     form, _, name = spec.partition(":")
     if form not in ("hf", "timm"):
-        return _file_name(spec)
-    return spec if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) else f"{form}:{_file_name(name)}"
+        return file_name(spec)
+    return spec if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) else f"{form}:{file_name(name)}"

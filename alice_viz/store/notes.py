@@ -2,46 +2,17 @@
 
 import json
 import threading
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 import msgspec
 
-from alice_viz.competence.settings import Settings
 from alice_viz.exceptions import InputError
 from alice_viz.execution.files import write_file
+from alice_viz.store.operating_point import OperatingPoint, point_entry, point_of
 
 FILE = "notes.json"
 _WRITING = threading.Lock()
-
-
-@dataclass(frozen=True)
-class OperatingPoint:
-    """A certified threshold. ``analysis`` is the fingerprint of the analysis that certified it."""
-
-    settings: Settings
-    risk: float
-    confidence: float
-    analysis: str
-
-
-class _StoredSettings(TypedDict):
-    method: str
-    layer: str
-    error: str
-    delta: float
-    k: int
-    epsilon: float
-
-
-class _StoredPoint(TypedDict):
-    """An operating point as notes.json has it."""
-
-    settings: _StoredSettings
-    risk: float
-    confidence: float
-    analysis: str
 
 
 class Notes:
@@ -56,11 +27,13 @@ class Notes:
             return dict(self._content)
         try:
             content = json.loads(self._path.read_bytes())
-            _operating_point(content)
+            point_of(content.get("operating_point"))
             if not all(isinstance(entry, dict) for entry in content.get("regions", {}).values()):
                 raise TypeError
         except FileNotFoundError:
             return {}
+        except InputError:
+            raise
         except (OSError, ValueError, TypeError, AttributeError, msgspec.ValidationError):
             raise InputError(
                 f"{self._path} is damaged. Restore it from a copy, or delete it to lose only the operating "
@@ -80,15 +53,7 @@ class Notes:
 
     @property
     def operating_point(self) -> OperatingPoint | None:
-        return _operating_point(self.read())
+        return point_of(self.read().get("operating_point"))
 
     def save_operating_point(self, point: OperatingPoint | None) -> None:
-        stored = point and msgspec.convert(asdict(point) | {"settings": point.settings.as_json()}, _StoredPoint)
-        self.update(operating_point=stored)
-
-
-def _operating_point(content: dict[str, Any]) -> OperatingPoint | None:
-    point = msgspec.convert(content.get("operating_point"), _StoredPoint | None)
-    return point and OperatingPoint(
-        Settings(**point["settings"]), point["risk"], point["confidence"], point["analysis"]
-    )
+        self.update(operating_point=point and point_entry(point))

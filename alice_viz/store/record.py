@@ -17,6 +17,7 @@ from alice_viz.data.schema import Schema
 from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.health import Check
+from alice_viz.io.costs import with_costs_read
 from alice_viz.lazy import lazy
 from alice_viz.store.notes import Notes
 
@@ -95,6 +96,7 @@ class Record:
     def settings(self, **given: Any) -> Settings:
         """The given settings, completed from the saved operating point or the defaults."""
         point = self.notes.operating_point
+        given["error"] = with_costs_read(given.get("error"), self.classes)
         return resolve(self.layers, len(self.classes), self.methods, point.settings if point else None, **given)
 
     def choice(self, settings: Settings) -> int:

@@ -19,6 +19,7 @@ import numpy as np
 from alice_viz.exceptions import InputError
 from alice_viz.execution.scratch import release_pages
 from alice_viz.store import format1, format3
+from alice_viz.store.batches import copy_batches
 from alice_viz.store.manifest import FORMAT_VERSION, KIND, Manifest, checked_manifest, encode_manifest
 from alice_viz.store.notes import Notes
 from alice_viz.store.record import Record
@@ -81,6 +82,7 @@ def save(record: Record, path: Path, *, overwrite: bool = False) -> Record:
         ) from None
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+    copy_batches(record.path, path)
     notes = Notes(path)
     if added := record.notes.read():
         notes.update(**added)

@@ -7,31 +7,39 @@ import numpy as np
 import pandas as pd
 
 from alice_viz.evaluation.estimate import Z
-from alice_viz.evaluation.shift import BatchReport
+from alice_viz.evaluation.shift import Shift
 from alice_viz.pipeline.monitoring import BatchSummary
 
 
 def timeline(summaries: Sequence[BatchSummary]) -> pd.DataFrame:
     """A row for each batch."""
     table = pd.DataFrame([asdict(summary) for summary in summaries]).drop(columns=["settings", "warning"])
-    return table.assign(
-        moved_classes=table["moved_classes"].map(", ".join), moved_layer=table["moved_layer"].fillna("")
-    )
+    joined = {
+        name: table[name].map("; ".join if "changes" in name else ", ".join)
+        for name in ("moved_classes", "moved_columns", "column_changes")
+    }
+    observed = {name: table[name].astype(float) for name in table if name.startswith("observed")}
+    return table.assign(**joined, **observed, moved_layer=table["moved_layer"].fillna(""))
 
 
-def layer_shift(report: BatchReport) -> pd.DataFrame:
+def layer_shift(shift: Shift) -> pd.DataFrame:
     """The unfamiliar share as each layer alone sees it."""
-    shares, errors = np.array([(found.share, found.error) for found in report.layers.values()]).T
+    shares, errors = np.array([(found.share, found.error) for found in shift.layers.values()]).T
     bounds = {
         "low": np.clip(shares - Z * errors, 0, 1),
         "high": np.clip(shares + Z * errors * (1 - shares), 0, 1),
     }
-    return pd.DataFrame({"layer": list(report.layers), "unfamiliar_share": shares, **bounds, "rows": report.rows})
+    return pd.DataFrame({"layer": list(shift.layers), "unfamiliar_share": shares, **bounds, "rows": shift.read})
 
 
-def class_shift(report: BatchReport, classes: Sequence[str]) -> pd.DataFrame:
+def class_shift(shift: Shift, classes: Sequence[str]) -> pd.DataFrame:
     """Each class's share of the predictions, before and now."""
-    moved = np.isin(np.arange(len(classes)), report.classes_moved)
+    moved = np.isin(np.arange(len(classes)), shift.classes_moved)
     return pd.DataFrame(
-        {"class": classes, "validation": report.classes_before, "batch": report.classes_now, "moved": moved}
+        {"class": classes, "validation": shift.classes_before, "batch": shift.classes_now, "moved": moved}
     )
+
+
+def column_shift(shift: Shift) -> pd.DataFrame:
+    """The columns that moved."""
+    return pd.DataFrame([asdict(column) for column in shift.columns], columns=["name", "change", "is_input"])

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from alice_viz.competence.baselines import BASELINES, max_softmax
+from alice_viz.competence.baselines import BASELINES, inverse_temperature, max_softmax, tempered
 from alice_viz.competence.factors import ABLATIONS, Factors, competence
 from alice_viz.competence.methods import METHODS, default_first, layer_choices
 from alice_viz.competence.settings import Settings
+from alice_viz.data.split import take
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.store.record import Record
 from alice_viz.tables.sampling import sampled
@@ -39,11 +41,15 @@ def is_probability(estimator: str) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class RunRows:
-    """Rows of a run to measure on. ``part`` is "test" or "validation", or None for rows from elsewhere."""
+    """Rows of a run to measure on. ``part`` is "test" or "validation", or None for rows from elsewhere.
+
+    With ``as_published``, softmax is the greatest probability under every error, as in the paper.
+    """
 
     record: Record
     assessment: Assessment
     part: str | None
+    as_published: bool = False
 
     @staticmethod
     def labelled(record: Record, assessment: Assessment) -> "RunRows":
@@ -93,4 +99,11 @@ class RunRows:
         found["softmax"] = fixed(max_softmax(assessment.split))
         for name, layers in record.results.baselines.items() if self.part == "test" else ():
             found[name] = fixed(layers[min(record.layer_position(settings), len(layers) - 1)][assessment.rows])
+        if not (self.as_published or assessment.asks_for_the_decision):
+            found["softmax"] = assessment.softmax_scores
+            if "temperature" in found:
+                scale = inverse_temperature(take(record.validation, ~record.results.certifying))
+                found["temperature"] = partial(
+                    assessment.within_tolerance, partial(tempered, assessment.split, scale=scale)
+                )
         return {name: found[name] for name in estimator_titles() if name in found}

@@ -5,14 +5,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from alice_viz.data.groups import MISSING, PREDICTED_CLASS, TRUE_CLASS
 from alice_viz.data.labels import UNLABELLED, names_of
 from alice_viz.data.split import Split, answered
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import share_bounds
 
-TRUE_CLASS, PREDICTED_CLASS = "True class", "Predicted class"
 MOST_GROUPS = 24
-MISSING, OTHER, NO_CLASS = "(missing)", "(other)", "(no class)"
+OTHER, NO_CLASS = "(other)", "(no class)"
 
 _CODES: WeakKeyDictionary[Split, dict[str, tuple[list[str], np.ndarray]]] = WeakKeyDictionary()
 """Sorting a million texts takes a second, and a page asks for its groups at every redrawing."""

@@ -35,6 +35,7 @@ METRICS = {
     "ece": ("ECE", "The mean gap between the score and the competent share, in ten bins. Lower is better."),
     "brier": ("Brier score", "The mean squared gap between the score and what happened. Lower is better."),
 }
+_FEWEST_OF_EACH = 10
 _AT_ONE_DELTA = {"auroc": auroc, "augrc": augrc, "ece": ece, "brier": brier}
 
 
@@ -94,6 +95,11 @@ def comparison(run_rows: RunRows, table: pd.DataFrame) -> str:
     ours = found.loc[f"alice-{assessment.settings.method}"]
     if ours["reason"]:
         return f"The scores cannot be compared at this δ: {ours['reason']}."
+    if (fewest := int(min(assessment.failed.sum(), assessment.competent.sum()))) < _FEWEST_OF_EACH:
+        return (
+            f"The scores cannot be told apart at this δ: that takes {_FEWEST_OF_EACH} competent and "
+            f"{_FEWEST_OF_EACH} failed rows, and one kind has {fewest}."
+        )
     baselines = [name for name in found.index if not name.startswith("alice") and name not in ABLATIONS]
     best = found.loc[baselines, "value"].idxmax()
     gap, error = auroc_difference(

@@ -10,9 +10,11 @@ from alice_viz.competence.factors import Factors
 from alice_viz.competence.gaussians import squared_distances
 from alice_viz.competence.methods import DEFAULT_METHOD, layer_choices
 from alice_viz.competence.paper import PAPER
-from alice_viz.data.copies import equal_rows, input_keys, row_keys
-from alice_viz.data.holdout import assign
+from alice_viz.data.copies import equal_rows, input_keys, row_keys, table_keys
+from alice_viz.data.holdout import assign, joined_groups
+from alice_viz.data.units import one_from_each
 from alice_viz.evaluation.assessment import Assessment
+from alice_viz.pipeline.certifying_rows import units_of
 from alice_viz.regions.finding import MOST_FINDING_ROWS, RowFeatures, find_regions
 from alice_viz.regions.next_steps import suspect_labels, worth_labelling
 from alice_viz.regions.summaries import CAUSES, FINE, RegionSummariser, RegionSummary
@@ -41,7 +43,7 @@ def calibrated_factors(record: Record, assessment: Assessment) -> Factors:
 def geometry(record: Record, assessment: Assessment) -> Geometry:
     """``assessment`` is test rows.
 
-    The halves are drawn among all of them, with copies together, so no filter moves a row.
+    The halves are drawn among all of them, with copies and groups together, so no filter moves a row.
     """
     layer = assessment.settings.layer
     means = record.results.scorer.feature_space.class_means(layer_choices(record.layers, DEFAULT_METHOD).index(layer))
@@ -77,15 +79,18 @@ def summariser_of(record: Record, assessment: Assessment, known: Geometry | None
 
     novelty = {name: np.asarray(at.factors.novelty) for name, at in each_layer(DEFAULT_METHOD).items()}
     by_layer = each_layer(PAPER.name if PAPER.name in record.methods else DEFAULT_METHOD)
-    return RegionSummariser(assessment, features, novelty, {name: at.scores for name, at in by_layer.items()})
+    scores = {name: at.scores for name, at in by_layer.items()}
+    return RegionSummariser(assessment, features, novelty, scores, _independent(record, assessment))
 
 
 def _finding_half(record: Record, assessment: Assessment) -> np.ndarray:
+    column = record.provenance.options.get("group") or ""
     if len(record.test) <= WHOLE_UP_TO:
-        groups = np.unique(equal_rows(record.test), return_inverse=True)[1]
+        groups = np.unique(joined_groups(equal_rows(record.test), record.test.meta.get(column)), return_inverse=True)[1]
         return (assign(np.zeros(len(groups), dtype=int), groups, (0.5, 0.5), seed=0) == 0)[assessment.rows]
     # In a large run each row's own digest decides, which spares reading all the others.
-    keys = input_keys(assessment.split)
+    split = assessment.split
+    keys = table_keys([split.meta[column]]) if column in split.meta else input_keys(split)
     return (row_keys(assessment.rows) if keys is None else keys) % 1000 < 1000 * min(
         0.5, MOST_FINDING_ROWS / len(assessment)
     )
@@ -156,3 +161,10 @@ def suspects(record: Record, assessment: Assessment) -> tuple[np.ndarray, pd.Dat
     return rows, score_table(assessment.take(rows), labels=True).assign(
         suggested_label=np.array(record.classes)[suggested]
     )
+
+
+def _independent(record: Record, assessment: Assessment) -> np.ndarray:
+    """Marks one row of each unit."""
+    whole = len(record.test) <= WHOLE_UP_TO
+    numbers = units_of(record, record.test)[assessment.rows] if whole else units_of(record, assessment.split)
+    return np.isin(np.arange(len(assessment)), one_from_each(numbers, assessment.split))

@@ -5,7 +5,6 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from alice_viz.competence.baselines import max_softmax
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece, reliability
 from alice_viz.evaluation.risk import Outcomes, risk_curve
@@ -46,7 +45,7 @@ def reliability_table(assessment: Assessment) -> pd.DataFrame:
     parts = []
     for name, scores in (
         (f"alice-{assessment.settings.method}", assessment.scores),
-        ("softmax", max_softmax(assessment.split)),
+        ("softmax", assessment.softmax_scores()),
     ):
         bins, error = reliability(scores, assessment.competent), ece(scores, assessment.competent)
         summary = {
@@ -64,7 +63,7 @@ def reliability_table(assessment: Assessment) -> pd.DataFrame:
 
 def risk_table(assessment: Assessment) -> pd.DataFrame:
     """ALICE's and softmax's risk-coverage curves, on labelled rows."""
-    scores = {f"alice-{assessment.settings.method}": assessment.scores, "softmax": max_softmax(assessment.split)}
+    scores = {f"alice-{assessment.settings.method}": assessment.scores, "softmax": assessment.softmax_scores()}
     curves = {name: risk_curve(Outcomes(values, assessment.competent)) for name, values in scores.items()}
     return pd.concat(
         [pd.DataFrame({"estimator": name, **asdict(curve)}) for name, curve in curves.items()],

@@ -10,7 +10,7 @@ import numpy as np
 
 from alice_viz.competence.errors import default_delta
 from alice_viz.competence.factors import rounded_up
-from alice_viz.competence.settings import Settings
+from alice_viz.competence.settings import Settings, shown_epsilon
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import share_bounds
 from alice_viz.execution.blocks import blocks
@@ -32,7 +32,7 @@ def delta_stops(record: Record, settings: Settings) -> list[float]:
     low = float(np.clip(np.quantile(errors, 0.05) if len(errors) else 0, high * 1e-5, usual))
     spaced = np.geomspace(low, high, DELTA_STOPS) if high > 30 * low else np.linspace(low, high, DELTA_STOPS)
     point = record.notes.operating_point
-    saved = [point.settings.delta] if point and point.settings.error == settings.error_name else []
+    saved = [point.settings.delta] if point and point.settings.error_name == settings.error_name else []
     return sorted({*(float(f"{delta:.2g}") for delta in spaced), usual, settings.delta, *saved})
 
 
@@ -47,12 +47,15 @@ def delta_hint(settings: Settings, deltas: list[float]) -> str:
 def epsilon_stops(record: Record, settings: Settings) -> list[float]:
     """Hundredths, finer near 1, with the value in use and the certified one among them."""
     point = record.notes.operating_point
-    return sorted({*EPSILONS, settings.epsilon, *([point.settings.epsilon] if point else [])})
+    own = {settings.epsilon, *([point.settings.epsilon] if point and not point.settings.groups else [])}
+    shown = set(map(shown_epsilon, own))
+    return sorted({*own, *(epsilon for epsilon in EPSILONS if shown_epsilon(epsilon) not in shown)})
 
 
 def buckets(assessment: Assessment, epsilons: list[float]) -> np.ndarray:
     """How many stops lie strictly below each score. A row is trusted at stop i exactly when this exceeds i."""
-    return np.searchsorted(epsilons, assessment.scores, side="left").astype(np.uint8)
+    scores = assessment.scores * assessment.trusted if assessment.settings.groups else assessment.scores
+    return np.searchsorted(epsilons, scores, side="left").astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -68,15 +71,24 @@ class StopCounts:
     expected_failures: np.ndarray
 
 
-def stop_counts(assessment: Assessment, deltas: list[float], epsilons: list[float] = EPSILONS) -> StopCounts:
-    """One pass over the rows, a block at a time, so that nothing of the size rows × δ is ever in memory."""
+def stop_counts(
+    assessment: Assessment, deltas: list[float], epsilons: list[float] = EPSILONS, *, by_group: bool = False
+) -> StopCounts:
+    """One pass over the rows, a block at a time, so that nothing of the size rows × δ is ever in memory.
+
+    With ``by_group``, a row under its group's own threshold is trusted at no stop.
+    """
     shape, is_current = (len(deltas), len(epsilons) + 1, 3), deltas == [assessment.settings.delta]
     errors, labelled, starts = assessment.errors, assessment.labelled, shape[1] * np.arange(len(deltas))
     current = assessment.scores[:, None] if is_current else None
+    own = np.asarray(assessment.thresholds) if by_group and assessment.settings.groups else None
 
     def block(rows: slice) -> tuple[np.ndarray, np.ndarray]:
         scores = _scores_at(assessment, rows, deltas) if current is None else current[rows]
-        cells, unknown = np.searchsorted(epsilons, scores) + starts, ~labelled[rows]
+        cells, unknown = np.searchsorted(epsilons, scores), ~labelled[rows]
+        if own is not None:
+            cells[scores <= own[rows, None]] = 0
+        cells += starts
         expected_failures = np.bincount(cells[unknown].ravel(), 1 - scores[unknown].ravel(), shape[0] * shape[1])
         cells *= 3
         cells += errors[rows, None] >= deltas

@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 from markupsafe import Markup
 
+from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.style import Figure
 from alice_viz.resources import ASSETS
 from alice_viz.tables.rows import as_csv
@@ -81,3 +82,10 @@ def plot(key: str, figure: Figure, **live: Any) -> None:
     # A zoom is kept for as long as the axes mean the same.
     axes = [axis for name, axis in figure["layout"].items() if name.startswith("xaxis")]
     view("chart", key, {"figure": figure, "revision": str([axis.get("ticktext") for axis in axes]), **live})
+
+
+def like_for_like(assessment: Assessment) -> str:
+    """For a caption, where softmax is not simply the greatest probability."""
+    if assessment.asks_for_the_decision:
+        return ""
+    return " Softmax answers the same question: it is the model's own probability of the classes within tolerance."

@@ -10,6 +10,7 @@ from alice_viz.competence.settings import Settings
 from alice_viz.data.arrangement import UNCALIBRATED
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.lazy import lazy
+from alice_viz.pipeline.status import Status, certificate_status
 from alice_viz.store.record import Record
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.sampling import WHOLE_UP_TO, sample_note, sampled
@@ -82,6 +83,18 @@ class Context:
         """`per_error`, for what also depends on δ."""
         return self.per_error(compute, self.settings.delta, *key)
 
+    def status(self, settings: Settings | None = None) -> Status:
+        """Whether the saved certificate applies to these rows, under these settings or the ones in use."""
+        settings = settings or self.settings
+
+        def of_rows() -> Status:
+            rows = self.assessment.at(delta=settings.delta, epsilon=settings.epsilon)
+            return certificate_status(self.record, settings, rows, filtered=self.filter)
+
+        if not (found := certificate_status(self.record, settings)).holds:
+            return found
+        return self.per_run(of_rows, "status", self.filter, settings, self.record.notes.operating_point)
+
     @lazy
     def stop_counts(self) -> StopCounts:
         return self.per_error(lambda: stop_counts(self.assessment, *self.stops), "tally", str(self.stops))
@@ -92,7 +105,14 @@ class Context:
 
     def verdict(self, *, compact: bool = False) -> None:
         """The answer in a sentence and the headline figures, which follow the sliders."""
-        grid = self.per_error(lambda: headline_grid(self.stop_counts), "grid", str(self.stops))
+
+        def counted_grid() -> dict[str, Any]:
+            grouped = self.settings.groups is not None
+            return headline_grid(
+                stop_counts(self.assessment, *self.stops, by_group=True) if grouped else self.stop_counts
+            )
+
+        grid = self.per_error(counted_grid, "grid", str(self.stops))
         components.view("verdict", "verdict", {"grid": grid, "compact": compact, "costs": costs(), **self.position})
 
     def require_labels(self) -> RunRows:

@@ -1,6 +1,8 @@
 """The bar of controls that all pages share."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,19 +10,21 @@ import streamlit as st
 
 from alice_viz.competence.errors import ERRORS
 from alice_viz.competence.methods import METHODS, layer_choices
-from alice_viz.competence.settings import Settings
+from alice_viz.competence.settings import CUSTOM, Settings
 from alice_viz.data.layers import ALL_LAYERS
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
-from alice_viz.pipeline.certificate import certificate_status, certified_position
+from alice_viz.pipeline.status import Status
 from alice_viz.store.record import Record
+from alice_viz.tables.badge import badge_data
 from alice_viz.tables.groups import group_codes, groupings, present_groups
 from alice_viz.tables.stops import delta_hint
-from alice_viz.text import markdown
+from alice_viz.text import listed, markdown
 from alice_viz.ui import components, url
 from alice_viz.ui.context import Context, costs
 from alice_viz.ui.memory import shared_result
 
+StatusOf = Callable[[Context, Settings], Status]
 SETTINGS = ("method", "layer", "error", "k", "delta", "epsilon")
 _ERRORS = {
     "zero-one": "Zero-one",
@@ -28,6 +32,7 @@ _ERRORS = {
     "mse": "Squared error",
     "top-k": "Top-k",
     "distributional": "Distributional",
+    CUSTOM: "Cost matrix",
 }
 _ERROR_HELP = """What counts as the model's error.
 
@@ -35,7 +40,8 @@ _ERROR_HELP = """What counts as the model's error.
 - **Cross-entropy**: minus the log of the true class's probability.
 - **Squared error**: the mean squared gap to the true class.
 - **Top-k**: the true class is not among the k likeliest.
-- **Distributional**: the input is of no class that the model knows."""
+- **Distributional**: the input is of no class that the model knows.
+- **Cost matrix**: the cost of the answer, from a table that the Threshold page takes."""
 
 
 def settings_from_url(record: Record) -> Settings:
@@ -43,19 +49,48 @@ def settings_from_url(record: Record) -> Settings:
     given: dict[str, Any] = {}
     for name in SETTINGS:
         if (text := url.get(name)) is not None:
-            value = int(text) if name == "k" and text.isdecimal() else text
+            value: Any = int(text) if name == "k" and text.isdecimal() else text
             try:
+                value = _error_named(record, text) if name == "error" else value
                 record.settings(**given, **{name: value})
                 given[name] = value
             except InputError as error:
                 st.toast(markdown(f"Part of the link was ignored. {error}"), icon=":material/warning:")
     settings = record.settings(**given)
-    url.put(**settings.keywords() | {"k": settings.k if settings.error == "top-k" else None})
+    put_settings(settings)
     return settings
 
 
-def control_bar(record: Record, token: str, *, plain: bool = False) -> Context:
-    """Draw the controls, and return what they choose. ``plain`` leaves only the trust threshold."""
+def put_settings(settings: Settings) -> None:
+    """Without an ε, the saved groups' own thresholds apply."""
+    k, epsilon = settings.k if settings.error_name == "top-k" else None, None if settings.groups else settings.epsilon
+    url.put(**settings.as_json() | {"k": k, "epsilon": epsilon})
+
+
+def use_costs(record: Record, matrix: np.ndarray | None) -> None:
+    """For this viewer and this run, until an operating point is saved with it. None returns to the saved one."""
+    st.session_state["cost_matrix"] = {record.path: matrix}
+
+
+def _cost_matrix(record: Record) -> Any:
+    own, point = st.session_state.get("cost_matrix", {}).get(record.path), record.notes.operating_point
+    return point.settings.error if own is None and point and point.settings.error_name == CUSTOM else own
+
+
+def _error_named(record: Record, name: str) -> Any:
+    """A link never names a file."""
+    if name == CUSTOM and (matrix := _cost_matrix(record)) is not None:
+        return matrix
+    if name not in ERRORS:
+        raise InputError(f"There is no error function called {name!r}. Choose one of: {listed(ERRORS)}.")
+    return name
+
+
+def control_bar(record: Record, token: str, *, plain: bool = False, status: StatusOf = Context.status) -> Context:
+    """Draw the controls, and return what they choose. ``plain`` leaves only the trust threshold.
+
+    ``status`` is for a page that shows other rows than the test rows.
+    """
     settings = settings_from_url(record)
     columns = sorted(groupings(record.test), key=lambda name: name not in record.test.meta)
     by = next((name for name in columns if name == url.get("by")), columns[0])
@@ -69,7 +104,7 @@ def control_bar(record: Record, token: str, *, plain: bool = False) -> Context:
         if not plain:
             _selectors(record, settings)
         with st.container(width="stretch"):
-            _sliders(context, plain=plain)
+            _sliders(context, status, plain=plain)
         if plain:
             return context
         with st.container(width=96, gap=None):
@@ -135,29 +170,30 @@ def _selectors(record: Record, settings: Settings) -> None:
     )
     st.selectbox(
         "Error function",
-        ERRORS,
+        ERRORS if _cost_matrix(record) is None else (*ERRORS, CUSTOM),
         format_func=_ERRORS.__getitem__,
         width=136,
         help=_ERROR_HELP,
-        **url.bound("error", settings.error, lambda: url.put(delta=None)),
+        **url.bound("error", settings.error_name, lambda: url.put(delta=None)),
     )
-    if settings.error == "top-k":
+    if settings.error_name == "top-k":
         st.number_input("k", 1, len(record.classes), width=60, **url.bound("k", settings.k))
 
 
-def _sliders(context: Context, *, plain: bool) -> None:
-    def moved(message: dict[str, Any]) -> None:
-        url.put(**{name: message[name] for name in ("delta", "epsilon") if name in message})
-
+def _sliders(context: Context, status: StatusOf, *, plain: bool) -> None:
     record, settings, (deltas, epsilons) = context.record, context.settings, context.stops
-    certified, why = certificate_status(record, settings)
+
+    def moved(message: dict[str, Any]) -> None:
+        kept = ("delta",) if settings.groups and message.get("epsilon") == settings.epsilon else ("delta", "epsilon")
+        url.put(**{name: message[name] for name in kept if name in message})
+
     data = {
         "deltas": [settings.delta] if plain else deltas,
         "epsilons": epsilons,
-        "error": f"{context.token} {settings.error}",
+        "grouped": settings.groups is not None,
+        "error": f"{context.token} {settings.error_name}",
         "hints": {"delta": delta_hint(settings, deltas), "epsilon": ""},
-        "certified": certified_position(record, settings),
-        "uncertified": "The settings differ from the saved operating point." if certified else why,
         "plain": plain,
     }
-    components.view("sliders", "sliders", data | context.position, moved)
+    badge = badge_data(record, settings, partial(status, context))
+    components.view("sliders", "sliders", data | badge | context.position, moved)

@@ -19,7 +19,9 @@ def report_button(context: Context) -> None:
         def content() -> str:
             from alice_viz.report.run_report import report_html
 
-            return report_html(context.record, context.assessment, raw=raw, rows=rows, costs=money)
+            return report_html(
+                context.record, context.assessment, raw=raw, rows=rows, filtered=context.filter, costs=money
+            )
 
         st.download_button(
             "Download the report",

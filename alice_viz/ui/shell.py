@@ -7,8 +7,9 @@ from alice_viz.exceptions import InputError
 from alice_viz.resources import ASSETS, PAGES
 from alice_viz.text import counted, markdown
 from alice_viz.ui import url, workspace
-from alice_viz.ui.context import current
-from alice_viz.ui.controls import control_bar
+from alice_viz.ui.batches import batch_status
+from alice_viz.ui.context import Context, current
+from alice_viz.ui.controls import StatusOf, control_bar
 from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.sharing import report_button
 
@@ -71,6 +72,7 @@ def main() -> None:
         _open_run(
             with_controls=page.title not in WITHOUT_A_RUN,
             plain=page.title == "Regions" and url.get("present") is not None,
+            status=batch_status if page.title == "Monitor" else Context.status,
         )
         if page.title in WITH_LABELS and current().record.provenance.design == UNCALIBRATED:
             st.info(
@@ -85,7 +87,7 @@ def main() -> None:
             st.error(markdown(error), icon=":material/error:")
 
 
-def _open_run(*, with_controls: bool, plain: bool) -> None:
+def _open_run(*, with_controls: bool, plain: bool, status: StatusOf) -> None:
     runs = workspace.available()
     name = url.get("run")
     if name is not None and name not in runs:
@@ -118,6 +120,6 @@ def _open_run(*, with_controls: bool, plain: bool) -> None:
         record, token = workspace.open_run(runs[name])
     sizes = f"{counted(len(record.test), 'test row')}, {counted(len(record.classes), 'class')}"
     st.sidebar.caption(f"{sizes}, {counted(len(record.layers), 'layer')}")
-    context = st.session_state["context"] = control_bar(record, token, plain=plain)
+    context = st.session_state["context"] = control_bar(record, token, plain=plain, status=status)
     with st.sidebar:
         report_button(context)

@@ -32,9 +32,12 @@ SIGNATURES = {
     "classes=None ids=None meta=None images=None",
     "Run.score": NEW_ROWS,
     "Run.metrics": NEW_ROWS,
-    "Run.monitor": NEW_ROWS,
+    "Run.monitor": f"{NEW_ROWS} labels=None save=False",
     "Run.figure": f"self name=scores * {SETTINGS}",
-    "Run.threshold": f"self risk * confidence=0.9 save=False {SETTINGS}",
+    "Run.threshold": f"self risk=None * confidence=0.9 save=False {SETTINGS} by=None max_missed=None validation=None "
+    "labels=None model=None weights=None allow_pickle=False",
+    "Run.check": "self data=None * risk=None confidence=None min_coverage=0.0 by=None max_missed=None labels=None "
+    "model=None weights=None allow_pickle=False method=None layer=None error=None delta=None k=None",
     "Run.save": "self path * overwrite=False",
 }
 
@@ -72,7 +75,7 @@ def test_the_public_names():
     assert [name for name in names if f"`{name}" not in manual] == []
     assert all(getattr(alice_viz, name).__doc__ for name in alice_viz.__all__)
     public = {name for name in dir(alice_viz.Run) if not name.startswith("_")}
-    assert public == {"classes", "layers", "score", "metrics", "figure", "threshold", "monitor", "save"}
+    assert public == {"classes", "layers", "score", "metrics", "figure", "threshold", "check", "monitor", "save"}
 
 
 @pytest.mark.parametrize("name", SIGNATURES)

@@ -132,3 +132,14 @@ def test_scoring_a_stored_run_imports_nothing_heavy(world, tmp_path):
     )
     command = [sys.executable, "-c", program, tmp_path / "run", world.file(tmp_path / "new.npz", 7, seed=3)]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "True 7 []\n"
+
+
+@pytest.mark.parametrize(
+    "settings", [{"error": "cross-entropy", "delta": 1.5}, {"error": "top-k", "k": 2}, {"error": "mse"}]
+)
+def test_softmax_answers_the_same_question_as_the_score(run, settings):
+    rows = run._record.on_test(run._record.settings(**settings))
+    scores = (rows.split.probabilities * (rows.table < rows.settings.delta)).sum(axis=1)
+    brier = run.metrics(**settings).query("metric == 'brier'").set_index("estimator")["value"]
+    assert brier["softmax"] == pytest.approx(np.mean(np.square(scores - rows.competent)))
+    assert brier["temperature"] < brier["softmax"]

@@ -159,3 +159,38 @@ def test_stored_runs_are_matched_by_id_and_runs_on_other_rows_are_refused(cli, w
     code, _, err = cli("compare", tmp_path / "good", tmp_path / "other")
     assert (code, "do not share their test rows: their labels differ" in err) == (2, True)
     assert "single run" in cli("compare", tmp_path / "good")[2]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_marks_agree_with_each_other(seed):
+    rng = np.random.default_rng(seed)
+    shared = rng.normal(size=12)
+    parts = [
+        pd.DataFrame(
+            {"model": name, "accuracy": shared + rng.normal(0, 0.6) + rng.normal(0, rng.choice([0.02, 0.3, 2]), 12)}
+        )
+        for name in "abcd"
+    ]
+    splits = pd.concat(parts).reindex(columns=["model", *paired.MEASURES, *paired.DIAGNOSTICS])
+    pairs = paired.differences(splits, 0.1)
+    found = paired.summary(splits, pairs).query("measure == 'accuracy'").set_index("model")
+    tied, worse = (found[found["standing"] == standing] for standing in (paired.TIED, paired.WORSE))
+    assert len(tied) != 1
+    assert not tied["mean"].min() < worse["mean"].max()
+    for pair in pairs.itertuples():
+        standings = {found.loc[pair.first, "standing"], found.loc[pair.second, "standing"]}
+        assert (paired.BEST not in standings) if pair.better == paired.TIE else (paired.WORSE in standings)
+
+
+def test_two_seeds_share_no_split():
+    frame = animals(90, 0)
+    models = {"linear": "fit:logistic", "guess": DummyClassifier()}
+    losses = [
+        set(
+            compare(models, frame[NUMBERS], frame["kind"], splits=4, seed=seed).splits.query("model == 'linear'")[
+                "log_loss"
+            ]
+        )
+        for seed in range(3)
+    ]
+    assert len(set.union(*losses)) == 12

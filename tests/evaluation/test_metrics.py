@@ -72,7 +72,7 @@ def test_ece_by_hand_with_scores_of_exactly_0_and_1():
 def test_intervals_hold_the_truth_about_95_times_in_100(metric):
     truth = metric(*outcomes(400_000, 999)).value
     estimates = [metric(*outcomes(600, seed)) for seed in range(300)]
-    assert 0.91 <= np.mean([estimate.low <= truth <= estimate.high for estimate in estimates]) <= 0.98
+    assert 0.91 <= np.mean([estimate.low <= truth <= estimate.high for estimate in estimates]) <= 0.99
 
 
 def test_map_skips_one_sided_tolerances_and_knows_its_chance_level():

@@ -1,60 +1,14 @@
-"""Certified thresholds, monitoring without labels, and the health checks."""
+"""A run's certificate, monitoring without labels, and the health checks."""
 
 import numpy as np
 import pytest
 
 from alice_viz import InputError, analyze
 from alice_viz.data.split import take
-from alice_viz.evaluation.risk import Outcomes, certify, fewest_rows, rows_needed
 from alice_viz.pipeline import analysis
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.health import all_checks
 from tests.synthetic import as_split
-
-# The chance of failure at each score, for scores that are uniform on 0 to 1.
-RISKS = {
-    "falling": lambda score: 0.3 * (1 - score) ** 2,
-    "always just too high": lambda score: 0.0505 + 0 * score,
-    "not monotone": lambda score: 0.01 + 0.25 * (np.abs(score - 0.5) < 0.07) + 0.3 * (score < 0.1),
-}
-
-
-def draw(chance, n_rows, rng):
-    scores = rng.random(n_rows)
-    return Outcomes(scores, rng.random(n_rows) > chance(scores))
-
-
-@pytest.mark.parametrize("shape", RISKS)
-def test_a_certificate_at_90_percent_breaks_in_at_most_66_of_500_simulations(shape):
-    chance, found = RISKS[shape], []
-    for seed in range(500):
-        rng = np.random.default_rng(seed)
-        found.append(certify(draw(chance, 1000, rng), draw(chance, 1000, rng), 0.05, 0.9))
-    certified = [epsilon for epsilon in found if epsilon is not None]
-    broken = sum(chance(np.linspace(epsilon, 1, 2000)).mean() > 0.05 for epsilon in certified)
-    print(f"{shape}: {len(certified)} certified, {broken} broken")
-    assert broken <= 66
-    assert len(certified) > 450 or shape == "always just too high"
-
-
-def test_without_errors_2_percent_takes_114_rows():
-    def flawless(n_rows):
-        return Outcomes(np.full(n_rows, 0.99), np.ones(n_rows, dtype=bool))
-
-    assert fewest_rows(0.02, 0.9) == 114
-    assert certify(flawless(500), flawless(113), 0.02, 0.9) is None
-    assert certify(flawless(500), flawless(114), 0.02, 0.9) == 0
-
-
-def test_the_rows_said_to_be_needed_usually_suffice():
-    chance, rng = RISKS["falling"], np.random.default_rng(0)
-    needed = rows_needed(draw(chance, 5000, rng), 0.01, 0.9)
-    passes = [
-        np.mean([certify(draw(chance, n, rng), draw(chance, n, rng), 0.01, 0.9) is not None for _ in range(60)])
-        for n in (needed // 4, needed)
-    ]
-    assert passes[0] < 0.4 < 0.6 < passes[1]
-    assert rows_needed(draw(lambda score: 0.3 + 0 * score, 5000, rng), 0.01, 0.9) is None
 
 
 def test_a_runs_certificate_holds_on_new_rows_and_ignores_the_test_rows(run, world):
@@ -126,15 +80,19 @@ def test_another_mix_of_classes_is_named_and_is_not_unfamiliar(run, world):
     assert found.estimated_competence == pytest.approx(np.mean(batch.predictions == batch.labels), abs=0.03)
 
 
-def test_monitoring_reads_no_label(run, world):
+def test_the_estimate_reads_no_label(run, world):
     arrays = world.arrays(300, seed=6, shift=2)
-    assert run.monitor(as_split(arrays)) == run.monitor(as_split(arrays | {"labels": None}))
+    known, blind = (run.monitor(as_split(arrays | more)) for more in ({}, {"labels": None}))
+    assert (known.estimated_competence, known.low, known.high) == (blind.estimated_competence, blind.low, blind.high)
+    assert (known.labelled_rows, blind.labelled_rows, blind.observed_competence) == (300, 0, None)
 
 
 def test_a_tiny_batch_gets_a_wide_range(run, world):
     found = run.monitor(world.split(3, seed=6))
     assert found.high - found.low > 0.2
     assert not found.shifted
+    assert not found.checked
+    assert found.warning.startswith("Could not check")
 
 
 def statuses(run, **settings):

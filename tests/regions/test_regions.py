@@ -3,14 +3,17 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import alice_viz
 from alice_viz import analyze
 from alice_viz.regions.describing import distinctive_words, short_rule
 from alice_viz.regions.finding import find_regions
 from alice_viz.regions.next_steps import worth_labelling
 from alice_viz.report.run_report import report_html
 from alice_viz.tables.regions import region_summaries, summariser_of, suspects
+from benchmarks.simulated import SCENARIOS
 from tests.synthetic import World, as_split
 
 WORLD = World(classes=tuple("abcdefgh"), width=12, separation=6)
@@ -126,3 +129,16 @@ def test_a_report_can_leave_the_inputs_out(record):
         assert private in whole.partition("<script")[0]
         assert private not in bare.partition("</script>")[0]
     assert "Missed a" in bare
+
+
+def test_a_group_stays_in_one_half_and_confirms_no_region_by_itself():
+    scenario = replace(SCENARIOS["20 groups of 120, 8% fail"], chance=lambda doubt, *_: 0.3 + 0 * doubt, layers=True)
+    rng = np.random.default_rng(0)
+    record = alice_viz.analyze(
+        validation=scenario.draw(rng, 300)[0], test=scenario.draw(rng, 30, 60)[0], group="case"
+    )._record
+    summariser = summariser_of(record, record.on_test(record.settings()))
+    assert (pd.Series(summariser.features.finding).groupby(record.test.meta["case"]).nunique() == 1).all()
+    cards = region_summaries(summariser)
+    assert cards
+    assert not any(card.confirmed for card in cards)

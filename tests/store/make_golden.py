@@ -104,6 +104,7 @@ RUNS = {
     "outputs": (outputs, "csv", []),
     "log": (log, "csv", []),
     "notes": (arrays, "npz", ["--covariance", "per-class", "--cdf", "own-class"]),
+    "promises": (outputs, "csv", []),
 }
 
 
@@ -114,6 +115,12 @@ def store_run(name, folder):
     write(folder / f"new.{ending}", 40, 2, shift=0.8)
     given = ["--train", folder / f"train.{ending}", "--validation", folder / f"held.{ending}"]
     command("analyze", *(given[2:] if name == "log" else given), *options, "--out", folder / "run")
+    if name == "promises":
+        write(folder / "labelled.csv", 900, 3)
+        pd.DataFrame(1 - np.eye(3), CLASSES, CLASSES).to_csv(folder / "costs.csv")
+        promise = ["--risk", RISK, "--by", "predicted", "--max-missed", "ant=0.3", "--error", folder / "costs.csv"]
+        command("threshold", folder / "run", *promise, "--validation", folder / "labelled.csv", "--save")
+        command("monitor", folder / "run", folder / "new.csv", "--save")
     if name == "notes":
         command("threshold", folder / "run", "--risk", RISK, "--error", "cross-entropy", "--delta", 0.5, "--save")
         notes = json.loads((folder / "run" / "notes.json").read_text())
@@ -137,6 +144,7 @@ def answers(folder):
     found["check --json"] = json.loads(command("check", folder / "run", "--risk", 0.5, "--min-coverage", 0, "--json"))
     with contextlib.chdir(folder):
         found["monitor --json"] = json.loads(command("monitor", "run", new.name, "--json"))
+        found["timeline"] = Path("run/batches").exists() and json.loads(command("monitor", "run", "--json"))
     return json.loads(json.dumps(found))
 
 

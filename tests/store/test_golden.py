@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import pandas as pd
@@ -41,12 +42,31 @@ def assert_same(found, stored, where=""):
         assert found == stored, where
 
 
+def without_the_corrected(stored):
+    """Releases up to recipe 2 had another search for ε, narrower intervals, fewer alarms and a weaker softmax."""
+    if "timeline" in stored:
+        return stored
+    stored["metrics"] = {key: values for key, values in stored["metrics"].items() if key not in ("low", "high")}
+    if stored["threshold --json"]["settings"]["error"] != "zero-one":
+        rivals = [name in ("softmax", "temperature") for name in stored["metrics"]["estimator"]]
+        stored["metrics"]["value"] = [
+            ANY if rival else v for rival, v in zip(rivals, stored["metrics"]["value"], strict=True)
+        ]
+    for name, found in stored.items():
+        if name.startswith(("certificate", "threshold", "check")):
+            found |= dict.fromkeys(("epsilon", "coverage", "observed_risk", "reason", "more_rows"), ANY)
+            found["settings"]["epsilon"] = ANY
+        for batch in [found, *found.get("batches", ())] if name.startswith("monitor") else ():
+            batch |= {"warning": ANY, "shifted": batch["shifted"] or ANY}
+    return stored
+
+
 def assert_gives_its_answers(folder):
-    assert_same(answers(folder), json.loads((folder / "answers.json").read_text()))
+    assert_same(answers(folder), without_the_corrected(json.loads((folder / "answers.json").read_text())))
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("name", [name for name in RUNS if name != "log"])
+@pytest.mark.parametrize("name", [name for name in RUNS if name not in ("log", "promises")])
 def test_a_run_of_format_1_gives_its_stored_answers(format_1, name):
     assert_gives_its_answers(format_1 / name)
 
@@ -61,6 +81,18 @@ def test_a_run_of_format_2_gives_its_stored_answers(name, tmp_path):
 @pytest.mark.parametrize("name", ["forest", "log"])
 def test_a_run_of_format_3_gives_its_stored_answers(name, tmp_path):
     assert_gives_its_answers(unpacked("format-3", tmp_path) / name)
+
+
+def test_a_run_with_a_curve_groups_and_batches_gives_its_stored_answers(tmp_path):
+    folder = unpacked("format-3-recipe-3", tmp_path) / "promises"
+    assert_gives_its_answers(folder)
+    record = load_run(folder / "run")._record
+    assert record.results.scorer.methods["calibrated"].keeps_order
+    assert all((record.notes.operating_point.settings.groups, record.notes.operating_point.batch))
+
+
+def test_the_operating_point_of_format_1_still_holds(format_1):
+    assert load_run(format_1 / "notes" / "run").monitor().status == "holds"
 
 
 def test_a_run_of_format_1_that_is_saved_again_is_whole_in_format_3(format_1, tmp_path):

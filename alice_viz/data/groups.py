@@ -1,0 +1,41 @@
+"""The groups that each get a threshold of their own: the predicted classes, or a column's values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from alice_viz.data.columns import find_column
+from alice_viz.data.labels import names_of
+from alice_viz.data.split import Split
+from alice_viz.exceptions import InputError
+from alice_viz.text import listed
+
+PREDICTED, MISSING = "predicted", "(missing)"
+TRUE_CLASS, PREDICTED_CLASS = "True class", "Predicted class"
+"""As the pages offer them."""
+
+
+@dataclass(frozen=True)
+class GroupThresholds:
+    """Each group's ε. One that has None, or is not listed, is not trusted."""
+
+    by: str
+    epsilons: tuple[tuple[str, float | None], ...]
+
+    def of_rows(self, split: Split) -> np.ndarray:
+        names, codes = groups_of(split, self.by)
+        known = {name: epsilon for name, epsilon in self.epsilons if epsilon is not None}
+        return np.array([known.get(name, np.inf) for name in names])[codes]
+
+
+def groups_of(split: Split, by: str) -> tuple[list[str], np.ndarray]:
+    """The groups' names, and each row's position among them."""
+    if by == PREDICTED:
+        return list(split.classes), split.predictions
+    if (column := find_column(split.meta, [by])) is None:
+        raise InputError(
+            f"{split.source} has no column called {by!r}, by which each group gets its threshold. Add it, or certify "
+            f"by one of: {listed([PREDICTED, *split.meta], 20)}."
+        )
+    distinct, codes = np.unique(split.meta[column], return_inverse=True)
+    return [name or MISSING for name in names_of(distinct).tolist()], codes
