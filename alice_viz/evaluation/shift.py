@@ -67,7 +67,8 @@ class Shift:
     def cause(self, rows: str) -> str | None:
         """Why a promise about inputs like the validation rows has stopped applying, if it has."""
         if self.inputs_moved:
-            return f"At least {percent(self.unfamiliar.share)} of {rows} are unlike the validation rows"
+            part = "All" if self.unfamiliar.share == 1 else f"At least {percent(self.unfamiliar.share)}"
+            return f"{part} of {rows} are unlike the validation rows"
         if moved := [repr(column.name) for column in self.columns if column.is_input]:
             return f"Among {rows}, the model's input {listed(moved, 3)} {'has' if len(moved) == 1 else 'have'} moved"
         return (
@@ -78,15 +79,9 @@ class Shift:
     def doubt(self) -> str | None:
         """Why it means little that no shift was found."""
         if self.read < FEWEST_ROWS:
-            return (
-                f"It takes {FEWEST_ROWS} independent rows on each side to look for a shift, and one side has "
-                f"{self.read}"
-            )
+            return f"Looking for a shift takes {FEWEST_ROWS} independent rows on each side, and one has {self.read}"
         if self.unfamiliar.share >= _DOUBTFUL_SHARE:
-            return (
-                f"{percent(self.unfamiliar.share)} of the rows look unfamiliar, but they are too few to tell that "
-                f"from chance"
-            )
+            return f"{percent(self.unfamiliar.share)} of the rows look unfamiliar, but among so few that may be chance"
         return None
 
     @property

@@ -1,7 +1,6 @@
 """A cost matrix from a file or a data frame: a row for each true class, and a column for each predicted one."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,11 @@ import pandas as pd
 
 from alice_viz.data.labels import match, name_of
 from alice_viz.exceptions import InputError
+from alice_viz.io.cells import decimal_mark, is_number, typed
 from alice_viz.io.reader import Wanted
 from alice_viz.io.readers import file_endings, read_table
-from alice_viz.text import listed
+from alice_viz.io.table import Table
+from alice_viz.text import counted, listed
 
 
 def with_costs_read(error: Any, classes: Sequence[str]) -> Any:
@@ -36,27 +37,33 @@ def _from_file(path: Path, classes: Sequence[str]) -> np.ndarray:
     cells = np.column_stack([table.text(name) for name in table.columns])
     if table.has_header:
         cells = np.vstack([list(table.columns), cells])
-    if cells.shape not in ((count, count), (count + 1, count), (count + 1, count + 1)):
+    cells = cells[:, (cells[-count:] != "").any(axis=0)]
+    if cells.shape == (count, count):
+        return _numbers(cells, table)
+    if len(cells) != count + 1 or cells.shape[1] < count:
         raise InputError(
-            f"It has {len(cells):,} lines of {cells.shape[1]:,} cells, and a cost matrix needs {count} × {count} "
-            f"numbers. "
-            f"Name the predicted classes in the first line and the true ones in the first column: {listed(classes)}."
+            f"It has {counted(len(cells), 'line')} of {counted(cells.shape[1], 'cell')}, and a cost matrix needs "
+            f"{count} × {count} numbers. Name the predicted classes in the first line and the true ones in the first "
+            f"column: {listed(classes)}."
         )
-    numbers = cells[-count:, -count:]
-    costs = np.array([[_number(cell) for cell in row] for row in numbers])
-    columns = _order(cells[0, -count:].tolist(), classes, "columns") if len(cells) > count else np.arange(count)
-    rows = _order(cells[1:, 0].tolist(), classes, "rows") if cells.shape[1] > count else columns
-    return costs[np.ix_(rows, columns)]
+    header, body = cells[0], cells[1:]
+    # The corner cell may be called like a class, so the last column of each name has its costs.
+    places = {code: place for place, code in enumerate(match(header, tuple(classes))[0]) if code >= 0}
+    chosen = sorted(places.values()) if len(places) == count else list(range(len(header)))[-count:]
+    columns, others = _order(header[chosen].tolist(), classes, "columns"), np.delete(body, chosen, axis=1).T
+    names = max(others, key=lambda column: len(set(match(column, tuple(classes))[0])), default=header[chosen])
+    return _numbers(body[:, chosen], table)[np.ix_(_order(names.tolist(), classes, "rows"), columns)]
 
 
-def _number(cell: str) -> float:
-    """A comma is a decimal mark, unless it could part thousands."""
-    plain = cell if re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+", cell) else cell.replace(",", ".")
-    if np.isnan(cost := pd.to_numeric(plain, errors="coerce")):
-        raise InputError(
-            f"{cell!r} is no cost. Give a plain number in every cell, and 0 where an answer costs nothing."
-        )
-    return float(cost)
+def _numbers(cells: np.ndarray, table: Table) -> np.ndarray:
+    infinite = np.char.lower(cells.astype(str)) == "inf"
+    flat = np.where(infinite, "0", cells).ravel().tolist()
+    if (word := next((cell for cell in flat if not is_number(cell)), None)) is not None:
+        raise InputError(f"{word!r} is no cost. Give a number in every cell, and 0 where an answer costs nothing.")
+    lines = np.repeat(table.lines[-len(cells) :], len(cells)).tolist()
+    return np.where(
+        infinite, np.inf, typed("cost", flat, lines, decimal_mark([flat]) or table.mark).reshape(cells.shape)
+    )
 
 
 def _order(names: Sequence[str], classes: Sequence[str], what: str) -> np.ndarray:

@@ -36,6 +36,9 @@ def with_labels(splits: Sequence[Split], source: Any, id_name: str | None, label
             f"{splits[0].source} has no ids to join {name} by. Give its rows the column {id_name or 'id'!r}."
         )
     ids = [np.full(len(split), "") if own is None else own for split, own in zip(splits, found_ids, strict=True)]
+    plain_known, plain_ids = pd.Index(_as_numbers(known.index)), [_as_numbers(own) for own in ids]
+    if plain_known.is_unique and len(np.unique(np.concatenate(plain_ids))) == len(np.unique(np.concatenate(ids))):
+        known, ids = known.set_axis(plain_known), plain_ids
     if not (used := known.index.isin(np.concatenate(ids))).any():
         raise InputError(
             f"{name}: None of its ids ({listed(known.index, 3)}) is among the rows' ({listed(ids[0], 3)}). "
@@ -60,6 +63,11 @@ def _ids(split: Split, name: str | None) -> np.ndarray | None:
     return names_of(split.cells.get(column, split.meta[column])) if column else None
 
 
+def _as_numbers(ids: Any) -> np.ndarray:
+    """A spreadsheet drops an id's leading zeros, and a data frame with gaps writes 17 as 17.0."""
+    return pd.Series(ids, dtype=str).str.replace(r"^0*(\d+)(?:\.0+)?$", r"\1", regex=True).to_numpy(str)
+
+
 def _table(source: Any, names: tuple[str | None, ...]) -> Table:
     if is_path(source):
         return read_table(Path(source), Wanted([*filter(None, names), *USUAL_TARGETS, *USUAL_IDS]))
@@ -79,8 +87,7 @@ def _labels_by_id(table: Table, id_name: str | None, label_name: str | None, cla
     if not ids or not labels:
         raise InputError(
             f"It needs the columns {id_name or 'id'!r} and {label_name or 'label'!r}, and has: "
-            f"{listed(table.columns, 20)}. "
-            "Name them so in its first line."
+            f"{listed(table.columns, 20)}. Name them so in its first line."
         )
     codes, names = match(table.text(labels), classes)
     if not (codes >= 0).any():

@@ -77,7 +77,6 @@ def analyze_arranged(
 ) -> Record:
     """Fit every method at every layer, and score the validation and test rows."""
     labelled = splits.design != UNCALIBRATED
-
     warnings = _warn(splits)
 
     def fit(train: Split, tuning: Split, validation: Split | None) -> tuple[Training, Scorer]:

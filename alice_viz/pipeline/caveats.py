@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import bdtrc
 
+from alice_viz.competence.settings import CUSTOM
 from alice_viz.data.groups import PREDICTED
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.promise import Promise
@@ -21,6 +22,10 @@ _LEVEL = 0.05
 
 def conditions(record: Record, point: OperatingPoint) -> str:
     words, options = CONDITIONS, record.provenance.options
+    if (error := point.settings.error_name) == CUSTOM:
+        words += f" An error is an answer that costs {point.settings.delta:g} or more."
+    elif not point.settings.binary:
+        words += f" An error is an answer whose {error} is {point.settings.delta:g} or more."
     if point.promise.by is not None:
         words = words.replace("on average over classes and not for each", "in all its groups at once")
         words += " A group without a threshold, or a new one, is not trusted."
@@ -64,8 +69,8 @@ def hidden_classes(promise: Promise, measured: list[tuple[str, Assessment]]) -> 
                 for c, wrong, total in worst
             )
             found.append(
-                f"A model can keep this promise by missing a rare class. Among the {name}, {each}. --max-missed "
-                f"bounds that."
+                f"A model can keep this promise by missing a rare class. Among the {name}, {each}. "
+                "--max-missed bounds that."
             )
         if found:
             return found

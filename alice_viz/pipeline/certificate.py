@@ -131,8 +131,8 @@ def certify_run(record: Record, settings: Settings, promise: Promise, labelled: 
     if kept is not None:
         failing = "" if own.risk.reason else f", and {percent(own.risk.value)} of those fail"
         words = (
-            f"Of the {len(own):,} newly labelled rows, {percent(own.coverage.value)} are trusted{failing}. The test "
-            f"rows are older, and may differ."
+            f"Of the {len(own):,} newly labelled rows, {percent(own.coverage.value)} are trusted{failing}. "
+            "The test rows are older, and may differ."
         )
         certificate = replace(certificate, caveats=(words, *certificate.caveats))
     return Certification(certificate, point, kept)

@@ -60,6 +60,5 @@ def check_run(
     if not rows.labelled.any():
         words = "The test rows have no labels, so only the coverage was checked."
         certificate = replace(certificate, warnings=(*certificate.warnings, words))
-    return replace(
-        certificate, passed=passed
-    ), asked if least else "a threshold is certified, and no label contradicts it"
+    why = asked if least else "a threshold is certified, and no label contradicts it"
+    return replace(certificate, passed=passed), why

@@ -153,10 +153,7 @@ def _drop(record: Record, usual: Assessment, rows: Assessment) -> str | None:
     ]
     if fisher_exact(counts, alternative="greater").pvalue > _DROP_LEVEL:
         return None
-    return (
-        f"By their labels the model is competent on {percent(now)} of these inputs, against {percent(before)} of the "
-        f"validation rows"
-    )
+    return f"By their labels the model is competent on {percent(now)} of these inputs, against {percent(before)} before"
 
 
 def observed_words(summary: BatchSummary) -> str | None:
@@ -164,15 +161,10 @@ def observed_words(summary: BatchSummary) -> str | None:
     if summary.observed_competence is None or summary.observed_low is None or summary.observed_high is None:
         return None
     apart = summary.observed_high < summary.low or summary.observed_low > summary.high
-    whole = summary.labelled_rows == summary.rows
+    advice = ", so the estimate is off: go by the labels"
+    if summary.labelled_rows < summary.rows:
+        advice = ": go by them, if those rows were picked at random"
     return (
         f"Its {counted(summary.labelled_rows, 'label')} say {percent(summary.observed_competence)} "
-        f"({percent(summary.observed_low)} to {percent(summary.observed_high)})"
-        + (
-            "."
-            if not apart
-            else ", so the estimate is off: go by the labels."
-            if whole
-            else ": go by them, if those rows were picked at random."
-        )
+        f"({percent(summary.observed_low)} to {percent(summary.observed_high)}){advice if apart else ''}."
     )

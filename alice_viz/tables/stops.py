@@ -31,15 +31,26 @@ def delta_stops(record: Record, settings: Settings) -> list[float]:
     high = 1.05 * max(float(errors.max(initial=0)), usual)
     low = float(np.clip(np.quantile(errors, 0.05) if len(errors) else 0, high * 1e-5, usual))
     spaced = np.geomspace(low, high, DELTA_STOPS) if high > 30 * low else np.linspace(low, high, DELTA_STOPS)
+    stops = {float(f"{delta:.2g}") for delta in spaced}
+    if 0 < len(costs := _costs(settings)) <= DELTA_STOPS:
+        stops = set(costs.tolist())
     point = record.notes.operating_point
     saved = [point.settings.delta] if point and point.settings.error_name == settings.error_name else []
-    return sorted({*(float(f"{delta:.2g}") for delta in spaced), usual, settings.delta, *saved})
+    return sorted({*stops, usual, settings.delta, *saved})
+
+
+def _costs(settings: Settings) -> np.ndarray:
+    """Under a cost matrix, δ changes something only where it passes one of these."""
+    error = settings.error
+    return np.unique(error[np.isfinite(error) & (error > 0)]) if isinstance(error, np.ndarray) else np.empty(0)
 
 
 def delta_hint(settings: Settings, deltas: list[float]) -> str:
     """The words under δ's slider."""
     if settings.binary:
         return "No effect: this error is only 0 or 1."
+    if len(_costs(settings)):
+        return "An answer that costs this or more fails."
     scale = "log" if deltas[len(deltas) // 2] < deltas[-1] / 4 else "linear"
     return f"{deltas[0]:g} to {deltas[-1]:g}, {scale} scale"
 

@@ -10,6 +10,7 @@ from scipy.stats import binom
 
 import alice_viz
 from alice_viz import InputError, analyze, load_run
+from alice_viz.tables.stops import delta_stops
 from benchmarks.simulated import SCENARIOS, Scenario
 from tests.synthetic import World
 
@@ -214,6 +215,7 @@ COST_FILES = {
     "german.csv": lambda path: COSTS.rename(columns=str.upper).to_csv(path, sep=";", decimal=",", encoding="utf-8-sig"),
     "header.csv": lambda path: COSTS.iloc[::-1, ::-1].to_csv(path, index=False),
     "bare.csv": lambda path: COSTS.to_csv(path, index=False, header=False),
+    "noted.csv": lambda path: COSTS.assign(note="agreed", true=COSTS.index, empty="").to_csv(path, index=False),
     "named.xlsx": lambda path: COSTS.to_excel(path),
     "named.parquet": lambda path: COSTS.reset_index().to_parquet(path),
 }
@@ -246,4 +248,5 @@ def test_a_cost_matrix_is_saved_with_the_operating_point(world, tmp_path, caplog
     caplog.clear()
     expected = run.score(error=COSTS.to_numpy(), delta=2, epsilon=certificate.epsilon)
     assert load_run(tmp_path / "run").score().equals(expected)
-    assert not caplog.messages
+    assert not caplog.messages and "an answer that costs 2 or more" in certificate.conditions
+    assert delta_stops(run._record, run._record.settings()) == [0.5, 1, 2, 2.5, 9]

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from alice_viz import InputError, analyze, load_run
+from alice_viz import InputError, Split, analyze, load_run
 from alice_viz.competence.settings import shown_epsilon
+from alice_viz.data.labels import UNLABELLED
+from alice_viz.io.late_labels import with_labels
 from alice_viz.report.run_report import report_html
 from benchmarks.simulated import SCENARIOS
 from tests.examples import animals
@@ -240,3 +242,17 @@ def test_one_bad_batch_does_not_blank_the_others(zoo, tmp_path, cli):
 def test_labels_that_cannot_be_joined_are_refused(zoo, labels, words):
     with pytest.raises(InputError, match=words):
         load_run(zoo).monitor(week(50, 1).drop(columns="kind"), labels=labels)
+
+
+@pytest.mark.parametrize(
+    ("ids", "given", "joined"),
+    [
+        (["007", "012", "x"], ["7", "12.0"], [0, 1, -2]),
+        (["007", "7", "x"], ["7", "x"], [-2, 0, 1]),
+        (["1.5", "1.50", "10"], ["1.50", "10.0"], [-2, 0, 1]),
+    ],
+)
+def test_ids_that_a_spreadsheet_has_turned_into_numbers_are_joined_unless_two_would_become_one(ids, given, joined):
+    rows = Split.from_arrays(probabilities=[0.7] * 3, classes=["no", "yes"], ids=ids)
+    [found] = with_labels([rows], dict(zip(given, ["no", "yes"], strict=True)), None, None)
+    assert found.labels.tolist() == [UNLABELLED if code < 0 else code for code in joined]
