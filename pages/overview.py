@@ -42,12 +42,15 @@ def inputs_card(title: str, key: str, caption: str, rows: np.ndarray, ranks: np.
 context.verdict()
 deltas = context.stops[0]
 stop, others = deltas.index(assessment.settings.delta), range(len(deltas) if len(deltas) > 1 else 0)
+trusted = "Inputs to the right of ε are trusted"
+if assessment.settings.groups:
+    trusted = "Each group has its own threshold, and the line is the lowest"
 components.chart(
     "Scores of competent and failed inputs" if assessment.labelled.any() else "The scores",
     "distribution",
     draw(stop),
     distribution(context.stop_counts, stop),
-    "Inputs to the right of ε are trusted. The model is competent on an input when its error is below δ.",
+    f"{trusted}. The model is competent on an input when its error is below δ.",
     **context.per_error(lambda: as_frames(deltas, [draw(other) for other in others]), "distribution", *deltas),
     **context.position,
 )

@@ -126,4 +126,7 @@ def recommendation(models: list[str], pairs: pd.DataFrame, weights: Mapping[str,
     though = f", though it trails on {listed(behind)}" if behind else ""
     if ahead == [MEASURES["seconds"].title] and not behind and len(tallies) > 1:
         return f"No model clearly predicts better. Choose {leaders[0]}, which trains fastest."
-    return f"Choose {leaders[0]}: it leads on {listed(ahead)}{though}.".replace("Fit time (s)", "fit time")
+    best = [MEASURES[name].title for name, (wins, ties, losses) in tallies.items() if wins and not ties + losses]
+    why = [f"leads on {listed(best)}"] if best else []
+    why += [f"beats some of the others on {listed(some)}"] if (some := [n for n in ahead if n not in best]) else []
+    return f"Choose {leaders[0]}: it {', and '.join(why)}{though}.".replace("Fit time (s)", "fit time")

@@ -17,6 +17,7 @@ from sklearn.svm import LinearSVC
 from alice_viz import InputError, analyze, compare
 from alice_viz.comparison import paired, study
 from alice_viz.comparison.measures import on_test_rows, sce
+from alice_viz.comparison.paired import recommendation
 from tests.examples import NUMBERS, animals
 from tests.synthetic import as_split
 
@@ -68,6 +69,8 @@ def test_users_estimators_get_the_same_stratified_splits_and_the_better_one_is_c
     two = compare([DummyClassifier(), "fit:logistic"], frame[NUMBERS], frame["kind"], splits=6)
     assert two.recommendation({"accuracy": 1}) == "Choose fit:logistic: it leads on Accuracy."
     assert found.recommendation({"accuracy": 1}).startswith("It is a tie between logistic and svm")
+    pairs = pd.DataFrame({"measure": "ece", "first": [*"aab"], "second": [*"bcc"], "better": ["tie", "a", "tie"]})
+    assert recommendation([*"abc"], pairs, {"ece": 1}) == "Choose a: it beats some of the others on ECE."
     with pytest.raises(InputError, match="no measure called 'speed'"):
         found.recommendation({"speed": 1})
 
