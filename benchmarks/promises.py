@@ -122,15 +122,30 @@ def false_alarms(data: Path) -> None:
         }
         for name, (run, risk, rows_at, available) in cases.items():
             run.threshold(risk, save=True)
+            is_kept = (run.monitor(rows_at(np.arange(available))).observed_risk or 0) <= risk
             for size, _ in product(BATCH_ROWS, range(BATCHES // 10)):
                 batch = run.monitor(rows_at(rng.choice(available, size, replace=False)))
                 truth = batch.low <= (batch.observed_competence or 0) <= batch.high
-                found[name, size].append((batch.shifted, batch.status == "contradicted", not batch.checked, truth))
+                found[name, size].append((batch.shifted, not batch.checked, truth, is_kept))
     rows = [
-        [f"{name}, {size:,} rows", *(f"{share:.1%}" for share in np.mean(each, axis=0))]
+        [
+            f"{name}, {size:,} rows",
+            f"{np.mean([alarm for alarm, *_, is_kept in each if is_kept]):.1%}",
+            *(f"{share:.1%}" for share in np.mean(each, axis=0)),
+        ]
         for (name, size), each in found.items()
     ]
-    print_table(["batches", "shifted", "contradicted", "could not check", "range holds the truth"], rows)
+    print_table(
+        [
+            "batches",
+            "alarms where the promise is kept",
+            "all alarms",
+            "could not check",
+            "range holds the truth",
+            "kept",
+        ],
+        rows,
+    )
 
 
 def main() -> None:

@@ -8,6 +8,8 @@ from alice_viz.figures.html import table_html
 from alice_viz.figures.scores import group_figure, risk_figure
 from alice_viz.pipeline.certificate import certify_run, save_certification
 from alice_viz.pipeline.status import CONTRADICTED, HOLDS, certificate_status
+from alice_viz.pipeline.timeline import contradicting_batch
+from alice_viz.store.batches import saved_batches
 from alice_viz.tables.certificates import group_cells, missed_words
 from alice_viz.tables.groups import by_group, groupings
 from alice_viz.tables.scores import risk_table
@@ -54,9 +56,11 @@ else:
     above = "their group's threshold" if certified.groups else shown_epsilon(certified.epsilon)
     kept = [f"errors under {exact_percent(risk)}{' in each group' if certified.groups else ''}"] if risk else []
     kept += [f"the misses of {markdown(name)} under {exact_percent(share)}" for name, share in promise.max_missed]
+    trusting = f"Trusting the {percent(certificate.coverage or 0)} of inputs that score above {above}"
     headline.header(
-        f"Trusting the {percent(certificate.coverage or 0)} of inputs that score above {above} keeps "
-        f"{' and '.join(kept)}, with {exact_percent(promise.confidence)} confidence.",
+        f"{trusting} should keep {' and '.join(kept)}, but the test rows contradict that."
+        if certificate.status == CONTRADICTED
+        else f"{trusting} keeps {' and '.join(kept)}, with {exact_percent(promise.confidence)} confidence.",
         anchor=False,
     )
     with st.container(horizontal=True):
@@ -114,6 +118,9 @@ if point:
         st.markdown(f"**Saved operating point.** {markdown(point.promise.words)} {markdown(why)}")
         if not in_use and point.analysis == record.provenance.fingerprint:
             st.button("Return to it", on_click=return_to_saved)
+    latest = [(entry.key, entry.labels) for entry in saved_batches(record).entries]
+    if found := context.per_run(lambda: contradicting_batch(record, point.settings), "contradiction", point, *latest):
+        st.error(markdown(found), icon=":material/gpp_bad:")
 
 at_certified = {} if certified is None else {"epsilon": certified.epsilon, "groups": certified.groups}
 known = context.require_labels().assessment

@@ -18,7 +18,7 @@ from alice_viz.exceptions import InputError
 from alice_viz.execution.progress import reporting
 from alice_viz.io.reading import is_path
 from alice_viz.models.base import Model, ModelOptions
-from alice_viz.pipeline.batches import batches
+from alice_viz.pipeline.batches import batches, rows_of_saved_point
 from alice_viz.pipeline.certificate import Certificate, certify_run, save_certification
 from alice_viz.pipeline.gate import asked_promise, check_run
 from alice_viz.pipeline.monitoring import BatchSummary, summarise
@@ -316,6 +316,7 @@ class Run:
             The largest share of a class's true rows that may be trusted and wrong.
         validation : path, data frame, Split or the model's own input, optional
             Newly labelled rows, or a saved batch's name, to certify on in place of the run's own. Nothing is fitted.
+            By default the rows that certified the saved operating point.
         labels : path, data frame or mapping of ids to labels, optional
             Labels that came apart from the rows. They are joined by id.
         model : torch module, scikit-learn classifier or str, optional
@@ -343,9 +344,8 @@ class Run:
             logger.warning("epsilon has no effect: it is what is being found.")
         settings = self._settings(method, layer, error, delta, k, epsilon)
         promise = asked_promise(self._record, risk, confidence, by, max_missed)
-        made = certify_run(
-            self._record, settings, promise, self._rows(validation, labels, model, weights, allow_pickle)
-        )
+        rows = self._rows(validation, labels, model, weights, allow_pickle) or rows_of_saved_point(self._record)
+        made = certify_run(self._record, settings, promise, rows)
         if save and made.point is not None:
             save_certification(self._record, made)
         return made.certificate

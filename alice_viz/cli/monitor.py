@@ -9,11 +9,12 @@ from alice_viz.cli import options
 from alice_viz.cli.output import print_error, print_json
 from alice_viz.cli.stored_run import model_again, new_split, open_run
 from alice_viz.data.split import Split
+from alice_viz.evaluation.shift import NOTABLE_SHARE
 from alice_viz.exceptions import InputError
 from alice_viz.pipeline.batches import Batch, batches
 from alice_viz.pipeline.monitoring import BatchSummary, observed_words, summarise
 from alice_viz.pipeline.status import HOLDS
-from alice_viz.pipeline.timeline import keep, labelled, shown_names
+from alice_viz.pipeline.timeline import keep, labelled, saved_rows, shown_names
 from alice_viz.store.batches import load_batch, save_batch, saved_batches
 from alice_viz.store.record import Record
 from alice_viz.text import counted, listed, percent
@@ -48,7 +49,7 @@ def run(arguments: Namespace) -> int:
             faults.append(str(error))
             continue
         if arguments.save:
-            _save(record, split, found, is_new=bool(arguments.inputs))
+            _save(record, split, found, is_new=bool(arguments.inputs) and saved_rows(record, name) is None)
     for summary in summaries:
         if summary.warning:
             logger.warning("%s: %s", summary.name, summary.warning)
@@ -99,14 +100,15 @@ def _save(record: Record, split: Split, found: list[Batch], *, is_new: bool) -> 
         return
     for batch in found:
         keep(record, batch)
-    logger.info("Saved %s with the run.", counted(len(found), "batch"))
+    logger.info("Saved %s with the run, as %s.", split.source, counted(len(found), "batch"))
 
 
 def _in_words(summary: BatchSummary, *, certified: bool) -> str:
+    by_chance = summary.unfamiliar_share >= NOTABLE_SHARE and not summary.shifted
     words = (
         f"{summary.name}: expect the model to be competent on {percent(summary.estimated_competence)} "
         f"({percent(summary.low)} to {percent(summary.high)}) of {counted(summary.rows, 'row')}. "
-        f"Unfamiliar share: {percent(summary.unfamiliar_share)}."
+        f"Unfamiliar share: {percent(summary.unfamiliar_share)}{', within chance' if by_chance else ''}."
     )
     words += f" {observed}" if (observed := observed_words(summary)) else ""
     words += f" The shift shows from layer {summary.moved_layer} on." if summary.moved_layer else ""

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from alice_viz.cli import options
 from alice_viz.cli.output import in_columns, print_json
 from alice_viz.cli.stored_run import labelled_input, open_run
+from alice_viz.pipeline.batches import rows_of_saved_point
 from alice_viz.pipeline.certificate import Certificate, certify_run, save_certification
 from alice_viz.pipeline.gate import asked_promise
 from alice_viz.pipeline.status import HOLDS
@@ -28,7 +29,8 @@ def add_options(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     record, settings, confidence = open_run(arguments, idle=("epsilon",))
     promise = asked_promise(record, arguments.risk, confidence, arguments.by, dict(arguments.max_missed))
-    made = certify_run(record, settings, promise, labelled_input(record, arguments.validation, arguments))
+    rows = labelled_input(record, arguments.validation, arguments) or rows_of_saved_point(record)
+    made = certify_run(record, settings, promise, rows)
     if arguments.save and made.point is not None:
         save_certification(record, made)
         logger.info("Saved as the run's operating point.")

@@ -10,7 +10,7 @@ from alice_viz.data.spelling import is_prose
 from alice_viz.data.split import Split, answered
 from alice_viz.execution.blocks import blocks
 
-_ROWS_TRIED = 20_000
+_ROWS_TRIED, _TELLING_REPEATS, _TELLING_SIZES = 20_000, 10, 12
 
 
 def row_keys(values: np.ndarray, dtype: type | None = None) -> np.ndarray:
@@ -51,24 +51,40 @@ def shuffles_alike(columns: Sequence[np.ndarray]) -> bool:
 
 
 def copies_by_outputs(split: Split) -> np.ndarray | None:
-    """Keys of the outputs, if equal ones are copies. Rounding, votes and a tree's leaves make them equal too.
+    """Keys of the outputs and the input columns, if equal ones are copies.
 
-    Those rows would often differ in their labels, as the outputs themselves expect. Copies do not.
+    Rounding, votes and a tree's leaves make them equal too. Those rows would often differ in their labels, as the
+    outputs themselves expect. Copies do not.
     """
-    if len(np.unique(split.confidence)) == len(split):
-        return None
     rows = np.flatnonzero((split.labels >= 0) & answered(split))
-    keys = row_keys(split.probabilities)
+    if not len(rows) or len(np.unique(split.confidence)) == len(split):
+        return None
+    columns = [row_keys(split.probabilities), *(split.meta[name] for name in split.inputs)]
+    keys = table_keys(columns)
+    if (repeated := _repeated_alike(table_keys([keys, split.labels]))) is not None:
+        return repeated
     _, first, numbers, sizes = np.unique(keys[rows], return_index=True, return_inverse=True, return_counts=True)
     top, labels = split.confidence[rows[first]], split.labels[rows]
-    if not len(rows) or np.mean(np.abs(200 * top - np.round(200 * top)) < 1e-4) > 0.5:
-        return None
     expected = np.sum(1 - top**sizes - (1 - top) ** sizes)
     mixed = np.count_nonzero(np.bincount(numbers, labels != labels[first][numbers]))
-    wrong = (labels != split.predictions[rows])[first]
+    if expected < 3 or mixed > expected / 4:
+        return None
     # An underconfident model expects more mixed labels than it has, but then no set of rows fails as one.
-    fail_as_one = np.any(wrong & (sizes >= 2)) or sizes.mean() >= 10
-    return keys if expected >= 3 and mixed <= expected / 20 and fail_as_one else None
+    failures = np.bincount(numbers, labels != split.predictions[rows])
+    as_one = sizes[(failures == sizes) & (sizes >= 2)]
+    if (as_one - 1).sum() >= _TELLING_REPEATS and as_one.sum() >= failures.sum() / 2:
+        return keys
+    is_rounded = np.mean(np.abs(200 * top - np.round(200 * top)) < 1e-4) > 0.5
+    if mixed > expected / 20 or (is_rounded and shuffles_alike([values[:_ROWS_TRIED] for values in columns])):
+        return None
+    return keys if len(as_one) or sizes.mean() >= 10 else None
+
+
+def _repeated_alike(keys: np.ndarray) -> np.ndarray | None:
+    """Where every key occurs a multiple of m times, as in a file that was joined to itself, m rows are one case."""
+    sizes = np.unique(keys, return_counts=True)[1]
+    times = np.gcd.reduce(sizes)
+    return keys.argsort(kind="stable").argsort() // times if times > 1 and len(sizes) >= _TELLING_SIZES else None
 
 
 def equal_rows(split: Split) -> np.ndarray:

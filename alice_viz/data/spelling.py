@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -55,6 +55,12 @@ def category_finder(known: Collection[str]) -> Callable[[str], str | None]:
         return loose.get(loosely(cell), missing if may_be_missing(cell) else None)
 
     return find
+
+
+def as_known(cells: Iterable[str], known: Collection[str]) -> list[str]:
+    """Each cell as the known category that it stands for, or else as it is."""
+    exact, find = set(known), category_finder(known)
+    return [cell if cell in exact or (found := find(cell)) is None else found for cell in cells]
 
 
 def is_code(name: str, among: Collection[str]) -> bool:

@@ -9,6 +9,7 @@ from scipy.special import chdtrc, kolmogorov
 
 from alice_viz.data.columns import find_column
 from alice_viz.data.labels import names_of
+from alice_viz.data.spelling import as_known
 from alice_viz.data.split import Split
 from alice_viz.text import percent
 
@@ -29,16 +30,34 @@ class MovedColumn:
     is_input: bool
 
 
-def moved_columns(before: Split, now: Split, passed_over: Collection[str]) -> tuple[MovedColumn, ...]:
-    """The model's inputs come first, and within each kind the largest change."""
+def moved_columns(
+    before: Split, now: Split, passed_over: Collection[str], *, any_spelling: bool
+) -> tuple[MovedColumn, ...]:
+    """The model's inputs come first, and within each kind the largest change.
+
+    With ``any_spelling``, "Gold" is read as "gold". A user's own model may tell them apart.
+    """
     pairs = {
-        name: (values, now.meta[other])
+        name: (values, _respelt(now.meta[other], values) if any_spelling else now.meta[other])
         for name, values in before.meta.items()
         if name not in passed_over and values.ndim == 1 and (other := find_column(now.meta, [name]))
     }
     changes = {name: found for name, pair in pairs.items() if (found := _change(*pair, LEVEL / _TESTS / len(pairs)))}
     order = sorted(changes, key=lambda name: (name not in before.inputs, -changes[name][0]))
     return tuple(MovedColumn(name, changes[name][1], name in before.inputs) for name in order)
+
+
+def moved_confidence(before: Split, now: Split) -> str | None:
+    """A log's outputs can break while all its other columns stay. Rounded, as two files may round them differently."""
+    old, new = (split.confidence.astype(float).round(2) for split in (before, now))
+    return found[1] if (found := _change(old, new, LEVEL / _TESTS)) else None
+
+
+def _respelt(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    if values.dtype.kind != "U" or known.dtype.kind != "U":
+        return values
+    distinct, codes = np.unique(values, return_inverse=True)
+    return np.array(as_known(distinct.tolist(), np.unique(known).tolist()))[codes]
 
 
 def _change(old: np.ndarray, new: np.ndarray, level: float) -> tuple[float, str] | None:

@@ -55,6 +55,7 @@ class Shift:
     unfamiliar: Unfamiliar
     layers: dict[str, Unfamiliar]
     columns: tuple[MovedColumn, ...]
+    confidence_change: str | None
     classes_before: np.ndarray
     classes_now: np.ndarray
     classes_moved: np.ndarray
@@ -71,9 +72,9 @@ class Shift:
             return f"{part} of {rows} are unlike the validation rows"
         if moved := [repr(column.name) for column in self.columns if column.is_input]:
             return f"Among {rows}, the model's input {listed(moved, 3)} {'has' if len(moved) == 1 else 'have'} moved"
-        return (
-            f"The mix of predicted classes among {rows} is not the validation rows'" if self.class_mix_changed else None
-        )
+        if self.class_mix_changed:
+            return f"The mix of predicted classes among {rows} is not the validation rows'"
+        return self.confidence_change and f"Among {rows}, the model's confidence has moved ({self.confidence_change})"
 
     @property
     def doubt(self) -> str | None:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from alice_viz.data.columns import find_column
+from alice_viz.data.copies import row_keys
 from alice_viz.data.labels import UNKNOWN, UNLABELLED, match, names_of
 from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
@@ -46,13 +47,31 @@ def with_labels(splits: Sequence[Split], source: Any, id_name: str | None, label
         )
     if not used.all():
         logger.warning("%s: Left out %s of an id that no row has.", name, counted(int((~used).sum()), "label"))
+    _refuse_shared_ids(splits, ids, known.index[used], name)
     joined = []
     for split, own in zip(splits, ids, strict=True):
         found = known.index.get_indexer(own)
         labels = np.where(found >= 0, known["code"].to_numpy()[found], split.labels)
         names = np.where(found >= 0, known["name"].to_numpy(str)[found], split.label_names)
+        if changed := int(((labels != split.labels) & (split.labels != UNLABELLED)).sum()):
+            logger.warning("%s replaces %s of %s.", name, counted(changed, "different label"), split.source)
         joined.append(replace(split, labels=labels, label_names=names) if (found >= 0).any() else split)
     return joined
+
+
+def _refuse_shared_ids(splits: Sequence[Split], ids: list[np.ndarray], wanted: pd.Index, name: str) -> None:
+    """Ids that start again in each file name different rows. The same rows in two batches have the same outputs."""
+    rows = pd.concat(
+        pd.DataFrame({"id": own, "outputs": row_keys(split.probabilities), "batch": number})
+        for number, (split, own) in enumerate(zip(splits, ids, strict=True))
+    )
+    counts = rows[rows["id"].isin(wanted)].groupby("id").nunique()
+    if len(shared := counts.index[(counts["batch"] > 1) & (counts["outputs"] > 1)]):
+        sources = [split.source for split, own in zip(splits, ids, strict=True) if shared[0] in own]
+        raise InputError(
+            f"{name}: The id {shared[0]!r} names different rows in {listed(sources, 3)}, so its label could be for "
+            "either. Name the one batch that these labels are for."
+        )
 
 
 def _ids(split: Split, name: str | None) -> np.ndarray | None:

@@ -19,9 +19,10 @@ from alice_viz.data.split import Split, take
 from alice_viz.data.times import as_times
 from alice_viz.data.units import one_from_each
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.evaluation.moved_columns import moved_columns
+from alice_viz.evaluation.moved_columns import moved_columns, moved_confidence
 from alice_viz.evaluation.shift import Sample, Shift, class_changes, decisions, evenly, unfamiliar_share
 from alice_viz.exceptions import InputError
+from alice_viz.pipeline.new_rows import is_log
 from alice_viz.store.batches import CERTIFYING, load_batch
 from alice_viz.store.record import Record
 from alice_viz.text import listed
@@ -84,6 +85,11 @@ def reference(record: Record) -> Reference:
         rows = scored(record, load_batch(record, key, CERTIFYING)) if key else _validation_rows(record)
         known = _REFERENCES[record] = Reference(key, rows)
     return known
+
+
+def rows_of_saved_point(record: Record) -> Split | None:
+    """The newly labelled rows that certified the operating point, if such did."""
+    return load_batch(record, key, CERTIFYING) if (key := reference_key(record)) else None
 
 
 def scored(record: Record, split: Split) -> Rows:
@@ -165,7 +171,8 @@ def _shift(
         min(len(old), len(new)),
         found[-1],
         dict(zip(record.layers, found, strict=False)),
-        moved_columns(old, new, _bound_to_move(record, time)),
+        moved_columns(old, new, _bound_to_move(record, time), any_spelling=bool(record.files) or is_log(record)),
+        moved_confidence(old, new),
         *class_changes(decisions(old_rows), decisions(new_rows), len(record.classes)),
     )
 

@@ -8,15 +8,15 @@ import numpy as np
 
 from alice_viz.competence.settings import Settings
 from alice_viz.data.arrangement import UNCALIBRATED
-from alice_viz.data.groups import groups_of
 from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.health import FAILED
 from alice_viz.evaluation.promise import Promise
-from alice_viz.pipeline.batches import validation_reference
+from alice_viz.pipeline.batches import Reference, scored, validation_reference
 from alice_viz.pipeline.caveats import CONDITIONS, conditions, hidden_classes
 from alice_viz.pipeline.certifying_rows import new_rows, validation_rows
+from alice_viz.pipeline.seen_rows import too_good
 from alice_viz.pipeline.status import VOID, Status, certificate_status
 from alice_viz.pipeline.thresholds import MOST_GROUPS, Thresholds, find_thresholds
 from alice_viz.store.batches import CERTIFYING, batch_key, remove_batch, save_batch
@@ -112,7 +112,7 @@ def certify_run(record: Record, settings: Settings, promise: Promise, labelled: 
     settings, made = replace(settings, groups=None), record.provenance
     rows = validation_rows(record, settings) if labelled is None else new_rows(record, settings, labelled)
     found = _refusal(record) if labelled is None else None
-    found = found or find_thresholds(rows, promise)
+    found = found or _nothing_fails(settings) or find_thresholds(rows, promise)
     if found.settings is None:
         certificate = _certificate(record, settings, promise, rows.count, is_new=labelled is not None)
         reason = str(found.reason)
@@ -122,11 +122,9 @@ def certify_run(record: Record, settings: Settings, promise: Promise, labelled: 
     point = OperatingPoint(found.settings, promise, made.fingerprint, rows.count, rows.unit, key)
     test = record.on_test(point.settings)
     own = rows.assessment.at(epsilon=point.settings.epsilon, groups=point.settings.groups)
-    if kept is None:
-        status = certificate_status(record, point.settings, test, point=point, against=validation_reference(record))
-        measured = [("test rows", test), ("certifying rows", own)]
-    else:
-        status, measured = certificate_status(record, point.settings, point=point), [("newly labelled rows", own)]
+    against = validation_reference(record) if kept is None else Reference(key, scored(record, kept))
+    status = certificate_status(record, point.settings, test, point=point, against=against)
+    measured = [("test rows", test), ("certifying rows", own)] if kept is None else [("newly labelled rows", own)]
     certificate = measured_certificate(record, point, test, status, hidden_classes(promise, measured))
     if kept is not None:
         failing = "" if own.risk.reason else f", and {percent(own.risk.value)} of those fail"
@@ -134,7 +132,8 @@ def certify_run(record: Record, settings: Settings, promise: Promise, labelled: 
             f"Of the {len(own):,} newly labelled rows, {percent(own.coverage.value)} are trusted{failing}. "
             "The test rows are older, and may differ."
         )
-        certificate = replace(certificate, caveats=(words, *certificate.caveats))
+        doubts = (*certificate.warnings, *filter(None, [too_good(record, kept)]))
+        certificate = replace(certificate, caveats=(words, *certificate.caveats), warnings=doubts)
     return Certification(certificate, point, kept)
 
 
@@ -210,10 +209,20 @@ def _refusal(record: Record) -> Thresholds | None:
     return None
 
 
+def _nothing_fails(settings: Settings) -> Thresholds | None:
+    if not isinstance(settings.error, np.ndarray) or settings.error.max() >= settings.delta:
+        return None
+    return Thresholds(
+        None,
+        f"No cost reaches δ = {settings.delta:g}, so no answer would count as an error. The greatest is "
+        f"{settings.error.max():g}: set δ (--delta) to the least cost that you cannot accept.",
+    )
+
+
 def _groups(rows: Assessment) -> tuple[dict[str, Any], ...]:
     if (groups := rows.settings.groups) is None:
         return ()
-    names, codes = groups_of(rows.split, groups.by)
+    names, codes = groups.members(rows.split)
     epsilons = dict(groups.epsilons)
     unlisted = [names[code] for code in np.unique(codes) if names[code] not in epsilons]
     found = []

@@ -11,13 +11,13 @@ from alice_viz.competence.method import keeps_order
 from alice_viz.competence.settings import Settings
 from alice_viz.data.arrangement import TRAINED
 from alice_viz.data.columns import find_column
-from alice_viz.data.copies import repeats_by_chance, row_keys
 from alice_viz.data.split import COLUMNS, Split, take
 from alice_viz.data.units import one_from_each, units
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.risk import Outcomes
 from alice_viz.exceptions import InputError
 from alice_viz.lazy import lazy
+from alice_viz.pipeline.seen_rows import fitted_on
 from alice_viz.store.operating_point import GROUP, INPUT, ROW
 from alice_viz.store.record import Record
 from alice_viz.text import counted
@@ -85,9 +85,13 @@ def new_rows(record: Record, settings: Settings, split: Split) -> CertifyingRows
         raise InputError(f"{split.source} has no labels to certify on. Add them, or give them with --labels.")
     if group and not find_column(split.meta, [group]):
         raise InputError(f"{split.source} has no column called {group!r}, whose rows count once between them. Add it.")
-    seen = np.zeros(len(split), dtype=bool) if all_certify(record, assessment) else _fitted_on(record, assessment.split)
+    seen = np.zeros(len(split), dtype=bool) if all_certify(record, assessment) else fitted_on(record, assessment.split)
     if seen.any():
-        logger.warning("%s: Left out %s that the score was fitted on.", split.source, counted(int(seen.sum()), "row"))
+        what = f"{counted(int(seen.sum()), 'row')} that the model or the score was fitted on"
+        what += f", or that share a {group!r} with such rows" if group else ""
+        if not (assessment.labelled & ~seen).any():
+            raise InputError(f"{split.source} has only {what}. Label rows that are new.")
+        logger.warning("%s: Left out %s.", split.source, what)
     return _certifying(record, assessment, assessment.labelled & ~seen)
 
 
@@ -96,19 +100,6 @@ def _certifying(record: Record, assessment: Assessment, chosen: np.ndarray, shar
     repeats = len(np.unique(numbers)) < len(numbers)
     unit = ROW if not repeats else GROUP if record.provenance.options.get("group") else INPUT
     return CertifyingRows(assessment.take(chosen), numbers[chosen], unit, share)
-
-
-def _fitted_on(record: Record, split: Split) -> np.ndarray:
-    """Where only outputs are known, they tell rows apart if nearly all of them differ."""
-    fitted = (record.train, take(record.validation, ~record.results.certifying))
-    if not split.layers and len(np.unique(row_keys(fitted[1].probabilities))) > 0.9 * len(fitted[1]):
-        own = row_keys(fitted[1].probabilities)
-        keys = row_keys(split.probabilities)
-        return np.isin(keys, own) & (np.isin(own, keys).mean() > 0.9)
-    if not split.layers or repeats_by_chance(split):
-        return np.zeros(len(split), dtype=bool)
-    new, *old = (row_keys(next(iter(part.layers.values())), np.float32) for part in (split, *fitted))
-    return np.isin(new, np.concatenate(old))
 
 
 def _training_rows_are_new(record: Record) -> bool:

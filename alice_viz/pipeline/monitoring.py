@@ -165,6 +165,7 @@ def observed_words(summary: BatchSummary) -> str | None:
     if summary.labelled_rows < summary.rows:
         advice = ": go by them, if those rows were picked at random"
     return (
-        f"Its {counted(summary.labelled_rows, 'label')} say {percent(summary.observed_competence)} "
+        f"Its {counted(summary.labelled_rows, 'label')} say{'s' * (summary.labelled_rows == 1)} "
+        f"{percent(summary.observed_competence)} "
         f"({percent(summary.observed_low)} to {percent(summary.observed_high)}){advice if apart else ''}."
     )

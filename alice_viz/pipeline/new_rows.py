@@ -117,7 +117,7 @@ def _roles(record: Record, model: Model | None) -> ColumnRoles:
         ignored=tuple(columns.get("ignored", ())),
         types={name: CATEGORY if test.meta[name].dtype.kind == "U" else NUMBER for name in test.inputs if columns},
         schema=record.provenance.schema,
-        own_outputs=_is_log(record) or not (model or record.files),
+        own_outputs=is_log(record) or not (model or record.files),
         own_model=model is not None and not model.files,
         image_ranges=about.get("image_ranges", {"16 bits": (0, 65535), "32 bits": (0, 65535)} if columns else {}),
     )
@@ -127,7 +127,7 @@ def _inputs(record: Record) -> tuple[str, ...]:
     return record.provenance.schema.inputs if record.provenance.schema else record.test.inputs
 
 
-def _is_log(record: Record) -> bool:
+def is_log(record: Record) -> bool:
     return record.provenance.model.get("name") == OWN_OUTPUTS
 
 
@@ -145,7 +145,7 @@ def _as_columns(record: Record, data: Any) -> Any:
     is_flat = getattr(data, "ndim", 2) == 1 or (isinstance(data, list) and all(map(np.isscalar, data)))
     if not is_flat:
         return data
-    if len(inputs) == 1 and not (isinstance(data, pd.Series) and inputs[0] in data.index) and not _is_log(record):
+    if len(inputs) == 1 and not (isinstance(data, pd.Series) and inputs[0] in data.index) and not is_log(record):
         return {inputs[0]: data}
     return data if isinstance(data, list) else dict(data)
 

@@ -9,7 +9,7 @@ from scipy.special import bdtr, bdtrc
 
 from alice_viz.competence.settings import Settings
 from alice_viz.data.columns import find_column
-from alice_viz.data.groups import PREDICTED, PREDICTED_CLASS, groups_of
+from alice_viz.data.groups import PREDICTED, PREDICTED_CLASS
 from alice_viz.data.split import take
 from alice_viz.data.units import one_from_each
 from alice_viz.evaluation.assessment import Assessment
@@ -20,9 +20,10 @@ from alice_viz.evaluation.shift import Shift
 from alice_viz.exceptions import InputError
 from alice_viz.pipeline.batches import TEST_ROWS, Reference, shift_of
 from alice_viz.pipeline.certifying_rows import units_of, validation_rows
+from alice_viz.pipeline.doubts import unknown_labels
 from alice_viz.store.operating_point import OperatingPoint
 from alice_viz.store.record import Record
-from alice_viz.text import counted, exact_percent, percent
+from alice_viz.text import counted, exact_percent, listed, percent
 
 HOLDS, VOID, CONTRADICTED, UNCHECKED = "holds", "does not apply", "contradicted", "could not check"
 DIFFERENT = "The settings differ from the saved operating point."
@@ -100,7 +101,12 @@ def certificate_status(
         return Status(UNCHECKED, f"The rows that certified it cannot be read, so certify it again. {error}")
     cause = shift and shift.cause(TEST_ROWS if is_test else "these inputs")
     if broken := _contradicted(record, rows, parts):
-        return Status(CONTRADICTED, f"The labels contradict the promise: {broken}." + (f" {cause}." if cause else ""))
+        reasons = (
+            f"The labels contradict the promise: {broken}.",
+            cause and f"{cause}.",
+            unknown_labels(rows.split, "these rows"),
+        )
+        return Status(CONTRADICTED, " ".join(filter(None, reasons)))
     above = next(
         (f" {part}: that is within chance." for part in parts if part.rate.value > part.limit),
         "",
@@ -165,10 +171,10 @@ def _by_its_groups(promise: Promise, filtered: Sequence[str]) -> bool:
 def _parts(promise: Promise, rows: Assessment) -> Iterator[_Part]:
     judged, split = rows.trusted & rows.labelled, rows.split
     if promise.risk is not None and judged.any():
-        if promise.by is None:
+        if rows.settings.groups is None:
             yield _Part(promise.risk, judged, rows.failed, "rows that are trusted fail")
         else:
-            names, codes = groups_of(split, promise.by)
+            names, codes = rows.settings.groups.members(split)
             for code in np.unique(codes[judged]):
                 yield _Part(
                     promise.risk,
@@ -200,4 +206,8 @@ def warn_unless_certified(record: Record, settings: Settings, rows: Assessment |
         logger.warning("These trust decisions are not certified. %s", status.reason)
     elif status.holds and rows is not None and (odd := int((rows.trusted & (rows.scores <= LEAST_EPSILON)).sum())):
         logger.warning("Trusted with a score of nearly 0: %s. %s", counted(odd, "input"), status.reason)
+    if rows is not None and settings.groups:
+        names, codes = settings.groups.members(rows.split)
+        if new := [repr(names[code]) for code in np.unique(codes) if names[code] not in dict(settings.groups.epsilons)]:
+            logger.warning("Not trusted, as they are new values of %r: %s.", settings.groups.by, listed(new, 5))
     return status

@@ -107,11 +107,12 @@ def _why_not(rows: CertifyingRows, outcomes: Outcomes, promise: Promise, level: 
     noun = _NOUNS[rows.unit]
     once = "" if rows.unit == ROW else f"The rows of one {noun.split()[-1]} count once between them. "
     part = "" if rows.share == 1 else f", from {'half' if rows.share == 1 / 2 else 'a third'} of the validation rows,"
+    takes = f"That takes {fewest:,} trusted {noun}s if none fails, and more for each one that does. "
     reason = (
         f"{once}The {counted(count, f'certifying {noun}')}{part} are too few to show a risk under "
-        f"{exact_percent(risk)} with {exact_percent(promise.confidence)} confidence. That takes {fewest:,} trusted "
-        f"{noun}s if none fails, and more for each one that does. About {more:,} more labelled {noun}s should do if "
-        "they are like these, or allow a higher risk."
+        f"{exact_percent(risk)} with {exact_percent(promise.confidence)} confidence. "
+        f"{takes if count < 5 * fewest else ''}About {more:,} more labelled {noun}s should do if they are like these, "
+        "or allow a higher risk."
     )
     return Thresholds(None, reason, _round(more * len(rows.units) / rows.count) if rows.count else more)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from alice_viz.competence.settings import Settings, shown_epsilon
+from alice_viz.data.arrangement import CROSS_FITTED, UNCALIBRATED
 from alice_viz.data.groups import PREDICTED
 from alice_viz.data.layers import ALL_LAYERS
 from alice_viz.evaluation.assessment import Assessment
@@ -19,6 +20,7 @@ from alice_viz.figures.scores import reliability_figure
 from alice_viz.pipeline.caveats import hidden_classes
 from alice_viz.pipeline.certificate import measured_certificate
 from alice_viz.pipeline.status import Status, certificate_status, certified_settings
+from alice_viz.pipeline.timeline import contradicting_batch
 from alice_viz.projection.framing import framed
 from alice_viz.regions.summaries import RegionSummary
 from alice_viz.store.record import Record
@@ -160,14 +162,14 @@ def _operating_point(
         "missed": missed_words(certificate),
         "status": status.state,
         "reason": status.reason.removeprefix(certificate.promise),
-        "caveats": certificate.caveats,
+        "caveats": [*filter(None, [contradicting_batch(record, at)]), *certificate.caveats],
         "conditions": certificate.conditions,
     }
 
 
 def _without_groups(record: Record, status: Status) -> Status:
     """A column's values are the user's data."""
-    point, reason = record.notes.operating_point, status.reason
+    point, reason = record.notes.operating_point, status.reason.partition(" Labels among")[0]
     if point and point.settings.groups and point.promise.by != PREDICTED:
         for number, (name, _) in enumerate(point.settings.groups.epsilons, 1):
             reason = reason.replace(f" in {name!r}", f" in group {number}")
@@ -188,7 +190,9 @@ def _provenance(record: Record, settings: Settings, *, raw: bool) -> dict[str, s
         ),
         "Error": f"{settings.error_name}{tolerance}",
         "Model": f"{made.model['name']} (digest {made.model['digest'][:12]})" if made.model else "given as arrays",
-        "Rows": ", ".join(f"{count:,} {role}" for role, count in made.rows.items()),
+        "Rows": f"{made.rows['test']:,}, all of them measured"
+        if made.design in (CROSS_FITTED, UNCALIBRATED)
+        else ", ".join(f"{count:,} {role}" for role, count in made.rows.items()),
         "Regions": "found on one half of the test rows, and measured on the other",
         "Analysed": f"{made.created[:10]}, with "
         + ", ".join(f"{name} {version}" for name, version in made.libraries.items()),

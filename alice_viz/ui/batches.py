@@ -110,8 +110,11 @@ def batch_controls(context: Context, timeline: Timeline) -> None:
             uploads.taken_once(label, "batches", add, accept_multiple_files=True)
         if timeline.saved:
             with st.popover("Add labels", icon=":material/label:", key="labels_popover"):
-                label = "A table of ids and labels, for the saved batches."
-                uploads.taken_once(label, "labels", lambda upload, path: label_saved(record, path))
+                name = st.selectbox("Labels for", [SAVED, *timeline.saved])
+                keys = [timeline.saved[name]] if name in timeline.saved else list(timeline.saved.values())
+                uploads.taken_once(
+                    "A table of ids and labels.", "labels", lambda upload, path: label_saved(record, path, keys)
+                )
         if removable := timeline.saved | {f"Unusable batch {key[:6]}": key for key in timeline.faults}:
             with st.popover("Remove", icon=":material/delete:", key="remove_popover"):
                 name = st.selectbox("Batch to remove from the run", removable)

@@ -32,7 +32,9 @@ def test_a_promise_is_broken_no_more_often_than_its_confidence_allows(name):
     """One analysis, certified anew on fresh rows. `benchmarks.promises` analyses each of 500 draws."""
     scenario, trials = replace(SCENARIOS[name], units=min(SCENARIOS[name].units, 1000)), 12 if "layer" in name else 30
     run = scenario.analysed(0)
-    found = [scenario.outcome(run, rows(scenario, scenario.units, seed, scenario.repeats)) for seed in range(trials)]
+    found = [
+        scenario.outcome(run, rows(scenario, scenario.units, seed, scenario.repeats)) for seed in range(2, 2 + trials)
+    ]
     certified, broken, _ = np.sum(found, axis=0)
     assert broken <= binom.isf(0.005, trials, 0.1)
     assert certified >= trials / 2 or "fail" in name or name.startswith("20")
@@ -198,13 +200,81 @@ def test_new_labels_certify_again_and_later_batches_are_set_against_them(world, 
     assert (again.monitor(later).status, again.check(later).passed) == ("holds", True)
     assert again.monitor(world.split(1500, seed=6)).shifted
     assert again.score()["competence"].equals(before)
-    again.threshold(0.05, save=True)
-    assert not list((tmp_path / "run" / "certifying").iterdir())
+    assert again.threshold() == certificate
+    assert (again.check().status, again.check(risk=0.1).certifying_rows) == (certificate.status, 1500)
+    again.threshold(validation=later, save=True)
+    assert len(list((tmp_path / "run" / "certifying").iterdir())) == 1
 
 
 def test_rows_that_the_score_was_fitted_on_do_not_certify_again(run, world):
     assert run.threshold(0.05, validation=world.split(1600, seed=2)).certifying_rows == 800
-    assert run.threshold(0.05, validation=world.split(1200, seed=1)).epsilon is None
+    with pytest.raises(InputError, match="only 1,200 rows that the model or the score was fitted on"):
+        run.threshold(0.05, validation=world.split(1200, seed=1))
+
+
+def customers(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(n_rows, 4)), columns=list("abcd"))
+    return frame.assign(left=frame["a"] + rng.normal(size=n_rows) > 0, customer=seed * 10_000 + np.arange(n_rows) // 2)
+
+
+def test_rounded_training_rows_and_their_groups_do_not_certify():
+    train = customers(600, 1)
+    run = analyze(train, customers(600, 2), customers(200, 3), target="left", group="customer", model="fit:forest")
+    new = customers(400, 4)
+    for old in (
+        train.round(3).assign(customer=-np.arange(1, 601)),
+        customers(600, 5).assign(customer=train["customer"]),
+    ):
+        assert run.threshold(0.3, validation=pd.concat([old, new])).certifying_rows == 200
+
+
+def test_new_labels_that_are_too_good_are_doubted():
+    run, new = analyze(validation=rows(SITES, 1500, 0)), rows(SITES, 1500, 1)
+    assert not run.threshold(0.05, validation=new).warnings
+    assert (
+        "If it was trained on them" in run.threshold(0.05, validation=replace(new, labels=new.predictions)).warnings[0]
+    )
+
+
+@pytest.mark.parametrize("columns", [[], ["age"]])
+@pytest.mark.parametrize("copies", [1, 20])
+def test_copies_count_once_in_a_log_of_two_decimals(columns, copies):
+    rng, n_cases = np.random.default_rng(0), 1200 // copies
+    chance = rng.beta(0.5, 0.5, n_cases)
+    log = pd.DataFrame(
+        {"y_true": 1 * (rng.random(n_cases) < chance), "prob_1": chance.round(2), "age": rng.integers(18, 80, n_cases)}
+    )
+    log = pd.concat([log.assign(prob_0=1 - log["prob_1"])[["y_true", "prob_0", "prob_1", *columns]]] * copies)
+    certifying = analyze(validation=log.reset_index(drop=True)).threshold(0.1).certifying_rows
+    assert n_cases / 5 <= certifying <= n_cases
+
+
+def test_copies_of_any_number_show_in_failing_as_one():
+    rng = np.random.default_rng(0)
+    chance, times = rng.choice(np.arange(1, 100), 50, replace=False) / 100, rng.integers(5, 20, 50)
+    log = alice_viz.Split.from_arrays(
+        probabilities=chance.repeat(times), labels=(rng.random(50) < chance).repeat(times)
+    )
+    assert analyze(validation=log).threshold(0.1).certifying_rows <= 50
+
+
+def test_costs_that_never_reach_the_tolerance_certify_nothing(run):
+    costs = 0.4 - 0.4 * np.eye(4)
+    assert "No cost reaches δ = 0.5" in run.threshold(0.05, error=costs).reason
+    assert run.threshold(0.05, error=costs, delta=0.4).epsilon == run.threshold(0.05).epsilon
+
+
+def test_a_group_is_known_in_another_letter_case_and_a_new_one_is_named(by_site, caplog):
+    run, new = by_site[0], rows(SITES, 300, 2)
+    run.threshold(0.05, by="site", save=True)
+    upper, renamed = (
+        replace(new, meta={"site": sites})
+        for sites in (np.char.upper(new.meta["site"]), np.char.add(new.meta["site"], "ern"))
+    )
+    assert run.score(upper)["trusted"].equals(run.score(new)["trusted"])
+    assert not run.score(renamed)["trusted"].any()
+    assert "new values of 'site': 'northern'" in caplog.messages[-1]
 
 
 COSTS = pd.DataFrame(

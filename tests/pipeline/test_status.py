@@ -256,3 +256,79 @@ def test_ids_that_a_spreadsheet_has_turned_into_numbers_are_joined_unless_two_wo
     rows = Split.from_arrays(probabilities=[0.7] * 3, classes=["no", "yes"], ids=ids)
     [found] = with_labels([rows], dict(zip(given, ["no", "yes"], strict=True)), None, None)
     assert found.labels.tolist() == [UNLABELLED if code < 0 else code for code in joined]
+
+
+def test_a_category_in_another_letter_case_has_not_moved(zoo):
+    found = load_run(zoo).monitor(week(400, 1).assign(town=lambda frame: frame["town"].str.upper()))
+    assert (found.moved_columns, found.shifted) == ((), False)
+
+
+def log(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    chance = rng.beta(0.5, 0.5, n_rows)
+    truth, said = (np.where(yes, "yes", "no") for yes in (rng.random(n_rows) < chance, chance > 0.5))
+    columns = {"y_true": truth, "y_pred": said, "confidence": np.maximum(chance, 1 - chance)}
+    return pd.DataFrame({"id": np.arange(n_rows), "age": rng.normal(40, 9, n_rows), **columns})
+
+
+@pytest.fixture
+def logged(tmp_path):
+    run = analyze(validation=log(1500, 0), out=tmp_path / "run")
+    run.threshold(0.1, save=True)
+    return run
+
+
+@pytest.mark.parametrize(
+    ("change", "shifted"),
+    [
+        (lambda own: own.round(2), False),
+        (lambda own: 0.99, True),
+        (lambda own: own.clip(upper=0.7), True),
+        (lambda own: own**0.25, True),
+    ],
+)
+def test_a_logs_outputs_are_watched_beside_its_columns(logged, change, shifted):
+    batch = log(800, 1).drop(columns="y_true")
+    found = logged.monitor(batch.assign(confidence=change(batch["confidence"])))
+    assert (found.shifted, found.status == "holds", "confidence has moved" in str(found.warning)) == (
+        shifted,
+        not shifted,
+        shifted,
+    )
+
+
+def test_check_names_labels_that_are_no_class_and_does_not_pass_on_a_few(logged, caplog):
+    batch = log(600, 1)
+    assert (
+        "pending (200 rows)"
+        in logged.check(batch.assign(y_true=batch["y_true"].mask(batch.index < 200, "pending"))).status_reason
+    )
+    logged.check(batch.assign(y_true=1 * (batch["y_true"] == "no")))
+    assert "numbers are read as places, from 0, in no, yes" in caplog.messages[-1]
+    few = logged.check(batch.assign(y_true=batch["y_true"].where(batch.index < 5)))
+    assert (few.passed, few.status) == (False, "could not check")
+
+
+def test_ids_that_start_again_in_each_batch_need_the_batch_named(logged, tmp_path, cli):
+    path, weeks = tmp_path / "run", [log(300, seed) for seed in (1, 2)]
+    for frame in weeks:
+        logged.monitor(frame.drop(columns="y_true"), save="week")
+    weeks[1][["id", "y_true"]].to_csv(labels := tmp_path / "labels.csv", index=False)
+    code, _, err = cli("monitor", path, "--labels", labels, "--save")
+    assert (code, "names different rows" in err) == (2, True)
+    assert cli("monitor", path, "week (2)", "--labels", labels, "--save")[0] == 0
+    assert [each["labelled_rows"] for each in json.loads(cli("monitor", path, "--json")[1])["batches"]] == [0, 300]
+
+
+def test_a_saved_contradiction_reaches_the_report_and_the_gate(certified, world):
+    def told():
+        rows = certified._record.on_test(certified._record.settings())
+        return [
+            "latest labelled batch" in text
+            for text in (report_html(certified._record, rows), str(certified.check().warnings))
+        ]
+
+    certified.monitor(mislabelled(world, 500, 4), save=True)
+    assert told() == [True, True]
+    certified.monitor(world.split(500, seed=5), save=True)
+    assert told() == [False, False]
