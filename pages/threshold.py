@@ -1,5 +1,7 @@
 """A trust threshold with a guarantee."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
@@ -119,7 +121,7 @@ if point:
         if not in_use and point.analysis == record.provenance.fingerprint:
             st.button("Return to it", on_click=return_to_saved)
     latest = [(entry.key, entry.labels) for entry in saved_batches(record).entries]
-    if found := context.per_run(lambda: contradicting_batch(record, point.settings), "contradiction", point, *latest):
+    if found := context.per_run(partial(contradicting_batch, record, point.settings), "contradiction", point, *latest):
         st.error(markdown(found), icon=":material/gpp_bad:")
 
 at_certified = {} if certified is None else {"epsilon": certified.epsilon, "groups": certified.groups}

@@ -127,6 +127,7 @@ def recommendation(models: list[str], pairs: pd.DataFrame, weights: Mapping[str,
     if ahead == [MEASURES["seconds"].title] and not behind and len(tallies) > 1:
         return f"No model clearly predicts better. Choose {leaders[0]}, which trains fastest."
     best = [MEASURES[name].title for name, (wins, ties, losses) in tallies.items() if wins and not ties + losses]
-    why = [f"leads on {listed(best)}"] if best else []
-    why += [f"beats some of the others on {listed(some)}"] if (some := [n for n in ahead if n not in best]) else []
-    return f"Choose {leaders[0]}: it {', and '.join(why)}{though}.".replace("Fit time (s)", "fit time")
+    strengths = [f"leads on {listed(best)}"] if best else []
+    if some := [title for title in ahead if title not in best]:
+        strengths.append(f"beats some of the others on {listed(some)}")
+    return f"Choose {leaders[0]}: it {', and '.join(strengths)}{though}.".replace("Fit time (s)", "fit time")

@@ -99,7 +99,7 @@ def certificate_status(
         shift = None if filtered else shift or shift_of(record, rows.split, against)
     except InputError as error:
         return Status(UNCHECKED, f"The rows that certified it cannot be read, so certify it again. {error}")
-    cause = shift and shift.cause(TEST_ROWS if is_test else "these inputs")
+    cause = shift.cause(TEST_ROWS if is_test else "these inputs") if shift else None
     if broken := _contradicted(record, rows, parts):
         reasons = (
             f"The labels contradict the promise: {broken}.",
