@@ -60,7 +60,8 @@ class Scenario:
 
     @cached_property
     def population(self) -> tuple[Split, np.ndarray]:
-        return self.draw(np.random.default_rng(2021), 5000)
+        """The rows that stand for the truth. A missed share needs more: 5,000 put it off by a twentieth."""
+        return self.draw(np.random.default_rng(2021), 200_000 if "max_missed" in self.promise else 5000)
 
     def analysed(self, seed: int) -> Run:
         rng = np.random.default_rng([1, seed])
