@@ -217,7 +217,7 @@ def test_markup_in_users_text_stays_text_on_every_page_and_in_the_report(page, v
         page.get_by_role("button", name="All rows").click()
         expect(page.get_by_test_id("stPopoverBody")).to_contain_text("**b**")
         check()
-        expect(page.locator(".av-facts dd", has_text=MARKUP).last).to_have_text(MARKUP)
+        expect(page.locator('.av-facts dt:text-is("Note") + dd')).to_have_text(MARKUP)
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator(".js-plotly-plot")).to_have_count(2)
     expect(page.locator("h1")).to_have_text(MARKUP)
