@@ -27,7 +27,7 @@ def format_1(tmp_path_factory):
 
 
 def assert_same(found, stored, where=""):
-    """Every stored key has its value. A later release may add keys."""
+    """Every stored key has its value. A later release may add keys, and sentences to a certificate's conditions."""
     if isinstance(stored, dict):
         for key, value in stored.items():
             assert_same(found[key], value, f"{where}/{key}")
@@ -38,6 +38,8 @@ def assert_same(found, stored, where=""):
     elif isinstance(stored, float):
         # Wide layers and networks work in float32, which processors round in different ways.
         assert found == pytest.approx(stored, abs=1e-4, nan_ok=True), where
+    elif where.endswith("/conditions"):
+        assert found.startswith(stored), where
     else:
         assert found == stored, where
 
@@ -62,7 +64,12 @@ def without_the_corrected(stored):
 
 
 def assert_gives_its_answers(folder):
-    assert_same(answers(folder), without_the_corrected(json.loads((folder / "answers.json").read_text())))
+    stored = without_the_corrected(json.loads((folder / "answers.json").read_text()))
+    if folder.name == "notes":
+        stored["check --json"]["warnings"].append(
+            "The saved operating point has another promise or other settings, so it was not checked."
+        )
+    assert_same(answers(folder), stored)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
