@@ -27,7 +27,7 @@ def format_1(tmp_path_factory):
 
 
 def assert_same(found, stored, where=""):
-    """Every stored key has its value. A later release may add keys, and sentences to a certificate's conditions."""
+    """Every stored key has its value. A later release may add keys."""
     if isinstance(stored, dict):
         for key, value in stored.items():
             assert_same(found[key], value, f"{where}/{key}")
@@ -38,16 +38,21 @@ def assert_same(found, stored, where=""):
     elif isinstance(stored, float):
         # Wide layers and networks work in float32, which processors round in different ways.
         assert found == pytest.approx(stored, abs=1e-4, nan_ok=True), where
-    elif where.endswith("/conditions"):
-        assert found.startswith(stored), where
     else:
         assert found == stored, where
 
 
-def without_the_corrected(stored):
-    """Releases up to recipe 2 had another search for ε, narrower intervals, fewer alarms and a weaker softmax."""
+def without_the_corrected(stored, has_operating_point):
+    """Releases up to recipe 2 had another search for ε, narrower intervals, fewer alarms and a weaker softmax.
+
+    They did not say what counts as an error, or that `check` passed over the operating point.
+    """
     if "timeline" in stored:
         return stored
+    if has_operating_point:
+        stored["check --json"]["warnings"].append(
+            "The saved operating point has another promise or other settings, so it was not checked."
+        )
     stored["metrics"] = {key: values for key, values in stored["metrics"].items() if key not in ("low", "high")}
     if stored["threshold --json"]["settings"]["error"] != "zero-one":
         rivals = [name in ("softmax", "temperature") for name in stored["metrics"]["estimator"]]
@@ -58,18 +63,18 @@ def without_the_corrected(stored):
         if name.startswith(("certificate", "threshold", "check")):
             found |= dict.fromkeys(("epsilon", "coverage", "observed_risk", "reason", "more_rows"), ANY)
             found["settings"]["epsilon"] = ANY
+            # The one certificate of "notes" with the paper's method is refused, so it has no error to describe.
+            if found["settings"]["error"] == "cross-entropy" and found["settings"]["method"] != "paper":
+                delta = found["settings"]["delta"]
+                found["conditions"] += f" An error is an answer whose cross-entropy is {delta} or more."
         for batch in [found, *found.get("batches", ())] if name.startswith("monitor") else ():
             batch |= {"warning": ANY, "shifted": batch["shifted"] or ANY}
     return stored
 
 
 def assert_gives_its_answers(folder):
-    stored = without_the_corrected(json.loads((folder / "answers.json").read_text()))
-    if folder.name == "notes":
-        stored["check --json"]["warnings"].append(
-            "The saved operating point has another promise or other settings, so it was not checked."
-        )
-    assert_same(answers(folder), stored)
+    stored = json.loads((folder / "answers.json").read_text())
+    assert_same(answers(folder), without_the_corrected(stored, has_operating_point=folder.name == "notes"))
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
