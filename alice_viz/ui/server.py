@@ -66,14 +66,19 @@ def serve(
         "server.headless": not browser,
         "theme.base": str(ASSETS / "theme.toml"),
     }
+    shown = socket.gethostname() if host in ("0.0.0.0", "::") else host
     if HOSTING.read_only:
         # With an address of its own, Streamlit does not ask a public service for this machine's.
-        shown = socket.gethostname() if host in ("0.0.0.0", "::") else host
         config |= {
             "browser.serverAddress": shown,
             "server.maxUploadSize": 1,
             "client.showErrorDetails": "none",
         }
+    if browser:
+        # Streamlit's welcome would put an offer of its developer tools over the page. It also gives the address.
+        config["logger.hideWelcomeMessage"] = True
+        name = f"[{shown}]" if ":" in shown else shown
+        print(f"URL: http://{name}:{config['server.port']}", flush=True)
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, _stop)
     housekeeping.keep_memory_level()

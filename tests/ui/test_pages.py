@@ -2,6 +2,7 @@
 
 import tomllib
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -123,6 +124,16 @@ def test_both_ways_of_starting_have_the_same_settings():
     assert {
         f"{section}.{key}": value for section, values in written.items() for key, value in values.items()
     } == server.CONFIG
+
+
+@pytest.mark.parametrize("browser", [True, False])
+def test_the_address_replaces_streamlits_welcome_where_a_browser_opens(browser, monkeypatch, capsys):
+    for name in ("st", "threading", "housekeeping", "HOSTING"):
+        monkeypatch.setattr(server, name, Mock())
+    server.serve([], host="127.0.0.1", port=None, browser=browser, folder=None, results=None)
+    config = server.st.App.return_value.run.call_args.kwargs["config"]
+    assert config.get("logger.hideWelcomeMessage", False) == browser
+    assert capsys.readouterr().out == (f"URL: http://127.0.0.1:{config['server.port']}\n" if browser else "")
 
 
 def test_users_text_is_escaped_for_each_place():
