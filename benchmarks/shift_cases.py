@@ -77,7 +77,9 @@ def intents(folder: Path, scratch: Path) -> Data:
         pd.concat([parts["test"].iloc[rows], foreign.iloc[others]])
         for rows, others in zip(cut(len(parts["test"]), len(strays)), strays, strict=True)
     ]
-    return Data({"train": parts["train"], "validation": parts["val"], "test": parts["test"], "target": "intent"}, batches)
+    return Data(
+        {"train": parts["train"], "validation": parts["val"], "test": parts["test"], "target": "intent"}, batches
+    )
 
 
 def images(own: tuple[np.ndarray, ...], others: list[tuple[np.ndarray, ...]], parts: int, scratch: Path) -> Data:
@@ -105,7 +107,7 @@ def pacs(domain: str, folder: Path, scratch: Path) -> Data:
 def digits(folder: Path, scratch: Path) -> Data:
     """USPS's digits fill their frame, so they are put in a box of 20 pixels, as MNIST's are."""
     with np.load(folder / "images" / "mnist_test.npz") as mnist, np.load(folder / "images" / "usps.npz") as usps:
-        boxed = np.stack([np.pad(Image.fromarray(digit).resize((20, 20)), 6) for digit in usps["images"]])
+        boxed = np.stack([np.pad(np.asarray(Image.fromarray(digit).resize((20, 20))), 6) for digit in usps["images"]])
         return images((mnist["images"][..., 0], mnist["labels"]), [(boxed, usps["labels"])], 6, scratch)
 
 

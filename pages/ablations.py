@@ -4,6 +4,7 @@ import streamlit as st
 
 from alice_viz.figures.estimators import metrics_figure, sweep_figure
 from alice_viz.tables.metrics import METRICS, comparison, estimator_metrics, sweep_table, sweeps
+from alice_viz.tables.second_opinion import what_it_adds
 from alice_viz.text import markdown
 from alice_viz.ui import components
 from alice_viz.ui.context import current
@@ -16,6 +17,8 @@ context.say_sampled("These figures")
 swept = context.per_error(lambda: sweeps(known), "sweeps")
 table = context.per_delta(lambda: estimator_metrics(known, swept), "metrics")
 headline.header(comparison(known, table), anchor=False)
+if added := what_it_adds(known.assessment):
+    st.info(markdown(added), icon=":material/forum:")
 
 
 def bars(title: str, key: str, metrics: tuple[str, ...], caption: str) -> None:

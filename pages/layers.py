@@ -32,13 +32,16 @@ elif len(record.layers) == 1:
     )
 else:
     best = single.loc[single["value"].idxmax()]
-    together = f"; all together reach {ranked['value'].iloc[-1]:.3f}" if len(ranked) > len(single) else ""
+    helped = " and the second opinion" if known.assessment.split.opinions else ""
+    together = f"; all together{helped} reach {ranked['value'].iloc[-1]:.3f}" if len(ranked) > len(single) else ""
     answer = (
         f"Of the single layers, {markdown(best['layer'])} tells failures apart best, at an "
         f"AUROC of {best['value']:.3f}{together}."
     )
 st.header(answer, anchor=False)
 context.say_sampled("These figures", labelled=False)
+if record.test.opinions:
+    st.caption("The second opinion is no layer. It counts only in “all”, and Ablations shows what it adds there.")
 
 
 def explained(measures: dict[str, tuple[str, str]]) -> str:

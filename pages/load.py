@@ -14,6 +14,7 @@ from alice_viz.ui.load.files import session_folder
 from alice_viz.ui.load.library import run_list
 from alice_viz.ui.load.model import model_step
 from alice_viz.ui.load.remedies import CONTROLS, in_page_words
+from alice_viz.ui.load.second_opinion import opinion_choice
 
 
 def start_example(name: str) -> None:
@@ -41,6 +42,7 @@ def last_step(data: Data, keywords: dict[str, Any]) -> None:
         keywords["seed"] = st.number_input("Seed", 0, 2**31, width=120, help="Decides which rows are held out.")
     if data.only_train and not fit_kind(keywords.get("model")):
         keywords |= first_files_role(data, keywords)
+    keywords["second_opinion"] = opinion_choice(data, keywords)
     st.code(analyses.command_line(keywords | {"out": name}), language="bash", wrap_lines=True)
     with st.container(horizontal=True, vertical_alignment="center"):
         start = partial(analyses.start, keywords, name, from_folder=data.from_folder)

@@ -18,6 +18,7 @@ from alice_viz.execution.progress import Progress, part, report, reporting
 from alice_viz.io.roles import ColumnRoles
 from alice_viz.models.adapters import model_text
 from alice_viz.models.base import ModelOptions
+from alice_viz.pipeline.opinion_sources import checked_opinions
 from alice_viz.pipeline.request import ROLES, Request, analyze_request
 from alice_viz.store import storage
 from alice_viz.tables.health import failed_checks
@@ -60,6 +61,7 @@ def analyze(
     decision_threshold: float | None = None,
     types: Mapping[str, str] | None = None,
     no_header: bool = False,
+    second_opinion: str | Sequence[str] | None = None,
 ) -> Run:
     """Fit every method at every layer, and score the test rows.
 
@@ -139,6 +141,10 @@ def analyze(
         Columns' types where the guess is wrong: "number", "category", "text", "time", "day-first" or "month-first".
     no_header : bool
         The first line of a table is a row. Its columns are called 0, 1, 2 and so on, and the last is the label.
+    second_opinion : str or sequence of str, optional
+        Evidence from outside the model's own pass, which finds more of its errors and takes longer. "hf:NAME" is a
+        pretrained encoder of images or texts. "auto" picks one, or boosted trees for a table. "mirror" runs the
+        model once more on each mirrored image. New rows get the same.
 
     Returns
     -------
@@ -194,6 +200,7 @@ def analyze(
         unseen=unseen,
         decision_threshold=decision_threshold,
         memo=cached if cache else no_memo,
+        second_opinions=checked_opinions(second_opinion),
     )
     with reporting(progress):
         with connected(scheduler), part(0, 0.95):

@@ -12,7 +12,7 @@ from alice_viz.competence.methods import METHODS, layer_choices
 from alice_viz.competence.scorer import fit_scorer
 from alice_viz.competence.settings import SETTINGS, Settings, resolve
 from alice_viz.competence.training import DensityOptions, Training
-from alice_viz.data.alignment import aligned, layer_widths
+from alice_viz.data.alignment import Widths, aligned
 from alice_viz.data.arrangement import training_and_tuning
 from alice_viz.data.holdout import HoldoutRules
 from alice_viz.data.split import Split
@@ -143,7 +143,7 @@ class ALICE(BaseEstimator):
         """
         density = DensityOptions(self.covariance, self.cdf)
         train = self._split(X, y, self.layers)
-        widths = layer_widths(train)
+        widths = Widths.of(train)
         self._settings(list(train.features), len(train.classes))
         given = (
             None if validation is None else aligned(self._split(validation, None, self.layers), train.classes, widths)
@@ -276,6 +276,6 @@ class ALICE(BaseEstimator):
     def _assess(self, X: Any, y: Any = None) -> Assessment:
         check_is_fitted(self)
         settings = self._settings(self.layers_, len(self.classes_))
-        split = aligned(self._split(X, y, list(self._widths)), tuple(self.classes_.tolist()), self._widths)
+        split = aligned(self._split(X, y, list(self._widths.layers)), tuple(self.classes_.tolist()), self._widths)
         position = layer_choices(self.layers_, settings.method).index(settings.layer)
         return Assessment.of(split, self._scorer.factors(split, settings.method, [position])[0], settings)

@@ -23,6 +23,7 @@ from alice_viz.pipeline.certificate import Certificate, certify_run, save_certif
 from alice_viz.pipeline.gate import asked_promise, check_run
 from alice_viz.pipeline.monitoring import BatchSummary, summarise
 from alice_viz.pipeline.new_rows import named_model, read_new_rows
+from alice_viz.pipeline.opinions import Pass, with_runs_opinions
 from alice_viz.pipeline.status import warn_unless_certified
 from alice_viz.pipeline.timeline import keep, labelled, saved_rows
 from alice_viz.store import storage
@@ -540,7 +541,7 @@ class Run:
     def _split(self, data: Any, model: Any, weights: str | os.PathLike[str] | None, allow_pickle: bool) -> Split | None:
         """None stands for the test rows."""
         if data is None or isinstance(data, Split):
-            return data
+            return None if data is None else with_runs_opinions(self._record, Pass(data))
         options = ModelOptions(None if weights is None else Path(weights), allow_pickle=allow_pickle)
         reads_its_own_table = model is None and self._record.files and self._record.test.inputs
         with nullcontext() if reads_its_own_table else _MODEL_IN_USE, reporting(is_path(data)):

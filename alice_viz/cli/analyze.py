@@ -13,14 +13,17 @@ from alice_viz.cli.output import in_columns
 from alice_viz.competence.settings import shown_epsilon
 from alice_viz.competence.training import CDFS, COVARIANCES
 from alice_viz.data.arrangement import CROSS_FITTED, UNCALIBRATED, VALIDATED
+from alice_viz.data.opinions import COLUMNS
 from alice_viz.data.schema import CHOSEN_TYPES
 from alice_viz.data.split import is_right
 from alice_viz.execution.progress import current_progress
 from alice_viz.models.adapters import model_forms
+from alice_viz.pipeline.opinion_sources import readable
 from alice_viz.pipeline.status import certificate_status
 from alice_viz.store.record import Record
 from alice_viz.tables.schema import schema_table
 from alice_viz.tables.scores import verdict
+from alice_viz.tables.second_opinion import what_it_adds
 from alice_viz.text import counted, listed
 
 
@@ -44,6 +47,13 @@ def add_options(parser: ArgumentParser) -> None:
     )
     model.add_argument(
         "--layers", nargs="+", metavar="NAME", help="default: a few through the model; see `alice-viz layers`"
+    )
+    model.add_argument(
+        "--second-opinion",
+        nargs="+",
+        action="extend",
+        metavar="KIND",
+        help="evidence from outside the model's own pass: auto, mirror, or hf:NAME for a pretrained encoder",
     )
     options.add_scheduler(parser)
     table = options.add_columns(parser)
@@ -119,6 +129,7 @@ def run(arguments: Namespace) -> None:
         decision_threshold=arguments.decision_threshold,
         types=dict(arguments.types),
         no_header=arguments.no_header,
+        second_opinion=arguments.second_opinion,
         unseen=arguments.unseen,
         seed=arguments.seed,
         group=arguments.group,
@@ -131,6 +142,14 @@ def run(arguments: Namespace) -> None:
         progress=current_progress(),
     )
     _summarise(run_record(analysis), arguments.out)
+
+
+def _offer(record: Record) -> str | None:
+    reads = readable(record.test)[0]
+    if reads is None:
+        return None
+    how = "boosted trees read the table" if reads == COLUMNS else f"a pretrained encoder reads the {reads}"
+    return f"--second-opinion auto may find more of the model's errors: {how} too, which takes longer."
 
 
 def _summarise(record: Record, path: Path) -> None:
@@ -154,6 +173,8 @@ def _summarise(record: Record, path: Path) -> None:
     if not certificate_status(record, assessment.settings, assessment).holds:
         remedy = "`alice-viz threshold` finds one." if total else "That takes labels."
         print(f"That is at ε = {shown_epsilon(assessment.settings.epsilon)}, which is not certified. {remedy}")
+    if words := what_it_adds(assessment) or (total and _offer(record)):
+        print(words)
     if made.schema:
         table = schema_table(made.schema, record.classes)
         print(f"\n{in_columns([list(table.columns), *table.to_numpy().tolist()])}\n")

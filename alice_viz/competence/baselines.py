@@ -7,13 +7,15 @@ import numpy as np
 from scipy import optimize
 from scipy.special import log_softmax, logsumexp, softmax
 
-from alice_viz.competence.gaussians import Gaussians, centre_and_unit
+from alice_viz.competence.gaussians import Gaussians, centre_and_unit, fit_gaussians
 from alice_viz.competence.neighbours import MOST_ROWS, fit_neighbours, spread_sample
 from alice_viz.competence.training import Training
+from alice_viz.data.labels import UNLABELLED
 from alice_viz.data.split import SMALLEST_PROBABILITY, Split, take
 from alice_viz.execution.blocks import rowwise
 
 NEIGHBOUR = 10
+POWERS = range(11)
 MOST_PAIRS, FEWEST_SEARCHED = 4 * 10**9, 5000
 
 
@@ -55,10 +57,56 @@ def energy(split: Split) -> np.ndarray | None:
     return None if logits is None else rowwise(lambda rows: logsumexp(logits[rows], axis=1), *logits.shape)
 
 
+def margin(split: Split) -> np.ndarray:
+    """The greatest logit's lead over the next."""
+
+    def block(rows: slice) -> np.ndarray:
+        top = np.partition(_logits(split, rows), -2, axis=1)
+        return top[:, -1] - top[:, -2]
+
+    return rowwise(block, *split.probabilities.shape)
+
+
+def p_norm(tuning: Split, split: Split) -> np.ndarray:
+    """The greatest of the centred logits over their p-norm (Cattelan and Silva 2024).
+
+    As in the paper, the tuning rows choose p, and max softmax stays where no p ranks them better by 1% of the way
+    from perfect to chance.
+    """
+    from scipy.stats import rankdata
+
+    known = take(tuning, np.flatnonzero(tuning.labels != UNLABELLED)[:MOST_ROWS])
+    wrong = known.predictions != known.labels
+    # The failed rows' ranks add up to a linear function of the AUROC.
+    ranks = {p: rankdata(_normalised_top(known, p))[wrong].sum() for p in POWERS}
+    best, lead = min(ranks, key=ranks.__getitem__), 0.005 * wrong.sum() * (~wrong).sum()
+    is_better = ranks[best] < rankdata(known.confidence)[wrong].sum() - lead
+    return _normalised_top(split, best) if is_better else max_softmax(split)
+
+
+def _normalised_top(split: Split, power: int) -> np.ndarray:
+    """At a power of 0 nothing is normalised."""
+
+    def block(rows: slice) -> np.ndarray:
+        logits = _logits(split, rows).astype(np.float64)
+        logits -= logits.mean(axis=1, keepdims=True)
+        return logits.max(axis=1) / (np.linalg.norm(logits, power, axis=1) + 1e-300 if power else 1)
+
+    return rowwise(block, *split.probabilities.shape)
+
+
 def mahalanobis(gaussians: Gaussians, layer: np.ndarray) -> np.ndarray:
     """Minus the distance to the nearest class Gaussian (Lee et al. 2018)."""
     width = max(layer.shape[1], len(gaussians.columns))
     return -np.sqrt(rowwise(lambda rows: gaussians.squared_distances(layer[rows]).min(axis=1), len(layer), width))
+
+
+def normalised_mahalanobis(train: np.ndarray, labels: np.ndarray, layer: np.ndarray) -> np.ndarray:
+    """The same, with all rows scaled to length 1 (Müller and Hein 2025)."""
+    rows = _reference_rows(train, labels, MOST_ROWS)
+    known = rowwise(lambda part: _directions(train[rows[part]]), len(rows), train.shape[1])
+    gaussians = fit_gaussians(known, np.arange(len(rows)), labels[rows])
+    return rowwise(lambda part: mahalanobis(gaussians, _directions(layer[part])), *layer.shape)
 
 
 def searched_rows(n_scored: int) -> int:
@@ -130,6 +178,14 @@ def _mahalanobis_scores(training: Training, split: Split) -> list[np.ndarray]:
     return [mahalanobis(training.density(name).gaussians, layer) for name, layer in split.features.items()]
 
 
+def _normalised_scores(training: Training, split: Split) -> list[np.ndarray]:
+    train = training.train
+    return [
+        training.memo(normalised_mahalanobis, train.features[name], train.labels, layer)
+        for name, layer in split.features.items()
+    ]
+
+
 def _neighbour_scores(training: Training, split: Split) -> list[np.ndarray]:
     train, searched = training.train, searched_rows(len(split))
     return [
@@ -152,6 +208,9 @@ BASELINES = {
         Baseline("trust-score", "Trust Score", _trust_scores),
         Baseline("mahalanobis", "Mahalanobis", _mahalanobis_scores),
         Baseline("neighbours", "Nearest neighbours", _neighbour_scores),
+        Baseline("margin", "Logit margin", lambda training, split: [margin(split)]),
+        Baseline("p-norm", "p-norm logits", lambda training, split: [p_norm(training.tuning, split)]),
+        Baseline("normalised-mahalanobis", "Normalised Mahalanobis", _normalised_scores),
     )
 }
 """The registry. A baseline that is listed here is stored for the test rows, and shown beside ALICE."""

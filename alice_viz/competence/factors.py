@@ -5,7 +5,8 @@
 Rajendran and LeVine, "Accurate Layerwise Interpretable Competence Estimation", NeurIPS 2019.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,29 +23,55 @@ class Factors:
     familiarity : n values of p(D|x).
     classes : n × K values of p(c_j|x, D).
     novelty : for a method with a `FeatureSpace`, n distances from the training rows as standard normal scores.
+    opinion : where a second opinion has a part in them, the n × K probabilities that it gives by itself.
+    without_opinion : and then the factors that the model's own pass gives.
     """
 
     familiarity: np.ndarray
     classes: np.ndarray
     novelty: np.ndarray | None = None
+    opinion: np.ndarray | None = None
+    without_opinion: "Factors | None" = None
+
+    def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "Factors":
+        """With a change made to every array."""
+        novelty, opinion = (None if values is None else change(values) for values in (self.novelty, self.opinion))
+        without = self.without_opinion and self.without_opinion.mapped(change)
+        return Factors(change(self.familiarity), change(self.classes), novelty, opinion, without)
 
     def take(self, rows: np.ndarray | slice) -> "Factors":
-        novelty = None if self.novelty is None else self.novelty[rows]
-        classes = self.classes[rows] if isinstance(rows, slice) or rows.dtype == bool else gathered(self.classes, rows)
-        return Factors(self.familiarity[rows], classes, novelty)
+        is_plain = isinstance(rows, slice) or rows.dtype == bool
+        return self.mapped(
+            lambda values: values[rows] if is_plain or values.ndim == 1 else gathered(values, np.asarray(rows))
+        )
+
+    def lowered(self, by: np.ndarray) -> "Factors":
+        """With a further factor on each row's familiarity."""
+        without = self.without_opinion and self.without_opinion.lowered(by)
+        return replace(self, familiarity=by * self.familiarity, without_opinion=without)
 
     def put(self, rows: np.ndarray | slice, part: "Factors") -> None:
         """Write another's values into some rows."""
         self.familiarity[rows], self.classes[rows] = part.familiarity, part.classes
         if self.novelty is not None:
             self.novelty[rows] = part.novelty
+        if self.opinion is not None and self.without_opinion and part.without_opinion:
+            self.opinion[rows] = part.opinion
+            self.without_opinion.put(rows, part.without_opinion)
 
     def arrays(self) -> Arrays:
-        return {"familiarity": self.familiarity, "classes": self.classes, "novelty": self.novelty}
+        return {
+            "familiarity": self.familiarity,
+            "classes": self.classes,
+            "novelty": self.novelty,
+            "opinion": self.opinion,
+            "without_opinion": self.without_opinion and self.without_opinion.arrays(),
+        }
 
     @staticmethod
     def from_arrays(stored: Arrays) -> "Factors":
-        return Factors(stored["familiarity"], stored["classes"], stored.get("novelty"))
+        without = Factors.from_arrays(stored["without_opinion"]) if "without_opinion" in stored else None
+        return Factors(stored["familiarity"], stored["classes"], stored.get("novelty"), stored.get("opinion"), without)
 
 
 def without_familiarity(factors: Factors, within: np.ndarray) -> np.ndarray:

@@ -106,8 +106,10 @@ def membership(predictions: np.ndarray, labels: np.ndarray, n_classes: int) -> t
     return np.concatenate([by_prediction, by_label]), np.concatenate([predictions[by_prediction], labels[by_label]])
 
 
-def fit_gaussians(layer: np.ndarray, rows: np.ndarray, classes: np.ndarray, *, tied: bool = True) -> Gaussians:
-    """Fit a Gaussian to each class's rows, given as pairs from `membership`.
+def fit_gaussians(
+    layer: np.ndarray, rows: np.ndarray, classes: np.ndarray, *, tied: bool = True, added: np.ndarray | float = 0.0
+) -> Gaussians:
+    """Fit a Gaussian to each class's rows, given as pairs from `membership`. ``added`` widens each feature's variance.
 
     The covariance is shrunk as in Ledoit and Wolf 2004, which makes it invertible with dead units and
     with more features than rows. The fit is two passes of sums over pieces of the rows, which any worker can take.
@@ -126,7 +128,7 @@ def fit_gaussians(layer: np.ndarray, rows: np.ndarray, classes: np.ndarray, *, t
         for squares, fourths in on_workers(_scatter_sums, (centre, unit, means), pieces(chosen)):
             scatter += squares
             fourth += fourths
-        matrix = _inverse_root(scatter / len(chosen), fourth / len(chosen), len(chosen))
+        matrix = _inverse_root(scatter / len(chosen), fourth / len(chosen), len(chosen), added / unit / unit)
         return None if matrix is None else Whitening(centre, unit, matrix)
 
     # Rows that do not vary within their classes leave no covariance: plain distances stand in.
@@ -150,7 +152,9 @@ def _scatter_sums(shared: tuple[np.ndarray, float, np.ndarray], piece: Piece) ->
     return residuals.T @ residuals, float(np.square(np.einsum("ij,ij->i", residuals, residuals)).sum())
 
 
-def _inverse_root(covariance: np.ndarray, fourth_moment: float, n_rows: int) -> np.ndarray | None:
+def _inverse_root(
+    covariance: np.ndarray, fourth_moment: float, n_rows: int, added: np.ndarray | float
+) -> np.ndarray | None:
     """W with W Wᵀ the inverse of the shrunk covariance, or None where nothing varies."""
     width = len(covariance)
     mean_variance = np.trace(covariance) / width
@@ -160,7 +164,7 @@ def _inverse_root(covariance: np.ndarray, fourth_moment: float, n_rows: int) -> 
     spread = norm - width * mean_variance**2
     noise = (fourth_moment - norm) / n_rows
     shrinkage = float(np.clip(noise / spread, SMALLEST_SHRINKAGE, 1)) if spread > 0 else 1.0
-    shrunk = (1 - shrinkage) * covariance + shrinkage * mean_variance * np.eye(width)
+    shrunk = (1 - shrinkage) * covariance + (shrinkage * mean_variance + added) * np.eye(width)
     root = linalg.solve_triangular(linalg.cholesky(shrunk, lower=True), np.eye(width), lower=True).T
     # float32 keeps five digits of a distance only while the whitened rows stay moderate in length.
     moderate = np.square(root).sum() / width < 1e4

@@ -1,7 +1,7 @@
 """What a method is to the rest of the product. `methods.py` lists the methods."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from alice_viz.competence.arrays import Arrays
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.training import Training
+from alice_viz.data.split import Split
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,13 @@ class Block:
     layers: Sequence[np.ndarray]
     probabilities: np.ndarray
     predictions: np.ndarray
+    opinions: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @staticmethod
+    def of(split: Split, rows: slice = slice(None)) -> "Block":
+        layers = [layer[rows] for layer in split.features.values()]
+        opinions = {name: values[rows] for name, values in split.opinions.items()}
+        return Block(layers, split.probabilities[rows], split.predictions[rows], opinions)
 
 
 class FittedMethod(Protocol):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -35,14 +35,12 @@ class Scorer:
     def factors(self, split: Split, method: str, positions: Sequence[int]) -> list[Factors]:
         """The factors of new rows, whose classes and layers are in the training rows' order."""
         layers = list(split.features.values())
-        # With a single layer, all layers together are that layer.
-        wanted = [position if len(layers) > 1 else 0 for position in positions]
+        # With a single layer and no second opinion, all layers together are that layer.
+        wanted = [position if len(layers) > 1 or split.opinions else 0 for position in positions]
         distinct = sorted(set(wanted))
-        width = 4 * len(split.classes) + sum(layer.shape[1] for layer in layers)
-        parts = (
-            Block([layer[rows] for layer in layers], split.probabilities[rows], split.predictions[rows])
-            for rows in blocks(len(split), width)
-        )
+        width = 4 * len(split.classes) * (1 + len(split.opinions))
+        width += sum(values.shape[1] for values in (*layers, *split.opinions.values()))
+        parts = (Block.of(split, rows) for rows in blocks(len(split), width))
         results: list[Factors] = []
         start = 0
         for found in on_workers(_score_block, (self.methods[method], distinct), parts):
@@ -56,7 +54,7 @@ class Scorer:
             start = rows.stop
         if self.known:
             kept = cell_familiarity(self.known, split)
-            results = [replace(result, familiarity=kept * result.familiarity) for result in results]
+            results = [result.lowered(kept) for result in results]
         return [results[distinct.index(position)] for position in wanted]
 
     def all_factors(self, split: Split) -> dict[str, tuple[Factors, ...]]:
@@ -73,8 +71,9 @@ def _score_block(shared: tuple[FittedMethod, list[int]], block: Block) -> list[F
 
 
 def _room_for(n_rows: int, like: Factors) -> Factors:
-    classes = scratch.empty((n_rows, like.classes.shape[1]), np.float64)
-    return Factors(np.empty(n_rows), classes, None if like.novelty is None else np.empty(n_rows))
+    return like.mapped(
+        lambda part: scratch.empty((n_rows, part.shape[1]), np.float64) if part.ndim > 1 else np.empty(n_rows)
+    )
 
 
 def fit_scorer(training: Training) -> Scorer:

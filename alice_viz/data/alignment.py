@@ -1,7 +1,7 @@
 """Another split's classes and layers in the training split's order."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,27 +11,40 @@ from alice_viz.exceptions import InputError
 from alice_viz.text import listed
 
 
-def layer_widths(split: Split) -> dict[str, int]:
-    """What `aligned` holds another split's layers to."""
-    return {name: layer.shape[1] for name, layer in split.layers.items()}
+@dataclass(frozen=True)
+class Widths:
+    """What `aligned` holds another split's layers and opinions to."""
+
+    layers: dict[str, int]
+    opinions: dict[str, int]
+
+    @staticmethod
+    def of(split: Split) -> "Widths":
+        return Widths(*({name: v.shape[1] for name, v in group.items()} for group in (split.layers, split.opinions)))
 
 
-def aligned(split: Split, classes: tuple[str, ...], widths: Mapping[str, int]) -> Split:
-    """The split with its classes and layers in the training split's order, or an error on what differs."""
+def aligned(split: Split, classes: tuple[str, ...], widths: Widths) -> Split:
+    """The split with its classes, layers and opinions in the training split's order, or an error on what differs."""
     remedy = "Make every split with the same model and the same layers."
     if split.classes != classes:
         split = _with_classes(split, classes, remedy)
+    layers = _picked(split.layers, widths.layers, f"{split.source}: layer", remedy)
+    remedy = "Give every split the same opinion_<name> arrays."
+    opinions = _picked(split.opinions, widths.opinions, f"{split.source}: the second opinion", remedy)
+    return replace(split, layers=layers, opinions=opinions)
+
+
+def _picked(
+    arrays: Mapping[str, np.ndarray], widths: Mapping[str, int], what: str, remedy: str
+) -> dict[str, np.ndarray]:
     for name, width in widths.items():
-        if name not in split.layers:
+        if name not in arrays:
+            raise InputError(f"{what} {name!r} is missing (it has: {listed(arrays) or 'none'}). {remedy}")
+        if arrays[name].shape[1] != width:
             raise InputError(
-                f"{split.source}: layer {name!r} is missing (it has: {listed(split.layers) or 'none'}). {remedy}"
+                f"{what} {name!r} has {arrays[name].shape[1]} features, but {width} in the training rows. {remedy}"
             )
-        if split.layers[name].shape[1] != width:
-            raise InputError(
-                f"{split.source}: layer {name!r} has {split.layers[name].shape[1]} features, "
-                f"but {width} in the training rows. {remedy}"
-            )
-    return replace(split, layers={name: split.layers[name] for name in widths})
+    return {name: arrays[name] for name in widths}
 
 
 def _with_classes(split: Split, classes: tuple[str, ...], remedy: str) -> Split:

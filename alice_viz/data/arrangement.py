@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from alice_viz.data.alignment import aligned, layer_widths
+from alice_viz.data.alignment import Widths, aligned
 from alice_viz.data.copies import equal_rows
 from alice_viz.data.holdout import HoldoutRules, certifying_rows, dealt, divide
 from alice_viz.data.labels import UNKNOWN, UNLABELLED
-from alice_viz.data.split import Split, answered, take
+from alice_viz.data.split import Split, answered, has_features, take
 from alice_viz.exceptions import InputError
 from alice_viz.text import counted, listed
 
@@ -81,7 +81,7 @@ def arrange(given: dict[str, Split], rules: HoldoutRules, *, unseen: bool) -> Sp
             raise InputError(
                 f"{first.source} has no column called {name!r}. Choose one of: {listed(first.meta, 20) or 'none'}."
             )
-    validation, test = (split and aligned(split, first.classes, layer_widths(first)) for split in (validation, test))
+    validation, test = (split and aligned(split, first.classes, Widths.of(first)) for split in (validation, test))
     if train is not None:
         return _with_training(train, validation, test, rules, given, unseen)
     if validation is not None:
@@ -128,13 +128,13 @@ def _without_training(whole: Split, test: Split | None, rules: HoldoutRules, giv
     known = whole.labels != UNLABELLED
     labelled, parts = take(whole, known), np.full(len(whole), -1)
     fits = np.zeros(len(labelled), dtype=bool)
-    if whole.layers and len(labelled) >= FEWEST_WITHOUT_TRAINING:
+    if has_features(whole) and len(labelled) >= FEWEST_WITHOUT_TRAINING:
         fits = (_parts if rules.time else dealt)(labelled, (1 / 3, 2 / 3), rules) == 0
     validation = take(labelled, ~fits)
     certifying = _certifying(validation, rules) if len(validation) else fits
     parts[np.flatnonzero(known)[fits]] = 0
     parts[np.flatnonzero(known)[~fits]] = 1 + certifying
-    used = [0, 1, 2] if whole.layers else [1, 2]
+    used = [0, 1, 2] if has_features(whole) else [1, 2]
     usable = (whole.labels >= 0) & answered(whole)
     if len(labelled) < FEWEST_WITHOUT_TRAINING or any((usable & (parts == part)).sum() < 2 for part in used):
         raise InputError(
@@ -145,12 +145,14 @@ def _without_training(whole: Split, test: Split | None, rules: HoldoutRules, giv
     notes = [f"{_PARTS} {whole.source}, {', '.join(sizes[:-1])} and {sizes[-1]}."]
     if rules.time:
         notes.append(
-            f"By {rules.time!r}, the earliest fit the layers." if whole.layers else "--time holds no rows out here."
+            f"By {rules.time!r}, the earliest fit the layers."
+            if has_features(whole)
+            else "--time holds no rows out here."
         )
     folds: tuple[Fold, ...] = ()
     if test is None:
         notes.append(_CROSS_FITTING)
-        folds = _folds(parts, _TURNS if whole.layers else [(2, 2, 1)])
+        folds = _folds(parts, _TURNS if has_features(whole) else [(2, 2, 1)])
     elif missing := int((~known).sum()):
         notes.append(f"Left out {counted(missing, 'validation row')} without a label.")
     return Splits(
@@ -161,7 +163,7 @@ def _without_training(whole: Split, test: Split | None, rules: HoldoutRules, giv
         given,
         tuple(notes),
         CROSS_FITTED if test is None else VALIDATED,
-        shared=not whole.layers,
+        shared=not has_features(whole),
         folds=folds,
     )
 

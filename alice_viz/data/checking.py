@@ -107,9 +107,10 @@ def checked_probabilities(values: Any) -> np.ndarray:
     return output
 
 
-def checked_layer(name: str, values: Any, n_rows: int) -> np.ndarray:
-    key = f"layer_{name}"
-    if name in ("", ALL_LAYERS):
+def checked_layer(name: str, values: Any, n_rows: int, kind: str = "layer") -> np.ndarray:
+    """``kind`` is "layer" or "opinion"."""
+    key = f"{kind}_{name}"
+    if kind == "layer" and name in ("", ALL_LAYERS):
         raise InputError(f"A layer cannot be called {name!r}. Give it another name.")
     layer = _rows(key, _numbers(key, values), n_rows)
     if layer.ndim > 2 or layer.size == 0:
@@ -117,7 +118,7 @@ def checked_layer(name: str, values: Any, n_rows: int) -> np.ndarray:
     if layer.size > limits.FEATURES * n_rows:
         raise InputError(
             f"'{key}' has {layer.shape[1]:,} features, over the limit of {limits.FEATURES:,}. "
-            "Pool it, or choose another layer."
+            f"Pool it, or choose another {kind}."
         )
     dtype = np.float64 if layer.dtype.itemsize > 4 else np.float32
     given = layer.reshape(n_rows, -1)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image
+from PIL import Image, ImageOps
 
 from alice_viz.data.copies import row_keys, table_keys
 from alice_viz.data.schema import LABEL, Schema
@@ -28,6 +28,13 @@ class Images:
     def image(self, row: int) -> Image.Image:
         return self.load(int(self.positions[row]))
 
+    def mirrored(self) -> "Images":
+        array = None if self.array is None else self.array[:, :, ::-1]
+        thumbnails = self.thumbnails[:, :, ::-1]
+        return replace(
+            self, load=lambda position: ImageOps.mirror(self.load(position)), thumbnails=thumbnails, array=array
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -37,7 +44,7 @@ class Dataset:
     ----------
     columns : as they are understood: numbers, times, n × d vectors, or text as objects with "" where it is missing.
     inputs : the columns that are for the model.
-    cells, texts : as in a Split.
+    cells, texts, opinions : as in a Split.
     original : the columns that had types in their source, as pandas gives them.
     headers : the names that the source gave its columns, where those had to be tidied.
     spellings : a later file's names for columns, where they are not those of the schema.
@@ -46,6 +53,7 @@ class Dataset:
     classes : the order of a dataset's classes.
     parts : "train", "validation" or "test", where a folder was laid out so.
     native : a Python caller's input that only their model can read, such as a DataLoader. It has no ``positions``.
+    mirrored : whether a network is to get the native images flipped from left to right.
     """
 
     source: str
@@ -66,10 +74,12 @@ class Dataset:
     predictions: np.ndarray | None = None
     top_probability: np.ndarray | None = None
     embeddings: dict[str, np.ndarray] = field(default_factory=dict)
+    opinions: dict[str, np.ndarray] = field(default_factory=dict)
     classes: tuple[str, ...] | None = None
     parts: np.ndarray | None = None
     notes: tuple[str, ...] = ()
     native: Any = None
+    mirrored: bool = False
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -92,7 +102,7 @@ class Dataset:
     def take(self, chosen: np.ndarray) -> "Dataset":
         arrays = ("positions", "labels", "ids", "predictions", "top_probability", "parts")
         picked = {name: getattr(self, name)[chosen] for name in arrays if getattr(self, name) is not None}
-        for group in ("columns", "cells", "outputs", "embeddings"):
+        for group in ("columns", "cells", "outputs", "embeddings", "opinions"):
             picked[group] = {name: values[chosen] for name, values in getattr(self, group).items()}
         images = self.images
         return replace(

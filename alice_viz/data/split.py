@@ -31,7 +31,7 @@ COLUMNS = (
     "answers",
     "top_probability",
 )
-"""The fields with a value for each row, besides the layers and the user's columns."""
+"""The fields with a value for each row, besides the layers, the opinions and the user's columns."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -50,6 +50,8 @@ class Split:
         Column numbers; -1 for a class that the model does not know, and -2 for no label.
     layers : dict of str to ndarray of shape (n, d)
         From the first layer to the penultimate.
+    opinions : dict of str to ndarray of shape (n, d)
+        Features from outside the model, for a second opinion.
 
     Examples
     --------
@@ -71,6 +73,7 @@ class Split:
     images: np.ndarray | None = None
     meta: dict[str, np.ndarray] = field(default_factory=dict)
     inputs: tuple[str, ...] = ()  # the columns of `meta` that the model read, for tables and texts
+    opinions: dict[str, np.ndarray] = field(default_factory=dict)  # NaN in training rows that were not read
     source: str = "the arrays"
     answers: np.ndarray | None = None  # what the model said where that is no class, as in a refusal; else empty
     top_probability: np.ndarray | None = None  # the decision's probability, where a log has no other
@@ -92,6 +95,7 @@ class Split:
         ids: Any = None,
         meta: Mapping[str, Any] | None = None,
         images: Any = None,
+        opinions: Mapping[str, Any] | None = None,
     ) -> Split:
         """Check arrays from any framework. The arguments are the array file's keys (docs/formats.md).
 
@@ -117,6 +121,8 @@ class Split:
             Columns to filter and group by.
         images : array-like, optional
             n images, of which thumbnails are kept.
+        opinions : mapping of str to array-like, optional
+            n rows of features from outside the model, such as another network's, for a second opinion.
 
         Returns
         -------
@@ -153,6 +159,10 @@ class Split:
             source_rows=np.arange(n_rows),
             layers={
                 str(name): checking.checked_layer(str(name), values, n_rows) for name, values in (layers or {}).items()
+            },
+            opinions={
+                str(name): checking.checked_layer(str(name), values, n_rows, "opinion")
+                for name, values in (opinions or {}).items()
             },
             ids=checking.checked_ids(ids, n_rows),
             meta=checking.checked_columns(meta, n_rows),
@@ -196,6 +206,11 @@ def stored_text(column: np.ndarray) -> np.ndarray:
     return np.array([text[:LONGEST_STORED_TEXT] for text in column], dtype=str) if column.dtype == object else column
 
 
+def has_features(split: Split) -> bool:
+    """Whether there is more to fit on than the model's outputs."""
+    return bool(split.layers or split.opinions)
+
+
 def answered(split: Split) -> np.ndarray:
     """The rows on which the model named one of its classes."""
     return np.ones(len(split), dtype=bool) if split.answers is None else split.answers == ""
@@ -235,6 +250,7 @@ class _Selection(Split):
     predictions = _selected("predictions")
     labels = _selected("labels")
     layers = _selected("layers")
+    opinions = _selected("opinions")
     label_names = _selected("label_names")
     source_rows = _selected("source_rows")
     logits = _selected("logits")

@@ -1,5 +1,7 @@
 """Small 8-bit pictures of the inputs."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from PIL import Image
 
@@ -38,17 +40,23 @@ def channels_last(images: np.ndarray) -> np.ndarray:
     return images[..., 0] if images.ndim == 4 and images.shape[3] == 1 else images
 
 
-def as_bytes(images: np.ndarray) -> np.ndarray:
-    parts = list(chunks(len(images), images[0].size))
+def black_and_white(images: np.ndarray) -> np.ndarray:
+    """Those two values, in a row each, for every channel or for all."""
+    extremes = np.array([(part.min(axis=(0, 1, 2)), part.max(axis=(0, 1, 2))) for part in _finite(images)])
+    low, high = extremes[:, 0].min(axis=0), extremes[:, 1].max(axis=0)
+    if low.min() >= 0 and (high.max() <= 1 or 64 < high.max() <= 255):
+        low, high = 0, 1 if high.max() <= 1 else 255
+    return np.array([low, high], dtype=np.float32).reshape(2, -1)
 
-    def finite(rows: slice) -> np.ndarray:
-        return np.nan_to_num(images[rows].astype(np.float32), posinf=0, neginf=0)
 
-    low = np.min([finite(rows).min(axis=(0, 1, 2)) for rows in parts], axis=0)
-    high = np.max([finite(rows).max(axis=(0, 1, 2)) for rows in parts], axis=0)
-    if low.min() >= 0 and high.max() <= 1:
-        low, high = 0.0, 1.0
-    elif low.min() >= 0 and 64 < high.max() <= 255:
-        low, high = 0.0, 255.0
+def as_bytes(images: np.ndarray, levels: np.ndarray | None = None) -> np.ndarray:
+    """``levels`` are from `black_and_white`, by default of these images."""
+    low, high = black_and_white(images) if levels is None else levels
     scale = 255 / np.maximum(high - low, 1e-12)
-    return assembled((np.rint((finite(rows) - low) * scale).astype(np.uint8) for rows in parts), len(images))
+    parts = (np.rint((part - low) * scale).clip(0, 255).astype(np.uint8) for part in _finite(images))
+    return assembled(parts, len(images))
+
+
+def _finite(images: np.ndarray) -> Iterator[np.ndarray]:
+    for rows in chunks(len(images), images[0].size):
+        yield np.nan_to_num(images[rows].astype(np.float32), posinf=0, neginf=0)

@@ -8,15 +8,20 @@ import numpy as np
 from safetensors.torch import load_file
 
 from alice_viz.data.dataset import Dataset
-from alice_viz.data.split import Split
+from alice_viz.data.labels import class_names
+from alice_viz.data.opinions import IMAGES, MIRROR, OpinionSource
 from alice_viz.demo.network import as_input, build_network
 from alice_viz.demo.stored import demo_digest
+from alice_viz.execution.cache import no_memo
 from alice_viz.io.reading import read_data
 from alice_viz.io.roles import ColumnRoles
 from alice_viz.models.adapters import load_model
 from alice_viz.models.base import ModelOptions
 from alice_viz.pipeline.analysis import Origin, analyze_splits
-from alice_viz.pipeline.extraction import extract_split
+from alice_viz.pipeline.extraction import to_split
+from alice_viz.pipeline.opinions import Pass, with_opinions
+from alice_viz.pipeline.passes import run_model
+from alice_viz.pipeline.sources import ROLES
 from alice_viz.resources import ASSETS
 from alice_viz.store import storage
 
@@ -29,17 +34,21 @@ def build_demo(folder: Path) -> None:
     network.load_state_dict(load_file(ASSETS / "demo" / "weights.safetensors"))
     model = load_model(network, ModelOptions())
 
-    def split(role: str) -> Split:
+    def run(role: str) -> Pass:
         source = (as_input(data[f"{role}_images"]), data[f"{role}_labels"])
         rows = read_data(source, ColumnRoles(), native=True, name=f"Fashion-MNIST {role} images")
         assert isinstance(rows, Dataset)
         if role == "test":
             columns = {"source": data["test_source"], "week": data["test_week"]}
             rows = replace(rows, ids=np.char.add("test-", data["test_rows"].astype(str)), columns=columns)
-        return extract_split(model, rows, None, data["classes"])
+        outputs = run_model(model, rows, None)
+        return Pass(
+            to_split(rows, outputs, class_names(data["classes"], outputs.n_classes)), rows, model, outputs.images
+        )
 
     about = {"name": "A small convolutional network", "digest": model.digest(), "demo": demo_digest()}
-    record = analyze_splits(split("train"), split("validation"), split("test"), origin=Origin(about))
+    splits, sources = with_opinions({role: run(role) for role in ROLES}, [OpinionSource(MIRROR, IMAGES)], no_memo)
+    record = analyze_splits(*splits.values(), origin=Origin(about, second_opinions=sources))
     record = storage.save(record, folder, overwrite=True)
     record.notes.update(name="Demo: Fashion-MNIST")
 

@@ -26,12 +26,16 @@ _ESTIMATOR_COLOURS = {
     "no-familiarity": "#b79ce8",
     "no-indicator": "#9467d6",
     "no-probe": "#d488c0",
+    "no-second-opinion": "#8fbdf0",
     "softmax": "#e69f00",
     "temperature": "#d9c06a",
     "energy": "#b0803f",
     "trust-score": "#d1615d",
     "mahalanobis": "#6f7c91",
     "neighbours": "#a3adbd",
+    "margin": "#c98a1b",
+    "p-norm": "#a6b72e",
+    "normalised-mahalanobis": "#55627a",
 }
 CATEGORY_COLOURS = (
     *("#2f7ed8", "#e69f00", "#14a596", "#cc79a7", "#d55e00", "#56b4e9"),

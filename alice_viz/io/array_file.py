@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from alice_viz.data import limits
-from alice_viz.data.checking import one_for_each_row
+from alice_viz.data.checking import checked_layer, one_for_each_row
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names, match, name_of, names_of
 from alice_viz.data.split import Split
@@ -23,6 +23,7 @@ from alice_viz.io.reader import Signature, Wanted
 from alice_viz.text import listed
 
 _PLAIN_KEYS = ("probabilities", "logits", "predictions", "labels", "labelled", "classes", "ids", "images")
+_GROUPS = {"layer": "layers", "opinion": "opinions", "meta": "meta"}
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -65,7 +66,10 @@ def read_arrays(file: Signature, wanted: Wanted) -> Dataset | Split:
             labels[~column("labelled", arrays["labelled"]).astype(bool)] = ""
     meta = {name: column(f"meta_{name}", values) for name, values in arrays["meta"].items()}
     ids = column("ids", arrays["ids"]) if "ids" in arrays else None
-    return Dataset(str(path), images.positions, labels, ids, meta, images=images, classes=classes)
+    opinions = {
+        name: checked_layer(name, v, len(images.positions), "opinion") for name, v in arrays["opinions"].items()
+    }
+    return Dataset(str(path), images.positions, labels, ids, meta, images=images, classes=classes, opinions=opinions)
 
 
 def _split(arguments: dict[str, Any], path: Path) -> Split:
@@ -114,13 +118,13 @@ def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
 def _arguments(path: Path) -> dict[str, Any]:
     """The file's arrays under the names that `Split.from_arrays` takes."""
     arrays = _arrays(path)
-    arguments: dict[str, Any] = {"layers": {}, "meta": {}}
+    arguments: dict[str, Any] = {"layers": {}, "opinions": {}, "meta": {}}
     order, unused = None, []
     for key, values in arrays.items():
         kind, _, name = key.strip().partition("_")
         kind = kind.lower()
-        if name and kind in ("layer", "meta"):
-            arguments["layers" if kind == "layer" else "meta"][name] = values
+        if name and kind in _GROUPS:
+            arguments[_GROUPS[kind]][name] = values
         elif not name and kind in _PLAIN_KEYS:
             arguments[kind] = values
         elif not name and kind == "layers":
@@ -144,7 +148,7 @@ def _arguments(path: Path) -> dict[str, Any]:
         arguments["layers"] = {name: layers[name] for name in order}
     if unused:
         logger.warning(
-            "%s: not used: %s. Layers are called layer_<name> and other columns meta_<name>.",
+            "%s: not used: %s. Layers are called layer_<name>, opinions opinion_<name> and other columns meta_<name>.",
             path,
             listed(unused),
         )

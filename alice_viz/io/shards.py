@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alice_viz.data.alignment import aligned, layer_widths
+from alice_viz.data.alignment import Widths, aligned
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import names_of
 from alice_viz.data.split import COLUMNS, Split
@@ -36,17 +36,24 @@ def joined(shards: Iterable[Any], source: str) -> Dataset | Split:
 
 
 def _splits(first: Split, shards: Iterable[Split], source: str) -> Split:
-    widths = layer_widths(first)
+    widths = Widths.of(first)
 
     def arrays(shard: Split) -> tuple[str, dict[tuple[str, str], Any]]:
         shard = aligned(shard, first.classes, widths)
         return shard.source, _named(
-            {"": {n: getattr(shard, n) for n in COLUMNS}, "layer_": shard.layers, "meta_": shard.meta}
+            {
+                "": {n: getattr(shard, n) for n in COLUMNS},
+                "layer_": shard.layers,
+                "opinion_": shard.opinions,
+                "meta_": shard.meta,
+            }
         )
 
     whole = _concatenated(map(arrays, shards))
     columns: dict[str, Any] = whole[""] | {"source_rows": np.arange(len(whole[""]["labels"]))}
-    return replace(first, **columns, layers=whole["layer_"], meta=whole["meta_"], source=source)
+    return replace(
+        first, **columns, layers=whole["layer_"], opinions=whole["opinion_"], meta=whole["meta_"], source=source
+    )
 
 
 def _rows(first: Dataset, shards: Iterable[Dataset], source: str) -> Dataset:
@@ -61,12 +68,13 @@ def _rows(first: Dataset, shards: Iterable[Dataset], source: str) -> Dataset:
         own = {name: getattr(shard, name) for name in ("positions", "labels", "ids", "predictions", "top_probability")}
         own["images"] = shard.images and shard.images.array
         groups = {"": own, "column ": shard.columns, "prob_": shard.outputs, "embedding ": shard.embeddings}
-        return shard.source, _named(groups)
+        return shard.source, _named(groups | {"opinion_": shard.opinions})
 
     whole = _concatenated(map(arrays, shards))
     own: dict[str, Any] = whole[""] | {"positions": np.arange(len(whole[""]["positions"]))}
     images = array_images(own.pop("images")) if first.images else None
     own |= {"columns": whole["column "], "outputs": whole["prob_"], "embeddings": whole["embedding "]}
+    own["opinions"] = whole["opinion_"]
     typed_everywhere = [name for name in first.original if all(name in part.original for part in parts)]
     return replace(
         first,

@@ -117,7 +117,9 @@ def _learnt(name: str, values: np.ndarray, kind: str | None) -> dict[str, Any] |
         known = values[~np.isnan(values.astype(float))].astype(float)
         if not len(known):
             return None
-        moments = {"median": float(np.median(known)), "mean": float(known.mean()), "scale": float(known.std()) or 1.0}
+        # A constant's mean can be off in its last bit. Scaled by that, it would be enormous once it moves.
+        mean, scale = (known.mean(), known.std()) if np.ptp(known) else (known[0], 1)
+        moments = {"median": float(np.median(known)), "mean": float(mean), "scale": float(scale) or 1.0}
         return {"kind": "number", "gaps": len(known) < len(values), **moments}
     if kind == TEXT or (kind is None and is_prose(values)):
         counts = Counter(word for text in values for word in sorted(set(words(text))))

@@ -42,7 +42,7 @@ class TextNetwork(Network):
             for (length, _), members in sorted(by_length.items(), key=lambda pair: -len(pair[1]))
             for batch in in_batches(members, max(1, min(self.options.batch_size, _BATCH_TOKENS // length)))
         ]
-        found = self.forward(batches, partial(_stacked, tokens), layers)
+        found = self.forward(batches, partial(stacked, tokens), layers)
         back = np.concatenate(batches).argsort()
         return Outputs(
             probabilities=None if found.probabilities is None else found.probabilities[back],
@@ -52,10 +52,10 @@ class TextNetwork(Network):
         )
 
     def examples(self) -> Iterable[Callable[[], Any]]:
-        yield lambda: _stacked(self._called(["An example of a text."]), [0, 0])
+        yield lambda: stacked(self._called(["An example of a text."]), [0, 0])
 
 
-def _stacked(tokens: dict[str, Any], rows: list[int]) -> dict[str, torch.Tensor]:
+def stacked(tokens: dict[str, Any], rows: list[int]) -> dict[str, torch.Tensor]:
     return {key: torch.tensor([values[row] for row in rows]) for key, values in tokens.items()}
 
 
@@ -117,7 +117,7 @@ def load_hub(name: str, options: ModelOptions) -> Network:
     if getattr(module.config, "pad_token_id", None) is None:
         # A decoder takes several texts at once only if it has one. This is no token, so it reads the last, as for one.
         module.config.pad_token_id = -1
-    longest = _longest_text(module, processor)
+    longest = longest_text(module, processor)
 
     def tokens(texts: list[str]) -> dict[str, Any]:
         """Where the tokenizer adds no token of its own, an empty text would have none."""
@@ -128,7 +128,7 @@ def load_hub(name: str, options: ModelOptions) -> Network:
     return TextNetwork(f"hf:{name}", module, tokens, options=options, classes=classes, preprocessing=words)
 
 
-def _longest_text(module: Any, tokenizer: Any) -> int:
+def longest_text(module: Any, tokenizer: Any) -> int:
     """XLNet states -1 for no limit, and RoBERTa counts its positions from after its padding index."""
     is_absolute = getattr(module.config, "position_biased_input", True)  # DeBERTa's positions may be relative alone
     stated = [tokenizer.model_max_length, is_absolute and getattr(module.config, "max_position_embeddings", None)]

@@ -45,9 +45,12 @@ class Network(Model):
     def run(self, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
         size = self.options.batch_size
         if rows.native is not None:
-            if rows.labels is not None:
+            apart = rows.labels is not None
+            if apart:
                 require_order(rows.native)
-            return torch_pass(self.module, rows.native, layers, self.options, labels_apart=rows.labels is not None)
+            return torch_pass(
+                self.module, rows.native, layers, self.options, labels_apart=apart, mirrored=rows.mirrored
+            )
         if rows.images or self.images_only:
             if rows.images and rows.images.ranges and self.preprocessing == _FUNCTIONS_OWN:
                 logger.warning("The images have more than 8 bits, and reach the function's preprocessing with 8.")
@@ -100,7 +103,7 @@ class Network(Model):
         images = self.images_of(rows)
         if self.prepare is None and images.array is not None and images.array.dtype.kind == "f":
             # Floats in an array file are the model's input as they stand.
-            return torch.tensor(np.atleast_3d(images.array[images.positions[row]])).permute(2, 0, 1)
+            return torch.tensor(np.atleast_3d(images.array[images.positions[row]]).copy()).permute(2, 0, 1)
         return self._prepared(images.image(row))
 
     def _prepared(self, image: Image.Image) -> torch.Tensor:

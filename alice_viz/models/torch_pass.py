@@ -37,6 +37,7 @@ def torch_pass(
     *,
     thumbnails: bool = True,
     labels_apart: bool = False,
+    mirrored: bool = False,
 ) -> Outputs:
     """Run a network on a torch Dataset, a DataLoader, a tensor or an array."""
     model, loader, unpack = plain_module(module), batches_of(data, options.batch_size), None
@@ -48,6 +49,7 @@ def torch_pass(
                 model.graph if isinstance(model, Exported) else model, batch, labels_apart=labels_apart
             )
             call, batch_labels = unpack(batch)
+            call = call.mapped(lambda values: values.flip(3) if values.ndim == 4 else values) if mirrored else call
             small = _small_images(call.first) if thumbnails else None
             shapes.add(None if small is None else small.shape[1:])
             if small is not None and len(shapes) == 1:

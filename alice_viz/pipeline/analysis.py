@@ -11,6 +11,7 @@ import numpy as np
 
 from alice_viz.competence import baselines, neighbours, probe
 from alice_viz.competence.calibrated import ensemble
+from alice_viz.competence.calibrated.trees import MOST_TREE_ROWS
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.known_values import fit_known_values, new_cells
 from alice_viz.competence.method import keeps_order
@@ -19,6 +20,7 @@ from alice_viz.competence.scorer import Scorer, fit_scorer
 from alice_viz.competence.training import DensityOptions, Training
 from alice_viz.data.arrangement import UNCALIBRATED, Splits, arrange
 from alice_viz.data.holdout import HoldoutRules
+from alice_viz.data.opinions import TREES, OpinionSource
 from alice_viz.data.schema import Schema
 from alice_viz.data.split import Split, answered, take
 from alice_viz.execution import progress
@@ -52,6 +54,7 @@ class Origin:
     exact: bool = False
     decision_threshold: float | None = None
     messages: Sequence[str] = ()
+    second_opinions: tuple[OpinionSource, ...] = ()
 
 
 def analyze_splits(
@@ -117,7 +120,7 @@ def analyze_arranged(
     counts = np.bincount(labels[labels >= 0], minlength=len(splits.test.classes))
     maps = _maps(take(training.train, kept), splits.test, memo)
     results = Results(scorer, splits.certifying, counts, validation_factors, test_factors, baseline_scores, maps)
-    sample = take(take(splits.train, answered(splits.train)), kept)
+    sample = take(take(replace(splits.train, opinions={}), answered(splits.train)), kept)
     provenance = _provenance(splits, rules, density, origin, scorer, said)
     record = Record(provenance, sample, splits.validation, splits.test, results, dict(origin.files))
     return replace(
@@ -171,6 +174,7 @@ def _provenance(
         checks=[],
         design=splits.design,
         schema=origin.schema,
+        second_opinions=origin.second_opinions,
     )
 
 
@@ -200,6 +204,9 @@ def _sampling(splits: Splits) -> list[str]:
         "the neighbour baselines": baselines.searched_rows(len(splits.test)),
         "the maps": SAMPLE,
     }
+    for name, values in splits.train.opinions.items():
+        if (read := int((~np.isnan(values[:, 0])).sum())) > 0:
+            caps[f"the second opinion ({name})"] = min(read, MOST_TREE_ROWS) if name == TREES else read
     cut = [f"{fit} on {most:,}" for fit, most in caps.items() if most < len(splits.train)]
     words = (
         f"Some fits read a sample of the {len(splits.train):,} training rows: {listed(cut)}. Every test row is scored."
@@ -219,4 +226,5 @@ def _maps(train: Split, test: Split, memo: Memo) -> dict[str, tuple[np.ndarray, 
 
 def _split_digest(split: Split) -> str:
     answers = [] if split.answers is None else [answered(split)]
-    return digest(split.classes, split.probabilities, split.predictions, split.labels, split.layers, *answers)
+    more = [*answers, split.opinions] if split.opinions else answers
+    return digest(split.classes, split.probabilities, split.predictions, split.labels, split.layers, *more)

@@ -11,7 +11,7 @@ from alice_viz.competence.method import keeps_order
 from alice_viz.competence.settings import Settings
 from alice_viz.data.arrangement import TRAINED
 from alice_viz.data.columns import find_column
-from alice_viz.data.split import COLUMNS, Split, take
+from alice_viz.data.split import COLUMNS, Split, has_features, take
 from alice_viz.data.units import one_from_each, units
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.risk import Outcomes
@@ -74,7 +74,7 @@ def validation_rows(record: Record, settings: Settings) -> CertifyingRows:
             validation = record.on(_together(record.train, record.validation), settings)
         return _certifying(record, validation, validation.labelled)
     numbers, held_back = units_of(record, record.validation), record.results.certifying
-    share = 1 / 3 if record.provenance.design != TRAINED and record.test.layers else 1 / 2
+    share = 1 / 3 if record.provenance.design != TRAINED and has_features(record.test) else 1 / 2
     return _certifying(record, validation, validation.labelled & ~np.isin(numbers, numbers[~held_back]), share)
 
 

@@ -68,6 +68,7 @@ def to_split(given: Dataset, outputs: Outputs, classes: tuple[str, ...]) -> Spli
     return replace(
         split,
         source=rows.source,
+        opinions=rows.opinions,
         source_rows=rows.positions,
         ids=None if rows.ids is None else rows.ids.astype(str),
         inputs=tuple(name for name in outputs.inputs if name in shown),

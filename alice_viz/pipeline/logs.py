@@ -12,6 +12,7 @@ from alice_viz.data.columns import find_column
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.decisions import decided_at
 from alice_viz.data.labels import UNLABELLED
+from alice_viz.data.opinions import TREES
 from alice_viz.data.schema import TEXT
 from alice_viz.data.split import Split, answered, is_right, take
 from alice_viz.evaluation.ranking import auroc
@@ -73,7 +74,10 @@ def without_idle_columns(
         if INPUT_LAYER in layers and not kept.all():
             layers[INPUT_LAYER] = layers[INPUT_LAYER][:, kept]
         layers = {name: values for name, values in layers.items() if values.size}
-        return replace(split, layers=layers, inputs=tuple(name for name in split.inputs if name not in idle))
+        opinions = {name: values for name, values in split.opinions.items() if name != TREES}
+        opinions |= {TREES: layers[INPUT_LAYER]} if TREES in split.opinions and INPUT_LAYER in layers else {}
+        inputs = tuple(name for name in split.inputs if name not in idle)
+        return replace(split, layers=layers, opinions=opinions, inputs=inputs)
 
     encoding = [column for column in model.encoding if column["name"] not in idle]
     assert model.classes is not None

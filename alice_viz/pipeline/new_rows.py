@@ -11,6 +11,8 @@ import pandas as pd
 
 from alice_viz.competence.known_values import new_cells
 from alice_viz.data.columns import find_column
+from alice_viz.data.labels import class_names
+from alice_viz.data.opinions import MIRROR
 from alice_viz.data.schema import CATEGORY, NUMBER
 from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
@@ -22,7 +24,9 @@ from alice_viz.models.base import RECIPE, Model, ModelOptions
 from alice_viz.models.own_outputs import OWN_OUTPUTS, OwnOutputs
 from alice_viz.models.trained import restore
 from alice_viz.pipeline.doubts import stray_answers
-from alice_viz.pipeline.extraction import extract_split
+from alice_viz.pipeline.extraction import to_split
+from alice_viz.pipeline.opinions import Pass, with_runs_opinions
+from alice_viz.pipeline.passes import run_model
 from alice_viz.store.record import Record
 
 _RESTORED: WeakKeyDictionary[Record, Model] = WeakKeyDictionary()
@@ -79,17 +83,20 @@ def read_new_rows(
     native = model is not None and model.native and not _has_the_inputs(record, inputs)
     if not native and (is_table(inputs) or isinstance(inputs, list)):
         source = (_as_columns(record, inputs), labels)
-    data = read_data(source, roles, prefer_images=prefer_images, native=native)
+    runs_again = MIRROR in record.test.opinions and bool(model or record.files)
+    data = read_data(source, roles, prefer_images=prefer_images or runs_again, native=native)
     if isinstance(data, Split):
         if prefer_images:
             logger.warning("--model has no effect: %s already holds the model's outputs.", data.source)
-        return record.aligned(data)
+        return record.aligned(with_runs_opinions(record, Pass(data)))
     model = model or stored_model(record)
     if model is None and data.is_log and set(record.test.layers) <= set(data.embeddings):
         model = OwnOutputs.of([], record.classes, record.classes, record.classes)
     if model is None:
         raise _no_model(record, data.source)
-    split = record.aligned(extract_split(model, data, list(record.test.layers), record.classes))
+    outputs = run_model(model, data, list(record.test.layers))
+    split = to_split(data, outputs, class_names(record.classes, outputs.n_classes))
+    split = record.aligned(with_runs_opinions(record, Pass(split, data, model, outputs.images)))
     for doubt in (
         stray_answers(split),
         (new := new_cells(record.results.scorer.known, split)) and f"{split.source}: {new}",

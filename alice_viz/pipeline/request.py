@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from alice_viz.data.alignment import aligned, layer_widths
+from alice_viz.data.alignment import Widths, aligned
 from alice_viz.data.arrangement import Splits, arrange
 from alice_viz.data.columns import find_column
 from alice_viz.data.copies import copies
@@ -17,7 +17,7 @@ from alice_viz.data.decisions import DecisionRule, decided_at
 from alice_viz.data.holdout import HoldoutRules, divide
 from alice_viz.data.labels import UNKNOWN, class_names, match, name_of
 from alice_viz.data.schema import IMAGE
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, has_features
 from alice_viz.exceptions import InputError
 from alice_viz.execution import progress
 from alice_viz.io.reading import is_path
@@ -30,6 +30,8 @@ from alice_viz.pipeline.analysis import Origin, analyze_arranged
 from alice_viz.pipeline.doubts import leaking_columns
 from alice_viz.pipeline.extraction import to_split, with_yielded
 from alice_viz.pipeline.logs import log_model, without_idle_columns
+from alice_viz.pipeline.opinion_sources import opinion_sources
+from alice_viz.pipeline.opinions import Pass, with_opinions
 from alice_viz.pipeline.passes import run_model
 from alice_viz.pipeline.sources import ROLES, Request, read_sources
 from alice_viz.store.record import Record
@@ -48,7 +50,7 @@ def analyze_request(request: Request) -> tuple[Record, Model | None]:
         data = read_sources(request)
     notes = [note for rows in data.values() if isinstance(rows, Dataset) for note in rows.notes]
     rules, raw = _rules(request.rules, next(iter(data.values()))), _raw(data, request)
-    first = next(iter(raw.values()), None)
+    first, sources = next(iter(raw.values()), None), opinion_sources(request.second_opinions, next(iter(data.values())))
     if kind:
         classes = classes_to_learn(raw["train"], request.classes)
         _warn(classes.doubts, notes)
@@ -60,20 +62,25 @@ def analyze_request(request: Request) -> tuple[Record, Model | None]:
     elif first is not None and model is None:
         model, doubts = log_model(first, request.classes)
         _warn(doubts, notes)
+    start = 0.3 if kind else 0.1
+    end = 0.1 if model is None else start + 0.1 if sources else 0.5
     if model is None:
-        given, read = _as_given(data, request), tuple[str, ...]()
+        passes, read = {role: Pass(split) for role, split in _as_given(data, request).items()}, tuple[str, ...]()
     else:
-        with progress.part(0.3 if kind else 0.1, 0.5):
-            given, read = _run(model, data, request, notes)
+        with progress.part(start, end):
+            passes, read = _run(model, data, request, notes)
+    with progress.part(end, 0.7):
+        given, sources = with_opinions(passes, sources, request.memo)
     splits = _arranged(given, rules, request, notes)
     if isinstance(model, OwnOutputs) and first is not None:
         model, narrowed, doubts = without_idle_columns(model, first, splits)
         _warn(doubts, notes)
         splits, read = splits.mapped(narrowed), tuple(column["name"] for column in model.encoding)
-        if not splits.test.layers:  # outputs alone need no rows of their own to be fitted on
+        sources = tuple(source for source in sources if source.name in splits.test.opinions)
+        if not has_features(splits.test):  # outputs alone need no rows of their own to be fitted on
             splits = arrange(splits.given, rules, unseen=request.unseen)
-    with progress.part(0.5 if raw else 0.1, 1):
-        origin = _origin(model, first, read, request, notes)
+    with progress.part(0.7 if sources else end, 1):
+        origin = replace(_origin(model, first, read, request, notes), second_opinions=sources)
         return analyze_arranged(splits, rules, request.density, origin, request.memo), model
 
 
@@ -195,14 +202,14 @@ def _trained(kind: str, train: Dataset, classes: tuple[str, ...], seed: int, not
 
 def _run(
     model: Model, data: dict[str, Dataset | Split], request: Request, notes: list[str]
-) -> tuple[dict[str, Split], tuple[str, ...]]:
+) -> tuple[dict[str, Pass], tuple[str, ...]]:
     """Each split as the model sees it, and the columns that it reads. The first rows settle the layers and classes."""
-    layers, classes, splits, read = request.layers, None, {}, tuple[str, ...]()
+    layers, classes, passes, read = request.layers, None, {}, tuple[str, ...]()
     if model.preprocessing and any(isinstance(rows, Dataset) and rows.native is None for rows in data.values()):
         logger.info("Preprocessing: %s.", model.preprocessing)
     for done, (role, rows) in enumerate(data.items()):
         if isinstance(rows, Split):
-            splits[role] = rows
+            passes[role] = Pass(rows)
             continue
         with progress.part(done / len(data), (done + 1) / len(data)):
             progress.report(f"Running the model on {f'{len(rows):,}' if rows.native is None else 'the'} {role} rows")
@@ -210,8 +217,8 @@ def _run(
         if classes is None:
             layers, classes = tuple(outputs.layers), _classes(model, rows, outputs, request, notes)
             read = tuple(outputs.inputs)
-        splits[role] = to_split(rows, outputs, classes)
-    return splits, read
+        passes[role] = Pass(to_split(rows, outputs, classes), rows, model, outputs.images)
+    return passes, read
 
 
 def _classes(model: Model, rows: Dataset, outputs: Outputs, request: Request, notes: list[str]) -> tuple[str, ...]:
@@ -231,7 +238,9 @@ def _classes(model: Model, rows: Dataset, outputs: Outputs, request: Request, no
 
 def _arranged(given: dict[str, Split], rules: HoldoutRules, request: Request, notes: list[str]) -> Splits:
     first = next(iter(given.values()))
-    given = {role: aligned(split, first.classes, layer_widths(first)) for role, split in given.items()}
+    if idle := [name for split in given.values() for name in split.opinions if name not in first.opinions]:
+        raise InputError(f"{first.source}: the second opinion {idle[0]!r} is missing. Give every split its own.")
+    given = {role: aligned(split, first.classes, Widths.of(first)) for role, split in given.items()}
     if (threshold := request.decision_threshold) is not None:
         given = {role: decided_at(split, threshold) for role, split in given.items()}
         notes.append(f"The model says {first.classes[1]!r} from a probability of {threshold:g} on.")

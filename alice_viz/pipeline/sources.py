@@ -37,6 +37,7 @@ class Request:
     unseen: bool
     decision_threshold: float | None
     memo: Memo
+    second_opinions: tuple[str, ...] = ()
 
     @property
     def names_its_model(self) -> bool:

@@ -12,11 +12,14 @@ from alice_viz.data.holdout import HoldoutRules
 from alice_viz.data.schema import EMBEDDING, VECTOR, Schema
 from alice_viz.data.split import Split, take
 from alice_viz.execution import progress
+from alice_viz.execution.cache import cached
 from alice_viz.io.images import array_images
 from alice_viz.io.table_rows import JOINED_EMBEDDING
 from alice_viz.models.trained import train_model
 from alice_viz.pipeline.analysis import Origin, analyze_splits
 from alice_viz.pipeline.extraction import extract_split
+from alice_viz.pipeline.opinions import Pass, with_opinions
+from alice_viz.pipeline.sources import ROLES
 from alice_viz.store.record import Record
 from alice_viz.text import exact_percent, listed
 
@@ -42,18 +45,24 @@ def without_some(record: Record, columns: Sequence[int], share: float) -> Record
     parts = [_rows(split, made.schema) for split in (take(record.train, kept), record.validation, record.test)]
     with progress.part(0, 0.5):
         model = train_model(made.model["name"].removeprefix("fit:"), parts[0], labels[kept], record.classes, rules.seed)
-    splits = [extract_split(model, rows, record.layers, record.classes) for rows in parts]
+    passes = {
+        role: Pass(extract_split(model, rows, record.layers, record.classes), rows, model)
+        for role, rows in zip(ROLES, parts, strict=True)
+    }
+    with progress.part(0.5, 0.6):
+        given, sources = with_opinions(passes, made.second_opinions, cached)
+    splits = list(given.values())
     if (threshold := made.options.get("decision_threshold")) is not None:
         splits = [decided_at(split, threshold) for split in splits]
     about = {"digest": model.digest(), "what_if": {"of": made.fingerprint, "columns": list(columns), "share": share}}
     starved = listed(record.classes[column] for column in columns)
     message = f"A what-if of {record.name}: {exact_percent(share)} of the training rows of {starved} are removed."
-    with progress.part(0.5, 1):
+    with progress.part(0.6, 1):
         return analyze_splits(
             *splits,
             rules=rules,
             density=DensityOptions(made.options["covariance"], made.options["cdf"]),
-            origin=Origin(made.model | about, model.files, made.schema, False, threshold, [message]),
+            origin=Origin(made.model | about, model.files, made.schema, False, threshold, [message], sources),
         )
 
 

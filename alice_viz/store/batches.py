@@ -16,13 +16,13 @@ from alice_viz.data.split import Split, stored_text
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
 from alice_viz.execution.files import replacing
-from alice_viz.store.format3 import flattened, nested, split_arrays, split_entry, split_of
+from alice_viz.store.format4 import flattened, nested, split_arrays, split_entry, split_of
 from alice_viz.store.manifest import SplitEntry
 from alice_viz.store.record import Record
 
 MONITORED, CERTIFYING = "batches", "certifying"
 """The folders: of the timeline, and of the rows that certified the operating point anew."""
-VERSION = 1
+VERSION = 2
 _KEY = re.compile(r"[0-9a-f]{16}")
 _DAMAGE = (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile, msgspec.MsgspecError)
 
@@ -107,7 +107,9 @@ def saved_batches(record: Record, folder: str = MONITORED) -> SavedBatches:
         except _DAMAGE as error:
             faults[path.stem] = str(error if isinstance(error, InputError) else _damaged(path))
             continue
-        if entry.analysis == made.fingerprint or (entry.model and entry.model == made.model.get("digest")):
+        if not {*record.test.opinions} <= {*entry.split.get("opinions", ())}:
+            faults[path.stem] = f"{entry.name} was saved before the run had this second opinion. Add it again."
+        elif entry.analysis == made.fingerprint or (entry.model and entry.model == made.model.get("digest")):
             entries.append(entry)
         else:
             faults[path.stem] = (

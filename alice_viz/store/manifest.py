@@ -7,7 +7,7 @@ from typing import Any, NotRequired, TypedDict
 import msgspec
 
 KIND = "alice-viz run"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class Columns(TypedDict):
@@ -38,6 +38,18 @@ class KnownValuesEntry(TypedDict):
     categories: list[str] | None
     exact: bool
     familiarity: float
+
+
+class OpinionEntry(TypedDict):
+    name: str
+    reads: str
+    columns: list[str]
+    encoder: str | None
+    revision: str | None
+    digest: str | None
+    side: int | None
+    black: list[float]
+    white: list[float]
 
 
 class ImageOptions(TypedDict):
@@ -99,6 +111,7 @@ class SplitEntry(TypedDict):
     cells: NotRequired[list[str]]
     texts: NotRequired[list[str]]
     threshold: NotRequired[float | None]
+    opinions: NotRequired[list[str]]
 
 
 class SplitEntries(TypedDict):
@@ -128,6 +141,7 @@ class Manifest(TypedDict):
     design: NotRequired[str]
     schema: NotRequired[SchemaEntry | None]
     known_values: NotRequired[list[KnownValuesEntry]]
+    second_opinions: NotRequired[list[OpinionEntry]]
     data: str
     files: dict[str, int]
 

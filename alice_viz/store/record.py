@@ -10,9 +10,10 @@ from alice_viz.competence.factors import Factors
 from alice_viz.competence.methods import default_first, layer_choices
 from alice_viz.competence.scorer import Scorer
 from alice_viz.competence.settings import Settings, resolve
-from alice_viz.data.alignment import aligned, layer_widths
+from alice_viz.data.alignment import Widths, aligned
 from alice_viz.data.arrangement import TRAINED
 from alice_viz.data.decisions import DecisionRule, decided_at
+from alice_viz.data.opinions import OpinionSource
 from alice_viz.data.schema import Schema
 from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
@@ -56,11 +57,12 @@ class Provenance:
     checks: list[dict[str, str]]
     design: str = TRAINED
     schema: Schema | None = None
+    second_opinions: tuple[OpinionSource, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """``train`` may be a sample of the training rows. ``files`` holds a model that the product trained."""
+    """``train`` may be a sample, and has no opinions. ``files`` holds a model that the product trained."""
 
     provenance: Provenance
     train: Split
@@ -121,7 +123,7 @@ class Record:
 
     def aligned(self, split: Split) -> Split:
         """New rows with their classes and layers in this run's order, and decided as its own rows were."""
-        split = aligned(split, self.classes, layer_widths(self.test))
+        split = aligned(split, self.classes, Widths.of(self.test))
         if (given := self.provenance.options.get("decision_threshold")) is not None:
             return decided_at(split, given)
         return self._decisions.applied(split)

@@ -15,7 +15,9 @@ from alice_viz.evaluation.assessment import Assessment
 from alice_viz.store.record import Record
 from alice_viz.tables.sampling import sampled
 
+WITHOUT_OPINION = "no-second-opinion"
 _ABLATION_TITLES = {
+    WITHOUT_OPINION: "Without the second opinion",
     "no-familiarity": "Without familiarity",
     "no-indicator": "Without the indicator",
     "no-probe": "Without the probe",
@@ -96,6 +98,8 @@ class RunRows:
             factors = assessment.factors if method == settings.method else self.under(other).assessment.factors
             found[f"alice-{method}"] = varying(competence, factors)
         found |= {name: varying(formula, assessment.factors) for name, formula in ABLATIONS.items()}
+        if assessment.factors.without_opinion:
+            found[WITHOUT_OPINION] = varying(competence, assessment.factors.without_opinion)
         found["softmax"] = fixed(max_softmax(assessment.split))
         for name, layers in record.results.baselines.items() if self.part == "test" else ():
             found[name] = fixed(layers[min(record.layer_position(settings), len(layers) - 1)][assessment.rows])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alice_viz.competence.factors import ABLATIONS
+from alice_viz.competence.baselines import BASELINES
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import brier, ece
 from alice_viz.evaluation.estimate import Estimate, Z
@@ -100,7 +100,7 @@ def comparison(run_rows: RunRows, table: pd.DataFrame) -> str:
             f"The scores cannot be told apart at this δ: that takes {_FEWEST_OF_EACH} competent and "
             f"{_FEWEST_OF_EACH} failed rows, and one kind has {fewest}."
         )
-    baselines = [name for name in found.index if not name.startswith("alice") and name not in ABLATIONS]
+    baselines = [name for name in found.index if name in BASELINES]
     best = found.loc[baselines, "value"].idxmax()
     gap, error = auroc_difference(
         assessment.scores, run_rows.estimators()[best](assessment.settings.delta), assessment.competent

@@ -9,6 +9,7 @@ from alice_viz.competence.known_values import new_cells
 from alice_viz.data.arrangement import CROSS_FITTED, TRAINED, UNCALIBRATED
 from alice_viz.figures.inputs import detail_card, training_gallery
 from alice_viz.figures.single import path_figure, terms_figure
+from alice_viz.tables.second_opinion import what_it_says
 from alice_viz.tables.single import class_terms, layer_scores, nearest, space_points
 from alice_viz.text import markdown
 from alice_viz.ui import components, url
@@ -68,6 +69,8 @@ def _detail(context: Context, row: int) -> None:
                 help="The classes that, if true, would give an error below δ.",
             )
             st.metric("Probe's probability of those", f"{mass:.3f}", help="The score is this times the familiarity.")
+        if said := what_it_says(one):
+            (st.warning if said[1] else st.caption)(markdown(said[0]))
         if new := new_cells(record.results.scorer.known, one.split):
             st.caption(markdown(new.replace(" in 1 row", "")))
         terms, path = class_terms(one), layer_scores(record, one)

@@ -6,8 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from alice_viz.competence.arrays import Arrays
+from alice_viz.competence.calibrated import relevance
 from alice_viz.competence.calibrated.kernel import KernelProbe, fit_kernel_probe
-from alice_viz.competence.calibrated.space import Gaussianiser, Space, fit_gaussianiser, fit_space
+from alice_viz.competence.calibrated.space import (
+    Gaussianiser,
+    Space,
+    fit_gaussianiser,
+    fit_space,
+    fit_spaces,
+    nearest_distances,
+)
 from alice_viz.competence.neighbours import MOST_ROWS, Neighbours, fit_neighbours, spread_sample
 from alice_viz.competence.probe import Probe
 from alice_viz.data.split import SMALLEST_PROBABILITY
@@ -38,6 +46,10 @@ class Ensemble:
     trunk_neighbours: Neighbours | None
     log_prior: np.ndarray
 
+    @property
+    def is_weighted(self) -> bool:
+        return any(gaussianiser.relevance is not None for gaussianiser in self.gaussianisers)
+
     def gaussianised(self, layers: Sequence[np.ndarray]) -> list[np.ndarray]:
         return [gaussianise(layer) for gaussianise, layer in zip(self.gaussianisers, layers, strict=True)]
 
@@ -67,12 +79,18 @@ class Ensemble:
                         _closeness(self.trunk_neighbours, self.trunk_space.points(gaussianised)),
                         -last.squared_distances(last.points(gaussianised)) / 2,
                     ]
-            learnt.append(self.probes[layer].log_probabilities(layers[layer])[:, space.gaussians.columns])
-            class_scores = np.stack([*outputs, *(self._widened(scores) for scores in learnt)])
-            result.append((class_scores, np.cbrt(squares.min(axis=1) / points.shape[1] + 0.01)))
+            learnt.append(self._probed(layer, layers[layer])[:, space.gaussians.columns])
+            class_scores = np.stack([*outputs, *(self.widened(scores) for scores in learnt)])
+            result.append((class_scores, nearest_distances(squares, points.shape[1])))
         return result
 
-    def _widened(self, scores: np.ndarray) -> np.ndarray:
+    def _probed(self, position: int, layer: np.ndarray) -> np.ndarray:
+        """The published score shares the probe, so it is the layer that is weighted."""
+        probe, weights = self.probes[position], self.gaussianisers[position].relevance
+        centre = probe.standardise.centre
+        return probe.log_probabilities(layer if weights is None else centre + weights * (layer - centre))
+
+    def widened(self, scores: np.ndarray) -> np.ndarray:
         """A class without training rows gets a middling score: the probes know nothing about it."""
         if scores.shape[1] == len(self.log_prior):
             return scores
@@ -114,26 +132,34 @@ def _closeness(neighbours: Neighbours, points: np.ndarray) -> np.ndarray:
     return -np.log(neighbours.to_classes(points) + 0.1 * np.sqrt(points.shape[1]))
 
 
+def training_rows(probabilities: np.ndarray, labels: np.ndarray, most: int = MOST_TRAINING_ROWS) -> np.ndarray:
+    """The rows to fit on, whatever order they came in."""
+    known = np.flatnonzero(labels >= 0)
+    return known[spread_sample(probabilities.max(axis=1)[known], labels[known], most)]
+
+
 def fit_ensemble(
     layers: Sequence[np.ndarray], probabilities: np.ndarray, labels: np.ndarray, probes: Sequence[Probe]
 ) -> Ensemble:
     """Fit on the training rows. ``probes`` are the layers' linear probes, which the published score has too."""
     counts = np.bincount(labels[labels >= 0], minlength=probabilities.shape[1])
     log_prior = np.log(counts + 1.0)
-    known = np.flatnonzero(labels >= 0)
-    rows = known[spread_sample(probabilities.max(axis=1)[known], labels[known], MOST_TRAINING_ROWS)]
+    rows = training_rows(probabilities, labels)
     labels = labels[rows]
     layers = [gathered(layer, rows) for layer in layers]
-    gaussianisers = tuple(fit_gaussianiser(layer) for layer in layers)
+    sample = spread_sample(probabilities.max(axis=1)[rows], labels, relevance.MOST_ROWS)
+    weights = [relevance.fit_relevance(layer[sample], probabilities[rows[sample]], labels[sample]) for layer in layers]
+    gaussianisers = tuple(
+        fit_gaussianiser(layer, None if own.min() == 1 else own) for layer, own in zip(layers, weights, strict=True)
+    )
     gaussianised = [gaussianise(layer) for gaussianise, layer in zip(gaussianisers, layers, strict=True)]
 
-    spaces = [fit_space(gaussianised, [index], labels) for index in range(len(layers))]
-    spaces.append(fit_space(gaussianised, range(len(layers)), labels) if len(layers) > 1 else spaces[0])
+    spaces = fit_spaces(gaussianisers, gaussianised, labels)
     points = spaces[-1].points(gaussianised)
     kept = spread_sample(np.einsum("ij,ij->i", points, points), labels, MOST_ROWS)
     # The early layers err differently from the model, which is what makes their scores worth having.
     early, trunk = (
-        fit_space(gaussianised, range(count), labels) if count else None
+        fit_space(gaussianisers, gaussianised, range(count), labels) if count else None
         for count in (len(layers) // 2, len(layers) - 1)
     )
     return Ensemble(

@@ -12,6 +12,11 @@ USUAL_UNCERTAINTY = 0.07
 """Where the class term's mean uncertainty is above this, the task is hard, and uncertainty is scaled down to it."""
 _TOP = 0.975
 _MEAN_EXCESS = 0.378  # of a standard normal over its 97.5% point
+_SHAPE, _SHAPE_UNTIL_RECIPE_3 = (
+    np.array([1e-9, 1.25, -2.9, 1.8, 3.5, 4, 10]),
+    np.array([1e-4, 1, -2.5, 1.6, 3, 1.5, 7.5]),
+)
+"""The constants of `Familiarity`, in the order of its formula."""
 
 
 @dataclass(frozen=True)
@@ -42,14 +47,15 @@ class NormalScale:
 class Familiarity:
     """p(D|x) from a row's novelty z and the class term's uncertainty u = 1 − max_j p(c_j|x, D).
 
-        odds(unfamiliar) = u · exp(−2.5 + 1.6 min(z, 3)) + exp(1.5 (z − 7.5))
+        odds(unfamiliar) = (u + 1e-9)^1.25 · exp(−2.9 + 1.8 min(z, 3.5)) + exp(4 (z − 10))
 
-    The first term multiplies the odds of an error: by little for a usual row, and by up to ten for an
+    The first term multiplies the odds of an error: by little for a usual row, and by up to about fifteen for an
     unusual one, so an unusual row that every probe agrees on stays trusted. The second distrusts rows far
-    beyond all tuning rows, whatever the probes say. The first term's constants were chosen on the
-    benchmark's development kinds (docs/benchmarks.md).
+    beyond all tuning rows, whatever the probes say. The constants were chosen on the benchmarks' development
+    cases (docs/benchmarks.md).
     """
 
+    shape: np.ndarray
     uncertainty_scale: float
     steepness: float = 1.0
     offset: float = 0.0
@@ -59,12 +65,14 @@ class Familiarity:
         return expit(-self.log_odds(novelty, classes))
 
     def log_odds(self, novelty: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        uncertainty = self.uncertainty_scale * (1 - classes.max(axis=1) + 1e-4)
-        near = np.log(uncertainty) - 2.5 + 1.6 * np.minimum(novelty, 3)
-        return self.steepness * np.logaddexp(near, 1.5 * (novelty - 7.5)) + self.offset + self.tilt * novelty
+        floor, power, level, slope, cap, far_slope, far = self.shape.tolist()
+        uncertainty = self.uncertainty_scale * (np.maximum(1 - classes.max(axis=1), 0) + floor)
+        near = power * np.log(uncertainty) + level + slope * np.minimum(novelty, cap)
+        return self.steepness * np.logaddexp(near, far_slope * (novelty - far)) + self.offset + self.tilt * novelty
 
     def arrays(self) -> Arrays:
         return {
+            "shape": self.shape,
             "uncertainty_scale": self.uncertainty_scale,
             "steepness": self.steepness,
             "offset": self.offset,
@@ -74,6 +82,7 @@ class Familiarity:
     @staticmethod
     def from_arrays(stored: Arrays) -> "Familiarity":
         return Familiarity(
+            stored.get("shape", _SHAPE_UNTIL_RECIPE_3),
             float(stored["uncertainty_scale"]),
             float(stored["steepness"]),
             float(stored["offset"]),
@@ -102,7 +111,7 @@ def fit_normal_scale(distances: np.ndarray) -> NormalScale:
 def fit_familiarity(novelty: np.ndarray, classes: np.ndarray, unknown: np.ndarray) -> Familiarity:
     """Needs no unfamiliar rows. Where some tuning rows are of an unknown class, it is adjusted to them."""
     uncertainty = float(np.mean(1 - classes[~unknown].max(axis=1)))
-    usual = Familiarity(USUAL_UNCERTAINTY / max(uncertainty, USUAL_UNCERTAINTY))
+    usual = Familiarity(_SHAPE, USUAL_UNCERTAINTY / max(uncertainty, USUAL_UNCERTAINTY))
     if not unknown.any():
         return usual
     log_odds, signs = usual.log_odds(novelty, classes), np.where(unknown, 1, -1)

@@ -9,8 +9,12 @@ from scipy.special import log_softmax, softmax
 from alice_viz.competence.arrays import Arrays
 
 FOLDS = 5
-_WEIGHT_SPREAD, _DECISION_SPREAD, _PRIOR_SPREAD, _BIAS_SPREAD = 1.0, 0.1, 0.3, 0.1
-"""The deviations of the normal priors, which decide where the tuning rows are few."""
+_WEIGHT_SPREAD, _DECISION_SPREAD, _LONE_DECISION_SPREAD, _PRIOR_SPREAD, _BIAS_SPREAD = 0.2, 0.1, 1.0, 0.3, 0.1
+"""The deviations of the priors, which decide where the tuning rows are few.
+
+A member's weight has a narrow prior with heavy tails (pseudo-Huber): chance cannot take the weight from the model's own
+output, which holds up best under a shift, and a member that is plainly better still can.
+"""
 _FURTHEST_BEHIND = 10.0
 
 
@@ -38,13 +42,21 @@ class Pool:
 
 
 def fit_pool(
-    class_scores: np.ndarray, predictions: np.ndarray, labels: np.ndarray, log_prior: np.ndarray, *, alone: bool = False
+    class_scores: np.ndarray,
+    predictions: np.ndarray | None,
+    labels: np.ndarray,
+    log_prior: np.ndarray,
+    *,
+    alone: bool = False,
+    outsiders: int = 0,
 ) -> tuple[Pool, np.ndarray]:
     """The most probable pool given the tuning rows, and each row's logits from a pool fitted without it.
 
     The first member is the model's log-probability. ``log_prior`` has the classes' shares in training:
     the weight that it gets undoes an imbalance that the tuning rows do not have. Where the outputs are all that
     there is (``alone``), no other member can make up for their bias, so the decision may weigh as much as one.
+    The last ``outsiders`` members have only the weight that the tuning rows give them. Without ``predictions``, the
+    model has no part in it.
     """
     top = np.partition(class_scores, -2, axis=2)[..., -2:]
     scales = np.sqrt(np.square(top[..., 1] - top[..., 0]).mean(axis=1))
@@ -53,13 +65,17 @@ def fit_pool(
 
     # Before any row is seen, the model's own confidence is shared equally between it and the others.
     centre = np.zeros(n_members + 2 + len(log_prior))
-    centre[:n_members] = min(scales[0], 5) / 2 / np.r_[1, np.full(n_members - 1, n_members - 1)]
+    others = n_members - outsiders - 1
+    centre[: 1 + others] = min(scales[0], 5) / 2 / np.r_[1, np.full(others, others)]
+    decision_spread = 0 if predictions is None else _LONE_DECISION_SPREAD if alone else _DECISION_SPREAD
+    decisions = labels if predictions is None else predictions
     spread = np.r_[
         np.full(n_members, _WEIGHT_SPREAD),
-        _WEIGHT_SPREAD if alone else _DECISION_SPREAD,
+        decision_spread,
         _PRIOR_SPREAD,
         np.full(len(log_prior), _BIAS_SPREAD),
     ]
+    heavy = np.arange(len(centre)) < n_members
 
     def assemble(steps: np.ndarray) -> Pool:
         weights, (decision, prior), bias = np.split(centre + spread * steps, [n_members, n_members + 2])
@@ -67,7 +83,7 @@ def fit_pool(
 
     def solve(chosen: np.ndarray, start: np.ndarray) -> np.ndarray:
         part, rows = np.ascontiguousarray(levelled[:, chosen]), np.arange(chosen.sum())
-        predicted, true = (rows, predictions[chosen]), (rows, labels[chosen])
+        predicted, true = (rows, decisions[chosen]), (rows, labels[chosen])
 
         def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
             pool = assemble(steps)
@@ -78,9 +94,10 @@ def fit_pool(
             residuals[true] -= 1
             by_class = residuals.sum(axis=0)
             slope = np.r_[np.tensordot(part, residuals, 2), residuals[predicted].sum(), by_class @ log_prior, by_class]
-            return steps @ steps / 2 - logs[true].sum(), steps + spread * slope
+            eased = np.sqrt(1 + heavy * np.square(steps))
+            return (steps**2 / (1 + eased)).sum() - logs[true].sum(), steps / eased + spread * slope
 
-        bounds = optimize.Bounds(np.where(np.arange(len(centre)) < n_members, -centre / spread, -np.inf))
+        bounds = optimize.Bounds(np.where(heavy, -centre / _WEIGHT_SPREAD, -np.inf))
         options = {"gtol": 1e-6, "ftol": 1e-13, "maxiter": 200, "maxcor": 30}
         return optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
 
@@ -90,7 +107,7 @@ def fit_pool(
     held_out = np.empty(class_scores.shape[1:])
     for fold in np.unique(folds):
         rows = folds == fold
-        held_out[rows] = assemble(solve(~rows, best)).logits(class_scores[:, rows], predictions[rows])
+        held_out[rows] = assemble(solve(~rows, best)).logits(class_scores[:, rows], decisions[rows])
     return assemble(best), held_out
 
 

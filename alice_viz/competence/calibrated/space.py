@@ -1,7 +1,7 @@
 """One or more layers as a single space in which distances mean something."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
@@ -17,29 +17,43 @@ WIDEST = 256
 
 @dataclass(frozen=True)
 class Gaussianiser:
-    """Brings a layer nearer to a Gaussian: roots of the features that are never negative, then standardised."""
+    """Brings a layer nearer to a Gaussian: roots of the features that are never negative, then standardised.
+
+    With ``relevance``, each feature is shrunk by its weight, and those that have none are left out.
+    """
 
     rooted: np.ndarray
     standardise: Standardiser
     axes: np.ndarray | None
+    relevance: np.ndarray | None = None
 
     def __call__(self, layer: np.ndarray) -> np.ndarray:
         return rowwise(lambda rows: self._block(layer[rows]), *layer.shape)
 
     def _block(self, layer: np.ndarray) -> np.ndarray:
         values = self.standardise(_roots(layer, self.rooted))
+        if self.relevance is not None:
+            values = (values * self.relevance)[:, self.relevance > 0]
         if self.axes is None:
             return values
         kept = values @ self.axes
         rest = np.einsum("ij,ij->i", values, values) - np.einsum("ij,ij->i", kept, kept)
         return np.column_stack([kept, np.sqrt(np.maximum(rest, 0) + 1)])
 
+    def lost_variance(self) -> np.ndarray:
+        """What shrinking takes from each feature. A Gaussian must get it back, or whitening would undo the weights."""
+        if self.axes is not None:
+            return np.zeros(self.axes.shape[1] + 1)
+        return np.zeros(len(self.rooted)) if self.relevance is None else 1 - self.relevance[self.relevance > 0] ** 2
+
     def arrays(self) -> Arrays:
-        return {"rooted": self.rooted, "standardise": self.standardise.arrays(), "axes": self.axes}
+        standardise = self.standardise.arrays()
+        return {"rooted": self.rooted, "standardise": standardise, "axes": self.axes, "relevance": self.relevance}
 
     @staticmethod
     def from_arrays(stored: Arrays) -> "Gaussianiser":
-        return Gaussianiser(stored["rooted"], Standardiser.from_arrays(stored["standardise"]), stored.get("axes"))
+        standardise = Standardiser.from_arrays(stored["standardise"])
+        return Gaussianiser(stored["rooted"], standardise, stored.get("axes"), stored.get("relevance"))
 
 
 @dataclass(frozen=True)
@@ -65,7 +79,7 @@ class Space:
         return Space(stored["layers"], Gaussians.from_arrays(stored["gaussians"]))
 
 
-def fit_gaussianiser(layer: np.ndarray) -> Gaussianiser:
+def fit_gaussianiser(layer: np.ndarray, relevance: np.ndarray | None = None) -> Gaussianiser:
     """Fit on the training rows."""
     rooted = layer.min(axis=0) >= 0
     values = rowwise(lambda rows: _roots(layer[rows], rooted), *layer.shape)
@@ -79,18 +93,35 @@ def fit_gaussianiser(layer: np.ndarray) -> Gaussianiser:
     own = np.where(alive, plain.deviation, 0)
     floor = np.where(alive, np.minimum(typical, np.ptp(values, axis=0)), np.maximum(typical, np.abs(plain.centre)))
     standardise = Standardiser(plain.centre, np.where(rare | ~alive, np.maximum(own, floor), own))
-    width = layer.shape[1]
-    if width <= WIDEST:
-        return Gaussianiser(rooted, standardise, None)
-    scatter = sum((block := standardise(values[rows])).T @ block for rows in chunks(*layer.shape))
+    whole = Gaussianiser(rooted, standardise, None, relevance)
+    if (layer.shape[1] if relevance is None else np.count_nonzero(relevance)) <= WIDEST:
+        return whole
+    scatter = sum((block := whole(layer[rows])).T @ block for rows in chunks(*layer.shape))
     axes = linalg.eigh(scatter, driver="evd")[1]  # asked for a subset, eigh can fail on repeated eigenvalues
-    return Gaussianiser(rooted, standardise, axes[:, -min(WIDEST, max(1, len(layer) // 2)) :].copy())
+    return replace(whole, axes=axes[:, -min(WIDEST, max(1, len(layer) // 2)) :].copy())
 
 
-def fit_space(gaussianised: Sequence[np.ndarray], layers: Sequence[int], labels: np.ndarray) -> Space:
+def fit_space(
+    gaussianisers: Sequence[Gaussianiser], gaussianised: Sequence[np.ndarray], layers: Sequence[int], labels: np.ndarray
+) -> Space:
     """Fit on labelled training rows."""
     joined = np.hstack([gaussianised[index] for index in layers])
-    return Space(np.array(layers), fit_gaussians(joined, np.arange(len(labels)), labels))
+    added = np.concatenate([gaussianisers[index].lost_variance() for index in layers])
+    return Space(np.array(layers), fit_gaussians(joined, np.arange(len(labels)), labels, added=added))
+
+
+def fit_spaces(
+    gaussianisers: Sequence[Gaussianiser], gaussianised: Sequence[np.ndarray], labels: np.ndarray
+) -> tuple[Space, ...]:
+    """One for each layer, and then one for all together."""
+    every = range(len(gaussianised))
+    each = [fit_space(gaussianisers, gaussianised, [index], labels) for index in every]
+    return (*each, fit_space(gaussianisers, gaussianised, every, labels) if len(each) > 1 else each[0])
+
+
+def nearest_distances(squares: np.ndarray, width: int) -> np.ndarray:
+    """From n × K squared distances, those to the nearest class on the scale that `NormalScale` takes."""
+    return np.cbrt(squares.min(axis=1) / width + 0.01)
 
 
 def _roots(layer: np.ndarray, rooted: np.ndarray) -> np.ndarray:

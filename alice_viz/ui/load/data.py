@@ -35,6 +35,7 @@ class Data:
 
     ``keywords`` are for `analyze`, with the first file as the training rows. ``outputs`` are the model's classes, where
     the data holds its outputs. ``rows`` are a table's, and ``heading`` is where their reading is stated.
+    ``content`` is what the first file holds, of whatever kind.
     """
 
     keywords: dict[str, Any]
@@ -48,6 +49,7 @@ class Data:
     is_log: bool = False
     rows: Dataset | None = None
     heading: Any = None
+    content: Dataset | Split | None = None
 
     @property
     def form_key(self) -> str:
@@ -138,6 +140,7 @@ def _table_preview(table: Table, data: Data) -> None:
         st.caption(f":material/warning: {in_page_words(note)}")
     data.keywords |= keywords
     data.rows, data.labels = rows, Counter([] if rows.labels is None else rows.labels.tolist())
+    data.content = rows
     data.columns = tuple(name for name, values in rows.columns.items() if values.ndim == 1)
     data.images = IMAGE in map(rows.schema.types.get, rows.inputs)
 
@@ -157,7 +160,7 @@ def _other_preview(content: Any, data: Data) -> None:
         st.caption(f"{counted(len(content), 'image')}.")
         for note in content.notes:
             st.warning(in_page_words(note), icon=":material/warning:")
-    data.images = images is not None
+    data.images, data.content = images is not None, content
     data.labels = Counter([] if labels is None else labels.tolist())
     if images is not None:
         components.panel("preview", labelled_pictures(images, labels, 12))

@@ -23,6 +23,7 @@ CONTROLS = {
     "model": "The model",
     "weights": "Checkpoint",
     "image-size": "Image size",
+    "second-opinion": "Second opinion",
     "unseen": "The model has never seen these rows",
     "group": "Keep these groups together",
     "time": "Hold out the latest by",

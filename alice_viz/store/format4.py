@@ -1,4 +1,4 @@
-"""Format 3: a run as a manifest and named arrays, and back (docs/formats.md). Format 2 lacks only optional parts.
+"""A run as a manifest and named arrays, and back (docs/formats.md). Formats 2 and 3 lack only optional parts.
 
 Every stored name is spelt out here or in a method's ``arrays``, so a new field of a class changes nothing on disk.
 """
@@ -17,6 +17,7 @@ from alice_viz.competence.method import FittedMethod
 from alice_viz.competence.methods import METHODS
 from alice_viz.competence.scorer import Scorer
 from alice_viz.data.arrangement import TRAINED
+from alice_viz.data.opinions import OpinionSource
 from alice_viz.data.schema import Column, Schema
 from alice_viz.data.split import Split, stored_text
 from alice_viz.exceptions import InputError
@@ -31,6 +32,7 @@ _PROVENANCE = (
     *("libraries", "rows", "unseen", "messages", "checks"),
 )
 _COLUMN, _KNOWN = ("name", "role", "type", "of", "guessed"), ("name", "categories", "exact", "familiarity")
+_OPINION = ("name", "reads", "columns", "encoder", "revision", "digest", "side", "black", "white")
 _ROWS_CHECKED = 10_000
 
 
@@ -66,6 +68,8 @@ def manifest_of(record: Record) -> dict[str, Any]:
     schema = record.provenance.schema
     manifest |= {"design": record.provenance.design, "schema": schema and _schema_entry(schema)}
     manifest["known_values"] = [{key: getattr(column, key) for key in _KNOWN} for column in record.results.scorer.known]
+    sources = record.provenance.second_opinions
+    manifest["second_opinions"] = [{key: getattr(source, key) for key in _OPINION} for source in sources]
     return manifest | {"model": model, "messages": messages, "classes": record.classes, "splits": entries}
 
 
@@ -94,7 +98,10 @@ def record_of(manifest: Manifest, arrays: Mapping[str, np.ndarray], files: dict[
     )
     schema = entries.get("schema") and _schema(entries["schema"])
     provenance = Provenance(
-        **{key: entries[key] for key in _PROVENANCE}, design=entries.get("design", TRAINED), schema=schema
+        **{key: entries[key] for key in _PROVENANCE},
+        design=entries.get("design", TRAINED),
+        schema=schema,
+        second_opinions=tuple(map(_opinion_source, entries.get("second_opinions", ()))),
     )
     return Record(provenance, train, validation, test, results, files)
 
@@ -144,6 +151,11 @@ def _known_values(entry: dict[str, Any]) -> KnownValues:
     return KnownValues(entry["name"], categories, entry["exact"], entry["familiarity"])
 
 
+def _opinion_source(entry: dict[str, Any]) -> OpinionSource:
+    sequences: dict[str, Any] = {key: tuple(entry[key]) for key in ("columns", "black", "white")}
+    return OpinionSource(**entry | sequences)
+
+
 def _stored_split(record: Record, role: str) -> Split:
     """Only the test rows are exported, so only they keep their cells as written."""
     split = getattr(record, role)
@@ -159,13 +171,15 @@ def split_entry(split: Split) -> dict[str, Any]:
         "cells": list(split.cells),
         "texts": split.texts,
         "threshold": split.threshold,
+        "opinions": list(split.opinions),
     }
 
 
 def split_arrays(split: Split) -> Arrays:
     columns = {name: getattr(split, name) for name in (*_ALWAYS, *_OPTIONAL)}
     cells = [stored_text(values) for values in split.cells.values()]
-    return columns | {"layers": list(split.layers.values()), "meta": list(split.meta.values()), "cells": cells}
+    groups = {name: list(getattr(split, name).values()) for name in ("layers", "meta", "opinions")}
+    return columns | groups | {"cells": cells}
 
 
 def split_of(classes: tuple[str, ...], entry: SplitEntry, stored: Arrays) -> Split:
@@ -180,6 +194,7 @@ def split_of(classes: tuple[str, ...], entry: SplitEntry, stored: Arrays) -> Spl
         layers=dict(zip(entry["layers"], stored.get("layers", ()), strict=True)),
         meta=dict(zip(entry["meta"], stored.get("meta", ()), strict=True)),
         cells=dict(zip(entry.get("cells", ()), stored.get("cells", ()), strict=True)),
+        opinions=dict(zip(entry.get("opinions", ()), stored.get("opinions", ()), strict=True)),
         texts=tuple(entry.get("texts", ())),
         threshold=entry.get("threshold"),
         **columns,
