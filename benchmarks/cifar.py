@@ -44,10 +44,13 @@ class Cifar:
 
     def draw(self, seed: int) -> tuple[Split, Split]:
         """3,000 validation rows and the 7,000 other rows of the test file."""
+        chosen = self.validation_rows(seed)
+        return take(self.held_out, chosen), take(self.held_out, ~chosen)
+
+    def validation_rows(self, seed: int) -> np.ndarray:
         everything = np.arange(len(self.held_out))
         free = np.setdiff1d(everything, self._reserved)
-        chosen = np.isin(everything, np.random.default_rng(seed).choice(free, VALIDATION_ROWS, replace=False))
-        return take(self.held_out, chosen), take(self.held_out, ~chosen)
+        return np.isin(everything, np.random.default_rng(seed).choice(free, VALIDATION_ROWS, replace=False))
 
     def images(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """The images and labels of a file such as "mnist_test", or of a corruption such as "noise-2"."""

@@ -7,22 +7,21 @@ from typing import Any
 import numpy as np
 
 from alice_viz.competence import baselines
-from alice_viz.competence.paper import Paper
 from alice_viz.data.holdout import HoldoutRules
-from alice_viz.data.split import Split, take
+from alice_viz.data.split import is_right, take
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.promise import Promise
 from alice_viz.evaluation.ranking import augrc, auroc
-from alice_viz.execution.cache import cached
 from alice_viz.pipeline.analysis import analyze_splits
 from alice_viz.pipeline.batches import batches
 from alice_viz.pipeline.certificate import certify_run
 from alice_viz.pipeline.monitoring import summarise
 from alice_viz.store.record import Record
-from alice_viz.tables.estimators import estimator_title, is_probability
+from alice_viz.tables.estimators import estimator_title, estimator_titles, is_probability
 from benchmarks.cifar import Cifar
 from benchmarks.corruptions import DEVELOPMENT, SET_ASIDE
 from benchmarks.harness import data_folder, print_means, print_table
+from benchmarks.rivals import atc, cbpe, rival_scores
 
 SEEDS, STRENGTHS, BATCH_ROWS = (0, 1, 2), (1, 2, 3), 2000
 FOUR = {"cifar100_test": "CIFAR-100", "mnist_test": "MNIST", "noise-2": "noise", "blur-2": "blur"}
@@ -33,6 +32,9 @@ PARTS = [
     *(f"{kind}-{s}" for kinds in KINDS.values() for kind in kinds for s in STRENGTHS),
 ]
 OTHER_ERRORS = (("cross-entropy", 0.01), ("cross-entropy", 0.2), ("cross-entropy", 1), ("top-k", 0.5))
+
+SOFTMAX = estimator_title("softmax")
+PROBABILITIES = [title for name, title in estimator_titles().items() if is_probability(name)]
 
 Results = dict[str, dict[str, list[float]]]
 
@@ -51,39 +53,26 @@ class Measured:
     other: dict[str, list[float]]
 
 
-def all_scores(record: Record, train: Split, split: Split) -> dict[str, np.ndarray]:
-    old, new = train.layers[record.layers[-1]], split.layers[record.layers[-1]]
-    published = record.results.scorer.methods["paper"]
-    assert isinstance(published, Paper)
-    return {
-        **{f"alice-{m}": record.on(split, record.settings(method=m)).scores for m in ("calibrated", "paper")},
-        "softmax": baselines.max_softmax(split),
-        "temperature": baselines.temperature_scaled(take(record.validation, ~record.results.certifying), split),
-        "energy": np.asarray(baselines.energy(split)),
-        "trust-score": cached(baselines.trust_score, old, train.labels, new, split.predictions),
-        "mahalanobis": baselines.mahalanobis(published.densities[-1].gaussians, new),
-        "neighbours": cached(baselines.nearest_neighbours, old, train.labels, new),
-    }
-
-
 def measure_ranking(record: Record, cifar: Cifar, into: Measured) -> None:
-    clean, right = all_scores(record, cifar.train, record.test), record.test.predictions == record.test.labels
-    for name, scores in clean.items():
-        into.ranking[estimator_title(name)]["clean AUROC"].append(auroc(scores, right).value)
-        if is_probability(name):
-            into.ranking[estimator_title(name)]["clean ECE"].append(ece(scores, right).value)
-    for part in PARTS:
-        added = cifar.part(part)
+    splits = [record.test, *map(cifar.part, PARTS)]
+    clean, *mixed = (
+        {estimator_title(f"alice-{m}"): record.on(split, record.settings(method=m)).scores for m in record.methods}
+        | rivals
+        for split, rivals in zip(splits, rival_scores(record, splits), strict=True)
+    )
+    right = is_right(record.test)
+    for title, scores in clean.items():
+        into.ranking[title]["clean AUROC"].append(auroc(scores, right).value)
+        if title in PROBABILITIES:
+            into.ranking[title]["clean ECE"].append(ece(scores, right).value)
+    for part, added, more in zip(PARTS, splits[1:], mixed, strict=True):
         competent = np.r_[right, added.predictions == added.labels]
-        found = {
-            name: augrc(np.r_[clean[name], s], competent).value
-            for name, s in all_scores(record, cifar.train, added).items()
-        }
+        found = {title: augrc(np.r_[clean[title], s], competent).value for title, s in more.items()}
         perfect = augrc(competent.astype(float), competent).value
-        for name, value in found.items():
-            into.gains[name][part].append((found["softmax"] - value) / (found["softmax"] - perfect))
+        for title, value in found.items():
+            into.gains[title][part].append((found[SOFTMAX] - value) / (found[SOFTMAX] - perfect))
             if part in FOUR:
-                into.ranking[estimator_title(name)][f"AUGRC + {FOUR[part]}"].append(1000 * value)
+                into.ranking[title][f"AUGRC + {FOUR[part]}"].append(1000 * value)
 
 
 def measure_other_errors(record: Record, cifar: Cifar, into: Measured) -> None:
@@ -107,13 +96,6 @@ def measure_other_errors(record: Record, cifar: Cifar, into: Measured) -> None:
 
 def measure_monitor(record: Record, cifar: Cifar, seed: int, into: Measured) -> None:
     rng, settings = np.random.default_rng(seed), record.settings()
-
-    def negative_entropy(split: Split) -> np.ndarray:
-        return (split.probabilities * split.log_probabilities).sum(axis=1)
-
-    # ATC (Garg et al. 2022), with the score that its authors found best.
-    known = record.validation
-    cut = np.quantile(negative_entropy(known), np.mean(known.predictions != known.labels))
     sources = {
         "clean": [record.test] * 10,
         "kinds set aside": [cifar.part(f"{kind}-{strength}") for kind in SET_ASIDE for strength in STRENGTHS],
@@ -125,7 +107,8 @@ def measure_monitor(record: Record, cifar: Cifar, seed: int, into: Measured) -> 
             report = summarise(record, batches(record, batch, name)[0], settings)
             found: dict[str, Any] = {
                 "mean error": abs(report.estimated_competence - truth),
-                "ATC's": abs(np.mean(negative_entropy(batch) > cut) - truth),
+                "ATC's": abs(atc(record.validation, batch) - truth),
+                "CBPE's": abs(cbpe(record.validation, batch) - truth),
                 "range holds the truth": report.low <= truth <= report.high,
                 "its width": report.high - report.low,
                 "warned": report.shifted,
@@ -139,14 +122,14 @@ def report(measured: Measured) -> None:
     groups |= {role: [f"{kind}-{s}" for kind in kinds for s in STRENGTHS] for role, kinds in KINDS.items()}
     summary = results()
     for name, parts in measured.gains.items():
-        if name != "softmax":
-            summary[estimator_title(name)] = {
-                group: [float(np.mean(parts[p])) for p in members] for group, members in groups.items()
-            }
-            summary[estimator_title(name)]["worst mix"] = [min(float(np.mean(values)) for values in parts.values())]
+        if name != SOFTMAX:
+            summary[name] = {group: [float(np.mean(parts[p])) for p in members] for group, members in groups.items()}
+            summary[name]["worst mix"] = [min(float(np.mean(values)) for values in parts.values())]
     print_means("score", measured.ranking, lambda column: ".1f" if "AUGRC" in column else ".3f")
     print_means("gain over softmax", summary, lambda column: ".1%")
-    ours = {part: f"{np.mean(values):.0%}" for part, values in measured.gains["alice-calibrated"].items()}
+    ours = {
+        part: f"{np.mean(values):.0%}" for part, values in measured.gains[estimator_title("alice-calibrated")].items()
+    }
     kinds = [kind for names in KINDS.values() for kind in names]
     print_table(["strength", *kinds], [[s, *(ours[f"{kind}-{s}"] for kind in kinds)] for s in STRENGTHS])
     print(f"CIFAR-100 {ours['cifar100_test']}, MNIST {ours['mnist_test']}\n")

@@ -127,3 +127,22 @@ CASES = [
     Case("reviews", "films", "fit:logistic", partial(reviews, "films"), set_aside=True),
     Case("reviews", "restaurants", DISTILBERT, partial(reviews, "restaurants", trained=True), set_aside=True),
 ]
+
+
+def extra_column(before: str, folder: Path, scratch: Path) -> Data:
+    """Bank clients in a random order, with one more column that says nothing of them and moves in the batches."""
+    table = pd.read_csv(folder / "tables" / "bank-additional.csv", sep=";").sample(frac=1, random_state=0)
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=len(table))
+    usual = {"constant": 0.0, "nearly constant": 5 + 0.001 * noise, "rare": 1.0 * (noise > 2.5), "noise": noise}[before]
+    table = table.assign(extra=usual)
+    later = table[3000:]
+    batches = [later.assign(extra=later.extra + size * rng.normal(1, 1, len(later))) for size in (1, 5)]
+    return Data({"train": table[:2000], "validation": table[2000:3000], "test": later, "target": "y"}, batches)
+
+
+EXTRA_COLUMN = [
+    Case("a moving column", before, f"fit:{kind}", partial(extra_column, before))
+    for before in ("constant", "nearly constant", "rare", "noise")
+    for kind in ("forest", "logistic")
+]

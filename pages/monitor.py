@@ -21,6 +21,7 @@ from alice_viz.ui.batches import batch_controls, current_timeline, summary_of
 from alice_viz.ui.context import current
 
 MOST_COLUMNS = 30
+BLIND_SPOT = "No estimate without labels sees a change in the labels alone, so label a sample now and then."
 
 context = current()
 record, settings = context.record, context.settings
@@ -47,8 +48,10 @@ seen = "" if summary.observed_competence is None else f"; its labels say {percen
 headline.header(f"In {markdown(summary.name)}, expect the model to be competent on {expected}{seen}.", anchor=False)
 if summary.status == CONTRADICTED:
     alerts.error(markdown(summary.warning), icon=":material/gpp_bad:")
+elif summary.dropped:
+    alerts.warning(markdown(summary.warning), icon=":material/trending_down:")
 elif summary.shifted:
-    alerts.warning(markdown(summary.warning), icon=":material/warning:")
+    alerts.info(markdown(summary.warning), icon=":material/swap_horiz:")
 elif not summary.checked:
     alerts.info(markdown(summary.warning), icon=":material/help:")
 elif summary.moved_columns:
@@ -60,6 +63,7 @@ else:
     alerts.success(f"No shift shows in these {summary.rows:,} rows.", icon=":material/check:")
 if observed := observed_words(summary):
     alerts.caption(markdown(observed))
+alerts.caption(BLIND_SPOT)
 if new := new_cells(record.results.scorer.known, found.shown.rows.split):
     alerts.warning(markdown(new), icon=":material/warning:")
 for label, value, words in (
@@ -86,7 +90,7 @@ if shift.columns:
         components.panel("moved_columns", table_html(("Column", "Change", "Read by the model"), cells))
 if len(summaries) > 1:
     table = timeline(summaries)
-    caption = "Under a shift, the range is a rule of thumb that was measured on corrupted images, and not a guarantee."
+    caption = "Under a shift, the range is a rule of thumb that was measured on real shifts, and not a guarantee."
     components.chart("Timeline", "timeline", timeline_figure(table, usual), table, caption)
 
 left, right = st.columns([2, 3])

@@ -6,6 +6,9 @@ import numpy as np
 
 from alice_viz import Split
 
+FAR = 100
+"""A shift at which the late layer, which mixes that feature into those that matter, is like no training row's."""
+
 
 @dataclass(frozen=True)
 class World:
@@ -41,8 +44,7 @@ class World:
 
 
 def as_split(arrays):
-    named = {
-        kind: {k.removeprefix(kind): v for k, v in arrays.items() if k.startswith(kind)} for kind in ("layer_", "meta_")
-    }
-    plain = {key: value for key, value in arrays.items() if not key.startswith(("layer_", "meta_"))}
-    return Split.from_arrays(**plain, layers=named["layer_"], meta=named["meta_"])
+    kinds = ("layer_", "meta_", "opinion_")
+    named = {kind: {k.removeprefix(kind): v for k, v in arrays.items() if k.startswith(kind)} for kind in kinds}
+    plain = {key: value for key, value in arrays.items() if not key.startswith(kinds)}
+    return Split.from_arrays(**plain, layers=named["layer_"], meta=named["meta_"], opinions=named["opinion_"])

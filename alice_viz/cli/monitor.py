@@ -13,7 +13,7 @@ from alice_viz.evaluation.shift import NOTABLE_SHARE
 from alice_viz.exceptions import InputError
 from alice_viz.pipeline.batches import Batch, batches
 from alice_viz.pipeline.monitoring import BatchSummary, observed_words, summarise
-from alice_viz.pipeline.status import HOLDS
+from alice_viz.pipeline.status import CONTRADICTED, HOLDS
 from alice_viz.pipeline.timeline import keep, labelled, saved_rows, shown_names
 from alice_viz.store.batches import load_batch, save_batch, saved_batches
 from alice_viz.store.record import Record
@@ -31,6 +31,7 @@ def add_options(parser: ArgumentParser) -> None:
     options.add_labels(parser)
     parser.add_argument("--save", action="store_true", help="keep the batches, and their labels, with the run")
     parser.add_argument("--fail-on-shift", action="store_true", help="exit with 1 if a batch has shifted")
+    parser.add_argument("--fail-on-drop", action="store_true", help="exit with 1 only if accuracy probably fell")
     parser.add_argument("--json", action="store_true", help="write JSON")
     options.add_model_again(parser)
 
@@ -65,8 +66,11 @@ def run(arguments: Namespace) -> int:
         print("\n".join(_in_words(summary, certified=bool(record.notes.operating_point)) for summary in summaries))
     if arguments.fail_on_shift and any(summary.shifted for summary in summaries):
         return 1
-    if arguments.fail_on_shift and summaries and not any(summary.checked for summary in summaries):
-        raise InputError("--fail-on-shift could not check these rows, as they are too few. Give a larger batch.")
+    if arguments.fail_on_drop and any(summary.dropped or summary.status == CONTRADICTED for summary in summaries):
+        return 1
+    gate = "--fail-on-shift" if arguments.fail_on_shift else "--fail-on-drop" if arguments.fail_on_drop else None
+    if gate and summaries and not any(summary.checked for summary in summaries):
+        raise InputError(f"{gate} could not check these rows, as they are too few. Give a larger batch.")
     return 2 if faults else 0
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from alice_viz.competence.calibrated.relevance import FULL_SHARE
 from alice_viz.data.association import explained_share
 from alice_viz.data.columns import find_column
 from alice_viz.data.labels import names_of
@@ -19,8 +20,8 @@ from alice_viz.data.split import Split
 from alice_viz.lazy import lazy
 from alice_viz.text import counted, listed
 
-AT_MOST = 0.8
-"""The familiarity that such a cell leaves in a column that does not matter to the model."""
+_IGNORED, _HEEDED = 0.99, 0.8
+"""The most familiarity that such a cell leaves in a column that has no bearing on the model, and in one that has."""
 _MOST_ROWS = 20_000
 _USUALLY_NEW = 0.02
 """Where more rows than this have a category of their own, new ones are ordinary, and calibration covers them."""
@@ -61,7 +62,7 @@ class KnownValues:
 def fit_known_values(train: Split, types: Mapping[str, str], *, exact: bool) -> tuple[KnownValues, ...]:
     """A lost cell leaves the model the accuracy of a guess, as far as its decisions follow that column."""
     sample = slice(None, None, -(-len(train) // _MOST_ROWS))
-    decisions = train.predictions[sample]
+    decisions, is_sure = train.predictions[sample], train.confidence[sample] > np.median(train.confidence[sample])
     impurity = 1 - np.square(np.bincount(decisions) / len(decisions)).sum()
     found = []
     for name in train.inputs:
@@ -72,8 +73,10 @@ def fit_known_values(train: Split, types: Mapping[str, str], *, exact: bool) -> 
                 tuple(sorted(cells)) if (np.bincount(positions) == 1).sum() <= _USUALLY_NEW * len(train) else None
             )
         if categories or (types.get(name) in (NUMBER, CATEGORY, TEXT) and not _gaps(values).any()):
-            weight = 1.0 if types[name] == TEXT else explained_share(values[sample], decisions)[0]
-            found.append(KnownValues(name, categories, exact, round(float(AT_MOST * (1 - weight * impurity)), 3)))
+            shares = [explained_share(values[sample], target) for target in (decisions, is_sure)]
+            shares = [(1.0, 0.0)] if types[name] == TEXT else shares
+            most = _HEEDED if any(share > FULL_SHARE and chance < 0.001 for share, chance in shares) else _IGNORED
+            found.append(KnownValues(name, categories, exact, round(float(most * (1 - shares[0][0] * impurity)), 3)))
     return tuple(found)
 
 

@@ -7,41 +7,47 @@ import numpy as np
 from alice_viz.competence.factors import without_familiarity
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Estimate, Z
-from alice_viz.evaluation.shift import Unfamiliar, evenly
+from alice_viz.evaluation.shift import SIGNIFICANT, Unfamiliar, evenly
+
+_UNSEEN, _DEEPER, _SHALLOWER = 0.04, 0.7, 0.3
+"""Under a shift the range allows for a drop that no view sees, and for one that is deeper or shallower by a share."""
+_OUTLIER_NOVELTY = 3
 
 
 def expected_competence(validation: Assessment, batch: Assessment, together: Unfamiliar) -> Estimate:
     """``together`` is what the detectors found on all layers."""
     usual, variance = usual_competence(validation), _squared_error(validation)
     own = float(batch.scores.mean()) + usual - float(validation.scores.mean())
-    moved = float(np.clip(together.share / 0.15, 0, 1)) if together.significant else 0.0
-    # A shifted model piles its predictions on a few classes. Those beyond a class's usual share are wrong.
-    balanced = (
-        _balanced_estimate(*(assessment.take(evenly(len(assessment))) for assessment in (validation, batch)))
-        if moved
-        else own
-    )
-    # Familiarity marks down every shifted row, harmed or not. It is the better guide to a foreign minority,
-    # which may be a new class, and it still bounds a batch that is far from everything.
-    shifted = min(together.share * balanced + (1 - together.share) * min(own, balanced), 2 * max(own, 0))
-    # On the benchmark's development kinds, the true drop was about a tenth deeper than that.
-    estimate = (1 - moved) * own + moved * (shifted - 0.1 * max(0.0, usual - shifted))
-
     spread = float(np.mean(batch.scores * (1 - batch.scores)) + batch.scores.var())
     noise = Z * math.sqrt(variance / len(validation) + max(spread, variance) / len(batch)) + 0.5 / len(batch)
-    # The unfamiliar rows may all fail. That is likeliest where they are a minority, such as a new class.
-    share = moved * together.share
-    read = batch.scores[evenly(len(batch))]
-    suspects = np.argsort(-together.outlier_ranks, kind="stable")[: round(share * len(read))]
-    below = min(float(read[suspects].sum()) / len(read), 0.11 + 0.6 * share * (1 - share))
-    above = 0.075 * math.sqrt(share)
-    low, estimate, high = np.clip([estimate - below - noise, estimate, estimate + above + noise], 0, 1).tolist()
+
+    moved = max(together.share / 0.15 * together.significant, _fall_of_scores(validation, batch) - SIGNIFICANT + 1)
+    found = np.full(3, own)
+    if moved > 0:
+        found += min(moved, 1) * (_under_a_shift(validation, batch, own) - found)
+    low, estimate, high = np.clip(found + noise * np.array([-1, 0, 1]), 0, 1).tolist()
     return Estimate(estimate, low, high, len(batch))
 
 
 def usual_competence(validation: Assessment) -> float:
     """The competent share of the validation rows or, in a run without labels, what their scores expect."""
     return float((validation.competent if validation.labelled.any() else validation.scores).mean())
+
+
+def _under_a_shift(validation: Assessment, batch: Assessment, own: float) -> np.ndarray:
+    """The lower end, the estimate and the upper end. ``own``, the mean score, is too hopeful here."""
+    usual, thresholded = usual_competence(validation), _thresholded(validation, batch)
+    balanced = _balanced(*(assessment.take(evenly(len(assessment))) for assessment in (validation, batch)))
+    # The true classes may have changed too, so the balance counts only for a drop up to twice what the scores show.
+    # It knows nothing of familiarity, so it also may not say more than twice what they do.
+    least = max(min(own, thresholded), 0)
+    credible = min(max(balanced, min(usual, 2 * least - usual)), 2 * least)
+    estimate = min(credible, (credible + thresholded) / 2)
+
+    drop = max(usual - estimate, 0)
+    deeper = estimate - _UNSEEN - _DEEPER * drop * (1 - drop / max(usual, 1e-9))
+    low = min(least, balanced, deeper, own - _trusted_outliers(batch))
+    return np.array([low, estimate, max(own, estimate + _SHALLOWER * drop)])
 
 
 def _squared_error(validation: Assessment) -> float:
@@ -51,8 +57,32 @@ def _squared_error(validation: Assessment) -> float:
     )
 
 
-def _balanced_estimate(validation: Assessment, batch: Assessment) -> float:
-    rebalanced = _rebalanced(batch.factors.classes, validation.factors.classes.mean(axis=0))
+def _fall_of_scores(validation: Assessment, batch: Assessment) -> float:
+    """In standard errors, against validation rows of the same predicted class: another class mix is no fall."""
+    known, n_classes = validation.split.predictions, len(validation.split.classes)
+    sums, counts = np.bincount(known, validation.scores, n_classes), np.bincount(known, minlength=n_classes)
+    before = ((sums + validation.scores.mean()) / (counts + 1))[batch.split.predictions]
+    variance = max(validation.scores.var(), batch.scores.var(), 1e-6) * (1 / len(validation) + 1 / len(batch))
+    return float(np.mean(before - batch.scores) / math.sqrt(variance))
+
+
+def _thresholded(validation: Assessment, batch: Assessment) -> float:
+    """The share above the cut that gives the usual share on the validation rows (as ATC does; Garg et al. 2022)."""
+    usual = usual_competence(validation)
+    cut = np.quantile(validation.scores, 1 - usual, method="inverted_cdf")
+    above, at = (
+        [float(np.mean(compare(part.scores, cut))) for part in (validation, batch)]
+        for compare in (np.greater, np.equal)
+    )
+    return above[1] + at[1] * (usual - above[0]) / at[0]
+
+
+def _balanced(validation: Assessment, batch: Assessment) -> float:
+    """A shifted model piles its predictions on a few classes. Those beyond a class's usual share are wrong."""
+    before, now = (part.factors.classes.mean(axis=0) for part in (validation, batch))
+    by_chance = validation.factors.classes.var(axis=0).sum() * (1 / len(validation) + 1 / len(batch))
+    kept = math.sqrt(by_chance / max(np.square(now - before).sum(), by_chance, 1e-300))
+    rebalanced = _rebalanced(batch.factors.classes, before + kept * (now - before))
     offset = usual_competence(validation) - without_familiarity(validation.factors, validation.within).mean()
     return float(np.einsum("ij,ij->i", rebalanced, batch.within).mean() + offset)
 
@@ -63,3 +93,11 @@ def _rebalanced(classes: np.ndarray, shares: np.ndarray) -> np.ndarray:
     for _ in range(200):
         scales = (shares + 1e-12) * len(classes) / (1 / (classes @ scales) @ classes)
     return classes * scales / (classes @ scales)[:, None]
+
+
+def _trusted_outliers(batch: Assessment) -> float:
+    """What is lost if the outliers all fail. A minority may be a new class, while a whole batch is a new source."""
+    if batch.factors.novelty is None:
+        return 0
+    outliers = batch.factors.novelty > _OUTLIER_NOVELTY
+    return float(min(np.mean(batch.scores * outliers), 1 - outliers.mean()))

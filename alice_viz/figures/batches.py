@@ -37,9 +37,9 @@ def timeline_figure(table: pd.DataFrame, validation: float) -> Figure:
             "y": numbers(table["unfamiliar_share"]),
             "width": 0.4,
         }
-        | {"marker": {"color": [ORANGE if shifted else GREY for shifted in table["shifted"]]}}
+        | {"marker": {"color": [ORANGE if dropped else GREY for dropped in table["dropped"]]}}
         | {
-            "text": ["shifted" if row.shifted else "" if row.checked else "too few rows" for row in table.itertuples()],
+            "text": [_verdict(row) for row in table.itertuples()],
             "textposition": "outside",
         }
         | {"hovertemplate": "%{y:.1%} unfamiliar<extra></extra>"},
@@ -75,6 +75,10 @@ def timeline_figure(table: pd.DataFrame, validation: float) -> Figure:
         )
     axes = {"xaxis": category_axis(list(table["name"])), "yaxis": axis(range=[0, 1.08], tickformat=".0%")}
     return figure(data, 340, shapes=[rule(validation, "y", "x", label=" validation rows")], **axes)
+
+
+def _verdict(batch: Any) -> str:
+    return "fell" if batch.dropped else "moved" if batch.shifted else "" if batch.checked else "too few rows"
 
 
 def layer_shift_figure(table: pd.DataFrame) -> Figure:

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from alice_viz.competence.errors import is_named
 from alice_viz.competence.settings import Settings
 from alice_viz.data.units import one_from_each
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.evaluation.estimate import share
-from alice_viz.evaluation.expected import expected_competence
+from alice_viz.evaluation.estimate import Estimate, share
+from alice_viz.evaluation.expected import expected_competence, usual_competence
 from alice_viz.pipeline.batches import Batch, reference
 from alice_viz.pipeline.certifying_rows import units_of
-from alice_viz.pipeline.status import CONTRADICTED, VOID, certificate_status
+from alice_viz.pipeline.status import CONTRADICTED, VOID, Status, certificate_status
 from alice_viz.store.record import Record
 from alice_viz.text import counted, percent
 
-_DROP_LEVEL, _NOTABLE_DROP = 0.005, 0.02
+_DROP_LEVEL, _NOTABLE_DROP, _MOSTLY_LABELLED = 0.005, 0.02, 0.9
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class BatchSummary:
     moved_classes : tuple of str
         The classes whose share of the predictions has changed.
     shifted : bool
-        Whether the batch differs enough from the validation rows to void a certificate.
+        Whether the batch differs enough from the validation rows to void a certificate, or has dropped.
     warning : str or None
         That in words, or why it could not be checked.
     settings : dict
@@ -56,6 +57,9 @@ class BatchSummary:
         False where no shift was found, but the rows were too few to tell.
     status, status_reason : str
         Whether the saved certificate "holds" for it, "does not apply", is "contradicted" or "could not check", and why.
+    dropped : bool
+        Whether the competent share probably fell: its whole range is under that of the validation rows. Where nearly
+        all rows have a label, the labels decide. Inputs can move without it.
 
     Examples
     --------
@@ -90,6 +94,7 @@ class BatchSummary:
     checked: bool = True
     status: str = VOID
     status_reason: str = ""
+    dropped: bool = False
 
 
 def summarise(record: Record, batch: Batch, settings: Settings, filtered: Sequence[str] = ()) -> BatchSummary:
@@ -101,17 +106,18 @@ def summarise(record: Record, batch: Batch, settings: Settings, filtered: Sequen
     )
     expected, observed = expected_competence(usual, rows, shift.unfamiliar), share(rows.competent[rows.labelled])
     status = certificate_status(record, settings, rows, shift=shift, filtered=filtered)
-    cause = shift.cause("these inputs") or _drop(record, usual, rows)
+    by_labels = rows.labelled.mean() >= _MOSTLY_LABELLED and usual.labelled.any()
+    drop = _observed_drop(record, usual, rows) if by_labels else _expected_drop(usual, expected)
+    cause = shift.cause("these inputs")
     if status.state == CONTRADICTED:
         warning: str | None = status.reason
-    elif status.holds and cause:
-        warning = f"{cause}. The labels do not contradict the certificate, but check it as more come."
-    elif cause:
-        warning = f"{cause}, so a certificate no longer applies. Label some of them and certify again."
+    elif drop or cause:
+        seen = "their labels show no drop" if by_labels else "the scores show no clear drop"
+        warning = f"{drop or f'The inputs moved, but {seen}'}. {_advice(cause, status, rows)}"
     else:
         warning = shift.doubt and f"Could not check. {shift.doubt}. Give a larger batch."
     value, low, high = (None if observed.reason else number for number in (observed.value, observed.low, observed.high))
-    shifted = bool(cause) or status.state == CONTRADICTED
+    shifted = bool(cause or drop) or status.state == CONTRADICTED
     return BatchSummary(
         name=batch.name,
         rows=len(rows),
@@ -135,15 +141,32 @@ def summarise(record: Record, batch: Batch, settings: Settings, filtered: Sequen
         checked=shifted or not shift.doubt,
         status=status.state,
         status_reason=status.reason,
+        dropped=bool(drop),
     )
 
 
-def _drop(record: Record, usual: Assessment, rows: Assessment) -> str | None:
-    """Where the labels show what no detector can. Only if nearly all rows have one: a few may be the hard ones."""
+def _advice(cause: str | None, status: Status, rows: Assessment) -> str:
+    if status.holds and rows.labelled.any():
+        return (
+            f"{cause + '. ' if cause else ''}The labels do not contradict the certificate, but check it as more come."
+        )
+    if cause:
+        return f"{cause}, so a certificate no longer applies. Label some of them and certify again."
+    return "Certify again on these rows." if rows.labelled.all() else "Label some of them to be sure."
+
+
+def _expected_drop(usual: Assessment, expected: Estimate) -> str | None:
+    before = usual_competence(usual)
+    if expected.high >= before or before - expected.value < _NOTABLE_DROP:
+        return None
+    what = "Accuracy" if is_named(usual.settings.error, "zero-one") else "The competent share"
+    return f"{what} probably fell, from {percent(before)} to about {percent(expected.value)}"
+
+
+def _observed_drop(record: Record, usual: Assessment, rows: Assessment) -> str | None:
+    """The labels show what no detector can. Nearly all rows must have one: a few may be the hard ones."""
     from scipy.stats import fisher_exact
 
-    if rows.labelled.mean() < 0.9 or not usual.labelled.any():
-        return None
     before, now = (float(part.competent[part.labelled].mean()) for part in (usual, rows))
     if before - now < _NOTABLE_DROP:
         return None

@@ -71,7 +71,9 @@ def _text_columns(columns: dict[str, np.ndarray], inputs: tuple[str, ...], types
     columns = {name: values[:: 1 + len(values) // 2000] for name, values in columns.items()}
     words = [name for name, values in columns.items() if values.dtype.kind in "OU" and values.ndim == 1]
     prose = [name for name in words if (types[name] == TEXT if name in types else is_prose(columns[name].astype(str)))]
-    lone = [name for name in words if inputs == (name,) and len(set(columns[name].astype(str))) > len(columns[name]) / 2]
+    lone = [
+        name for name in words if inputs == (name,) and len(set(columns[name].astype(str))) > len(columns[name]) / 2
+    ]
     return tuple([name for name in prose if name in inputs] or lone or prose)
 
 

@@ -11,6 +11,7 @@ import re
 import shutil
 import uuid
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -102,7 +103,21 @@ def _write(record: Record, folder: Path, data: str) -> None:
     for name, content in record.files.items():
         (folder / data / name).write_bytes(content)
     files = {file.name: _checksum(file) for file in sorted((folder / data).iterdir())}
+    record = _with_encoder_folders(record, lambda given: _way_from(folder, given))
     (folder / MANIFEST).write_bytes(encode_manifest(format4.manifest_of(record) | {"data": data, "files": files}))
+
+
+def _with_encoder_folders(record: Record, change: Callable[[Path], str]) -> Record:
+    sources = tuple(
+        replace(source, encoder=change(Path(source.encoder))) if source.encoder and not source.revision else source
+        for source in record.provenance.second_opinions
+    )
+    return replace(record, provenance=replace(record.provenance, second_opinions=sources)) if sources else record
+
+
+def _way_from(run: Path, folder: Path) -> str:
+    """A run holds no absolute path. What is on another drive is looked for beside it."""
+    return Path(os.path.relpath(folder, run)).as_posix() if folder.anchor == run.anchor else f"../{folder.name}"
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -140,6 +155,7 @@ def load(path: Path) -> Record:
         raise _damaged(path, f"{error} is missing or out of place") from None
     except ValueError as error:
         raise _damaged(path, str(error)) from None
+    record = _with_encoder_folders(record, lambda stored: str((path.resolve() / stored).resolve()))
     notes = Notes(path.resolve())
     notes.read()
     return replace(record, notes=notes, path=path.resolve())

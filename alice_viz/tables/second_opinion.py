@@ -9,7 +9,7 @@ from alice_viz.evaluation.estimate import Z
 from alice_viz.evaluation.ranking import auroc, auroc_difference
 from alice_viz.text import listed, percent
 
-_FEWEST_OF_EACH = 10
+_FEWEST_OF_EACH, _LEAST_GAP = 10, 0.002
 
 
 def what_it_adds(assessment: Assessment) -> str | None:
@@ -27,7 +27,7 @@ def what_it_adds(assessment: Assessment) -> str | None:
     before, now = (auroc(scores, known.competent).value for scores in (alone, known.scores))
     change = (
         f"makes no clear difference: an AUROC of {now:.3f} with it and {before:.3f} without"
-        if abs(gap) <= Z * error
+        if abs(gap) <= max(Z * error, _LEAST_GAP)
         else f"{'raises' if gap > 0 else 'lowers'} the AUROC from {before:.3f} to {now:.3f}"
     )
     own, theirs = np.mean(opinion.argmax(axis=1) == known.split.labels), is_right(known.split).mean()

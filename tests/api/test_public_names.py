@@ -19,7 +19,7 @@ SIGNATURES = {
     "group=None time=None covariance=tied cdf=all progress=True target=None id=None input=None ignore=None "
     "weights=None image_size=None mean=None std=None allow_pickle=False scheduler=None out=None overwrite=False "
     "cache=True prediction=None probabilities=None top_probability=None embedding=None decision_threshold=None "
-    "types=None no_header=False",
+    "types=None no_header=False second_opinion=None",
     "extract": "model data labels=None * layers=None classes=None ids=None meta=None device=None batch_size=128 "
     "progress=True",
     "load_run": "path",
@@ -29,7 +29,7 @@ SIGNATURES = {
     "BayesianSoftmax": "* temperatures=False prior_scale=2.5 temperature_scale=0.5 standardize=True chains=4 "
     "warmup=500 draws=1000 random_state=0",
     "Split.from_arrays": "* probabilities=None logits=None layers=None labels=None labelled=None predictions=None "
-    "classes=None ids=None meta=None images=None",
+    "classes=None ids=None meta=None images=None opinions=None",
     "Run.score": NEW_ROWS,
     "Run.metrics": NEW_ROWS,
     "Run.monitor": f"{NEW_ROWS} labels=None save=False",

@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from alice_viz import ALICE, InputError, analyze, load_run
 from alice_viz.competence import scorer, training
-from alice_viz.competence.calibrated import method
+from alice_viz.competence.calibrated import calibration
 from alice_viz.tables.estimators import RunRows
 
 
@@ -74,7 +74,7 @@ def test_the_ablations_are_the_formula_less_one_factor(run):
     record = run._record
     assessment = record.on_test(record.settings(method="paper", error="top-k", k=2))
     scores = {name: at(0.5) for name, at in RunRows(record, assessment, "test").estimators().items()}
-    assert len(scores) == 11
+    assert len(scores) == 14
     np.testing.assert_allclose(scores["no-indicator"] * scores["no-familiarity"], scores["alice-paper"])
     np.testing.assert_allclose(scores["no-probe"], assessment.factors.familiarity * 2 / 4)
 
@@ -99,7 +99,7 @@ def test_no_setting_refits_anything(run, monkeypatch):
     for module, name in (
         (scorer, "fit_scorer"),
         (training, "fit_probe"),
-        (method, "fit_pool"),
+        (calibration, "fit_pool"),
         (scorer.Scorer, "factors"),
     ):
         monkeypatch.setattr(module, name, None)

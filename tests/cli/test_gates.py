@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from alice_viz import analyze
-from tests.synthetic import as_split
+from tests.synthetic import FAR, as_split
 
 
 def spoilt(arrays, key, share):
@@ -38,7 +38,7 @@ def folder(world, tmp_path_factory):
         world.file(folder / "blind.npz", 600, 4, labels=None),
     )
     np.savez(folder / "moved.npz", **world.arrays(600, 4, shift=4))
-    np.savez(folder / "far.npz", **world.arrays(600, 4, shift=40))
+    np.savez(folder / "far.npz", **world.arrays(600, 4, shift=FAR))
     np.savez(folder / "wrong.npz", **spoilt(world.arrays(600, 4), "labels", 0.3))
     return folder
 

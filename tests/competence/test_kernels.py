@@ -2,13 +2,17 @@
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn.covariance import LedoitWolf
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KDTree, KNeighborsClassifier
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, normalize
 
+from alice_viz import Split
 from alice_viz.competence import baselines
 from alice_viz.competence.calibrated.novelty import fit_normal_scale
+from alice_viz.competence.calibrated.relevance import fit_relevance
+from alice_viz.competence.calibrated.trees import Trees, boosting, exported
 from alice_viz.competence.density import fit_density
 from alice_viz.competence.gaussians import fit_gaussians, membership
 from alice_viz.competence.neighbours import spread_sample
@@ -157,3 +161,47 @@ def test_a_lasso_holds_what_lies_inside_it():
     circle = simplified(0.8 * np.column_stack([np.cos(angles), np.sin(angles)]))
     assert len(circle) == MOST_CORNERS
     assert np.mean(inside(points, circle) == (np.linalg.norm(points, axis=1) < 0.8)) > 0.995
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_stored_trees_give_scikit_learns_probabilities(n_classes):
+    (train, labels), (new, _) = blobs(300, 5, n_classes=n_classes), blobs(80, 5, seed=1, n_classes=n_classes)
+    fitted = boosting(n_classes).fit(train, labels)
+    rows = np.vstack([new, train])
+    found = Trees.from_arrays(exported(fitted).arrays()).log_probabilities(rows)
+    np.testing.assert_allclose(np.exp(found), fitted.predict_proba(rows), atol=1e-9)
+
+
+def test_relevance_leaves_out_noise_and_constants_and_keeps_what_the_model_or_the_labels_follow():
+    rng = np.random.default_rng(0)
+    layer = rng.normal(size=(3000, 5)) * [1, 1, 1, 1, 0]
+    labels = (layer[:, 0] + layer[:, 1] ** 2 > 1).astype(int)
+    probabilities = softmax(np.outer(layer[:, 0] + layer[:, 2], [-1, 1]), axis=1)
+    np.testing.assert_allclose(fit_relevance(layer, probabilities, labels), [1, 1, 1, 0, 0], atol=0.05)
+
+
+def test_the_margin_is_the_lead_of_the_greatest_logit():
+    logits = np.random.default_rng(0).normal(size=(50, 5))
+    ordered = np.sort(logits, axis=1)
+    for given in ({"logits": logits}, {"probabilities": softmax(logits, axis=1)}):
+        np.testing.assert_allclose(baselines.margin(Split.from_arrays(**given)), ordered[:, -1] - ordered[:, -2])
+
+
+def test_p_norm_logits_undo_a_scale_that_means_nothing_and_else_leave_softmax():
+    rng = np.random.default_rng(0)
+    logits = 2 * rng.normal(size=(3000, 10))
+    labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    sound = Split.from_arrays(logits=logits, labels=labels)
+    np.testing.assert_array_equal(baselines.p_norm(sound, sound), sound.confidence)
+    scaled = Split.from_arrays(logits=logits * np.exp(2 * rng.normal(size=(3000, 1))), labels=labels)
+    found, centred = baselines.p_norm(scaled, scaled), logits - logits.mean(axis=1, keepdims=True)
+    slow = [[row.max() / np.sum(np.abs(row) ** p) ** (1 / p) for row in centred] for p in range(1, 11)]
+    assert any(np.allclose(found, each) for each in slow)
+
+
+def test_normalised_mahalanobis_is_the_distance_between_directions():
+    (train, labels), (new, _) = blobs(300, 6), blobs(40, 6, seed=1)
+    slow = slow_distances(normalize(train), labels, normalize(new))
+    np.testing.assert_allclose(
+        baselines.normalised_mahalanobis(train, labels, 7 * new), -np.sqrt(slow.min(axis=1)), rtol=1e-4
+    )

@@ -10,7 +10,7 @@ from alice_viz.competence.errors import ERRORS
 from alice_viz.data.split import take
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.ranking import auroc
-from tests.synthetic import World, as_split
+from tests.synthetic import FAR, World, as_split
 
 METHODS = ("calibrated", "paper")
 seeded = settings(max_examples=25, deadline=None, derandomize=True, database=None)
@@ -143,7 +143,7 @@ def test_the_calibrated_score_is_calibrated_and_beats_softmax(run):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_far_rows_are_unfamiliar_however_confident_the_model(run, world, method):
-    far = run.score(world.split(200, seed=5, shift=30), method=method)
+    far = run.score(world.split(200, seed=5, shift=FAR), method=method)
     assert far["familiarity"].max() < 0.05 < 0.7 < run.score(method=method)["familiarity"].median()
 
 

@@ -199,7 +199,7 @@ def test_a_cell_that_training_never_had_lowers_familiarity_by_what_it_decides(tm
     caplog.clear()
     assert run.score(new.assign(store="S99"), method=method)["familiarity"].max() < 0.45
     assert "'store' is 'S99' in 50 rows" in caplog.text
-    assert 0.6 < run.score(new.assign(x=np.nan), method=method)["familiarity"].max() <= 0.8
+    assert 0.9 < run.score(new.assign(x=np.nan), method=method)["familiarity"].max() <= 0.99
     assert "'x' is missing in 50 rows" in caplog.text
 
 

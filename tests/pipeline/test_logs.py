@@ -222,7 +222,7 @@ def with_embedding(n_rows=600, seed=0, width=3):
 @pytest.mark.parametrize("make", [everyday, with_embedding])
 def test_every_row_is_shown_with_a_score_that_its_own_label_has_not_touched(make, monkeypatch, tmp_path):
     """The rows are dealt by their position here, so that a changed label changes nothing else."""
-    monkeypatch.setattr("alice_viz.competence.calibrated.method._ranks_clearly_better", lambda *given: True)
+    monkeypatch.setattr("alice_viz.competence.calibrated.calibration._ranks_clearly_better", lambda *given: True)
     monkeypatch.setenv("ALICE_VIZ_CACHE", str(tmp_path))  # or fits made without that patch would be used
     monkeypatch.setattr(
         "alice_viz.data.holdout.assign", lambda labels, groups, shares, seed: groups % 6 >= 6 * shares[0]

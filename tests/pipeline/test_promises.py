@@ -12,7 +12,7 @@ import alice_viz
 from alice_viz import InputError, analyze, load_run
 from alice_viz.tables.stops import delta_stops
 from benchmarks.simulated import SCENARIOS, Scenario
-from tests.synthetic import World
+from tests.synthetic import FAR, World
 
 SITES = SCENARIOS["by site"]
 
@@ -185,7 +185,7 @@ def test_where_no_number_of_rows_would_help_it_says_so(rate, risk):
 def test_a_lenient_risk_still_refuses_an_odd_input(run, world):
     certificate = run.threshold(0.5)
     assert certificate.coverage > 0.97
-    assert not run.score(world.split(50, seed=5, shift=40), epsilon=certificate.epsilon)["trusted"].any()
+    assert not run.score(world.split(50, seed=5, shift=FAR), epsilon=certificate.epsilon)["trusted"].any()
 
 
 def test_new_labels_certify_again_and_later_batches_are_set_against_them(world, tmp_path):

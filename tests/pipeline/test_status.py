@@ -16,7 +16,7 @@ from alice_viz.report.run_report import report_html
 from benchmarks.simulated import SCENARIOS
 from tests.examples import animals
 from tests.pages import show_page
-from tests.synthetic import as_split
+from tests.synthetic import FAR, as_split
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +138,7 @@ def test_an_earlier_operating_point_applies_and_says_where_it_is_not_valid(tmp_p
     assert (table["trusted"] == (table["competence"] > 0.6)).all()
     assert "rows were independent" in caplog.messages[-1]
     assert as_version_1(path, 0.9).monitor().status == "holds"
-    assert as_version_1(path, 0.0).score(world.split(5, seed=1, shift=20))["trusted"].all()
+    assert as_version_1(path, 0.0).score(world.split(5, seed=1, shift=FAR))["trusted"].all()
     assert "score of nearly 0: 5 inputs" in caplog.messages[-1]
 
 

@@ -45,8 +45,13 @@ def assert_same(found, stored, where=""):
 def without_the_corrected(stored, has_operating_point):
     """Releases up to recipe 2 had another search for ε, narrower intervals, fewer alarms and a weaker softmax.
 
-    They did not say what counts as an error, or that `check` passed over the operating point.
+    They did not say what counts as an error, or that `check` passed over the operating point. Up to recipe 3, the
+    monitor's estimate for a shifted batch was fitted to corrupted images.
     """
+    for name, found in stored.items():
+        for batch in [found, *found.get("batches", ())] if name.startswith(("monitor", "timeline")) and found else ():
+            if batch["shifted"] and "dropped" not in batch:
+                batch |= dict.fromkeys(("estimated_competence", "low", "high", "warning"), ANY)
     if "timeline" in stored:
         return stored
     if has_operating_point:
@@ -107,10 +112,10 @@ def test_the_operating_point_of_format_1_still_holds(format_1):
     assert load_run(format_1 / "notes" / "run").monitor().status == "holds"
 
 
-def test_a_run_of_format_1_that_is_saved_again_is_whole_in_format_3(format_1, tmp_path):
+def test_a_run_of_format_1_that_is_saved_again_is_whole_in_format_4(format_1, tmp_path):
     folder = shutil.copytree(format_1 / "notes", tmp_path / "notes", ignore=shutil.ignore_patterns("run"))
     load_run(format_1 / "notes" / "run").save(folder / "run")
-    assert json.loads((folder / "run" / "manifest.json").read_text())["format_version"] == 3
+    assert json.loads((folder / "run" / "manifest.json").read_text())["format_version"] == 4
     notes = [json.loads((place / "run" / "notes.json").read_bytes()) for place in (folder, format_1 / "notes")]
     assert notes[0] == notes[1]
     assert_gives_its_answers(folder)

@@ -1,5 +1,6 @@
 """Every page on runs that lack something, without a browser. Each figure must be valid Plotly."""
 
+import json
 import tomllib
 from pathlib import Path
 from unittest.mock import Mock
@@ -30,6 +31,7 @@ RUNS = {
     "some test labels": (World(), in_test(lambda arrays: arrays | {"labelled": np.arange(300) < 20})),
     "one layer": (World(), without("layer_late")),
     "two classes and no layers": (World(classes=("no", "yes")), without("layer")),
+    "a second opinion": (World(), lambda arrays, part: arrays | {"opinion_own": arrays["layer_early"] ** 3}),
     "no failure": (World(separation=12), without("nothing")),
     "one test row": (World(), in_test(lambda arrays: {k: v if k == "classes" else v[:1] for k, v in arrays.items()})),
     "many classes": (World(classes=tuple(f"c{i}" for i in range(45)), width=45, separation=4), without("layer_late")),
@@ -63,6 +65,17 @@ def test_each_page_opens_with_an_answer_and_shows_no_nan(show, name, page):
     assert app.header or "verdict" in views
     assert " nan" not in words(app).lower()
     assert page in ("Load", "Regions") or any("figure" in data for data in views.values())
+
+
+def test_a_second_opinion_is_an_ablation_and_no_layer(show):
+    assert "By itself it is right on" in words(show("a second opinion", "Ablations")[0])
+    app, views = show("a second opinion", "Layers")
+    assert "second opinion" in words(app)
+    assert '"own"' not in json.dumps(views, default=str)
+
+
+def test_the_monitor_says_what_no_estimate_can_see(show):
+    assert "a change in the labels alone" in words(show("plain", "Monitor")[0])
 
 
 def test_every_page_is_in_the_sidebar():

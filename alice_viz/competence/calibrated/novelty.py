@@ -13,7 +13,7 @@ USUAL_UNCERTAINTY = 0.07
 _TOP = 0.975
 _MEAN_EXCESS = 0.378  # of a standard normal over its 97.5% point
 _SHAPE, _SHAPE_UNTIL_RECIPE_3 = (
-    np.array([1e-9, 1.25, -2.9, 1.8, 3.5, 4, 10]),
+    np.array([1e-9, 1.25, -2.9, 1.8, 3.5, 4, 9]),
     np.array([1e-4, 1, -2.5, 1.6, 3, 1.5, 7.5]),
 )
 """The constants of `Familiarity`, in the order of its formula."""
@@ -47,7 +47,7 @@ class NormalScale:
 class Familiarity:
     """p(D|x) from a row's novelty z and the class term's uncertainty u = 1 − max_j p(c_j|x, D).
 
-        odds(unfamiliar) = (u + 1e-9)^1.25 · exp(−2.9 + 1.8 min(z, 3.5)) + exp(4 (z − 10))
+        odds(unfamiliar) = (u + 1e-9)^1.25 · exp(−2.9 + 1.8 min(z, 3.5)) + exp(4 (z − 9))
 
     The first term multiplies the odds of an error: by little for a usual row, and by up to about fifteen for an
     unusual one, so an unusual row that every probe agrees on stays trusted. The second distrusts rows far
