@@ -36,8 +36,6 @@ class Unfamiliar:
 
     share: float
     error: float
-    outlier_ranks: np.ndarray
-    """For each row that was read, the share of validation rows that look less foreign."""
 
     @property
     def significant(self) -> bool:
@@ -119,12 +117,11 @@ def unfamiliar_share(reference: Sample, batch: Sample) -> Unfamiliar:
     for known, new in detectors:
         order = np.argsort(known)
         below = np.r_[0, np.cumsum(weights[order])]
-        outlier_ranks = below[np.searchsorted(known[order], new)]
         for cut in (0.5, 0.8, 0.95):
             edge = known[order][min(int(np.searchsorted(below[1:], cut)), len(known) - 1)] + 1e-9
             expected = min(float(weights[known <= edge].sum()), 1.0)
             error = math.sqrt((1 - expected + 1 / effective) / expected / effective)
-            candidates.append(Unfamiliar(max(0.0, 1 - float(np.mean(new <= edge)) / expected), error, outlier_ranks))
+            candidates.append(Unfamiliar(max(0.0, 1 - float(np.mean(new <= edge)) / expected), error))
     return max(candidates, key=lambda found: found.share - 2 * found.error)
 
 
