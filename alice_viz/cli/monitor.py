@@ -9,7 +9,7 @@ from alice_viz.cli import options
 from alice_viz.cli.output import print_error, print_json
 from alice_viz.cli.stored_run import model_again, new_split, open_run
 from alice_viz.data.split import Split
-from alice_viz.evaluation.shift import NOTABLE_SHARE
+from alice_viz.evaluation.shift import FEWEST_ROWS, NOTABLE_SHARE
 from alice_viz.exceptions import InputError
 from alice_viz.pipeline.batches import Batch, batches
 from alice_viz.pipeline.monitoring import BatchSummary, observed_words, summarise
@@ -69,7 +69,7 @@ def run(arguments: Namespace) -> int:
     if arguments.fail_on_drop and any(summary.dropped or summary.status == CONTRADICTED for summary in summaries):
         return 1
     gate = "--fail-on-shift" if arguments.fail_on_shift else "--fail-on-drop" if arguments.fail_on_drop else None
-    if gate and summaries and not any(summary.checked for summary in summaries):
+    if gate and summaries and not any(summary.checked and summary.rows >= FEWEST_ROWS for summary in summaries):
         raise InputError(f"{gate} could not check these rows, as they are too few. Give a larger batch.")
     return 2 if faults else 0
 

@@ -147,6 +147,9 @@ class Split:
                 f"'logits' has shape {logits.shape} and 'probabilities' {probabilities.shape}. Give only one of them."
             )
         n_rows = len(probabilities)
+        for word, named in (("layers", layers), ("opinions", opinions)):
+            if named is not None and not hasattr(named, "items"):
+                raise InputError(f"{word} has no names. Give a dictionary, as in {word}={{'name': features}}.")
         names = class_names(classes, probabilities.shape[1])
         codes, label_names = checking.checked_labels(labels, labelled, names, n_rows)
         return Split(

@@ -9,7 +9,7 @@ from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Estimate, Z
 from alice_viz.evaluation.shift import SIGNIFICANT, Unfamiliar, evenly
 
-_UNSEEN, _DEEPER, _SHALLOWER = 0.04, 0.7, 0.3
+_UNSEEN, _DEEPER, _SHALLOWER = 0.04, 0.7, 0.2
 """Under a shift the range allows for a drop that no view sees, and for one that is deeper or shallower by a share."""
 _OUTLIER_NOVELTY = 3
 
@@ -35,19 +35,24 @@ def usual_competence(validation: Assessment) -> float:
 
 
 def _under_a_shift(validation: Assessment, batch: Assessment, own: float) -> np.ndarray:
-    """The lower end, the estimate and the upper end. ``own``, the mean score, is too hopeful here."""
-    usual, thresholded = usual_competence(validation), _thresholded(validation, batch)
-    balanced = _balanced(*(assessment.take(evenly(len(assessment))) for assessment in (validation, batch)))
+    """The lower end, the estimate and the upper end.
+
+    ``own`` is the mean score. It is too hopeful where the model is sure of new errors, and too gloomy where rows are
+    unfamiliar and unharmed. So the two other views leave familiarity out.
+    """
+    usual, own = usual_competence(validation), max(own, 0)
+    before, now = (assessment.take(evenly(len(assessment))) for assessment in (validation, batch))
+    thresholded, balanced = _thresholded(before, now, usual), _balanced(before, now, usual)
     # The true classes may have changed too, so the balance counts only for a drop up to twice what the scores show.
-    # It knows nothing of familiarity, so it also may not say more than twice what they do.
-    least = max(min(own, thresholded), 0)
-    credible = min(max(balanced, min(usual, 2 * least - usual)), 2 * least)
-    estimate = min(credible, (credible + thresholded) / 2)
+    least = min(own, thresholded)
+    credible = max(balanced, min(usual, 2 * least - usual))
+    # Far from all training rows the probe knows nothing either, and the model is left with a guess.
+    estimate = min(credible, (credible + thresholded) / 2, 2 * own + now.within.mean())
 
     drop = max(usual - estimate, 0)
     deeper = estimate - _UNSEEN - _DEEPER * drop * (1 - drop / max(usual, 1e-9))
     low = min(least, balanced, deeper, own - _trusted_outliers(batch))
-    return np.array([low, estimate, max(own, estimate + _SHALLOWER * drop)])
+    return np.array([low, estimate, max(own, credible, estimate + _SHALLOWER * drop)])
 
 
 def _squared_error(validation: Assessment) -> float:
@@ -66,24 +71,21 @@ def _fall_of_scores(validation: Assessment, batch: Assessment) -> float:
     return float(np.mean(before - batch.scores) / math.sqrt(variance))
 
 
-def _thresholded(validation: Assessment, batch: Assessment) -> float:
+def _thresholded(validation: Assessment, batch: Assessment, usual: float) -> float:
     """The share above the cut that gives the usual share on the validation rows (as ATC does; Garg et al. 2022)."""
-    usual = usual_competence(validation)
-    cut = np.quantile(validation.scores, 1 - usual, method="inverted_cdf")
-    above, at = (
-        [float(np.mean(compare(part.scores, cut))) for part in (validation, batch)]
-        for compare in (np.greater, np.equal)
-    )
+    scores = [without_familiarity(part.factors, part.within) for part in (validation, batch)]
+    cut = np.quantile(scores[0], 1 - usual, method="inverted_cdf")
+    above, at = ([float(np.mean(compare(part, cut))) for part in scores] for compare in (np.greater, np.equal))
     return above[1] + at[1] * (usual - above[0]) / at[0]
 
 
-def _balanced(validation: Assessment, batch: Assessment) -> float:
+def _balanced(validation: Assessment, batch: Assessment, usual: float) -> float:
     """A shifted model piles its predictions on a few classes. Those beyond a class's usual share are wrong."""
     before, now = (part.factors.classes.mean(axis=0) for part in (validation, batch))
     by_chance = validation.factors.classes.var(axis=0).sum() * (1 / len(validation) + 1 / len(batch))
-    kept = math.sqrt(by_chance / max(np.square(now - before).sum(), by_chance, 1e-300))
+    kept = by_chance / max(np.square(now - before).sum(), by_chance, 1e-300)
     rebalanced = _rebalanced(batch.factors.classes, before + kept * (now - before))
-    offset = usual_competence(validation) - without_familiarity(validation.factors, validation.within).mean()
+    offset = usual - without_familiarity(validation.factors, validation.within).mean()
     return float(np.einsum("ij,ij->i", rebalanced, batch.within).mean() + offset)
 
 

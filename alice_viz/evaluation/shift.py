@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
+from alice_viz.competence.probe import fit_standardiser
+from alice_viz.data.opinions import MIRROR, TREES
 from alice_viz.data.split import Split, answered
 from alice_viz.evaluation.moved_columns import MovedColumn
 from alice_viz.text import listed, percent
@@ -19,6 +21,7 @@ SIGNIFICANT = 3.5
 """Standard errors. It is high because several cuts and detectors are tried."""
 NOTABLE_SHARE, NOTABLE_CLASS_CHANGE = 0.05, 0.1
 _DOUBTFUL_SHARE = 0.2
+_WIDEST_OPINION = 256
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,10 @@ class Unfamiliar:
     def significant(self) -> bool:
         return self.share > SIGNIFICANT * self.error
 
+    @property
+    def notable(self) -> bool:
+        return self.significant and self.share >= NOTABLE_SHARE
+
 
 @dataclass(frozen=True)
 class Shift:
@@ -58,10 +65,11 @@ class Shift:
     classes_now: np.ndarray
     classes_moved: np.ndarray
     class_mix_changed: bool
+    opinions: dict[str, Unfamiliar]
 
     @property
     def inputs_moved(self) -> bool:
-        return self.unfamiliar.significant and self.unfamiliar.share >= NOTABLE_SHARE
+        return self.unfamiliar.notable
 
     def cause(self, rows: str) -> str | None:
         """Why a promise about inputs like the validation rows has stopped applying, if it has."""
@@ -69,7 +77,10 @@ class Shift:
             part = "All" if self.unfamiliar.share == 1 else f"At least {percent(self.unfamiliar.share)}"
             return f"{part} of {rows} are unlike the validation rows"
         if moved := [repr(column.name) for column in self.columns if column.is_input]:
-            return f"Among {rows}, the model's input {listed(moved, 3)} {'has' if len(moved) == 1 else 'have'} moved"
+            noun, verb = ("input", "has") if len(moved) == 1 else ("inputs", "have")
+            return f"Among {rows}, the model's {noun} {listed(moved, 3)} {verb} moved"
+        if name := next((name for name, found in self.opinions.items() if found.notable), None):
+            return f"Among {rows}, the features of the second opinion ({name}) have moved"
         if self.class_mix_changed:
             return f"The mix of predicted classes among {rows} is not the validation rows'"
         return self.confidence_change and f"Among {rows}, the model's confidence has moved ({self.confidence_change})"
@@ -123,6 +134,23 @@ def unfamiliar_share(reference: Sample, batch: Sample) -> Unfamiliar:
             error = math.sqrt((1 - expected + 1 / effective) / expected / effective)
             candidates.append(Unfamiliar(max(0.0, 1 - float(np.mean(new <= edge)) / expected), error))
     return max(candidates, key=lambda found: found.share - 2 * found.error)
+
+
+def unfamiliar_opinions(reference: Split, batch: Split) -> dict[str, Unfamiliar]:
+    """Of the second opinions with features of their own, which can move while the model's layers stay."""
+    found = {}
+    for name in reference.opinions.keys() - {MIRROR, TREES}:
+        standardise, width = fit_standardiser(reference.opinions[name]), reference.opinions[name].shape[1]
+        points = [standardise(split.opinions[name]).astype(np.float64) for split in (reference, batch)]
+        if width > _WIDEST_OPINION:
+            mixing = np.random.default_rng(0).normal(0, width**-0.5, (width, _WIDEST_OPINION))
+            points = [part @ mixing for part in points]
+        samples = (
+            Sample(part, np.sqrt(np.square(part).mean(axis=1)), split.predictions)
+            for part, split in zip(points, (reference, batch), strict=True)
+        )
+        found[name] = unfamiliar_share(*samples)
+    return dict(sorted(found.items()))
 
 
 def _discriminant_scores(reference: Sample, batch: Sample, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

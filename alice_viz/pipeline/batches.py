@@ -11,7 +11,7 @@ import numpy as np
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.methods import DEFAULT_METHOD, layer_choices
 from alice_viz.competence.settings import Settings
-from alice_viz.data.arrangement import UNCALIBRATED
+from alice_viz.data.arrangement import CROSS_FITTED, UNCALIBRATED
 from alice_viz.data.columns import find_column, name_words
 from alice_viz.data.labels import name_of
 from alice_viz.data.schema import GROUP, ID, TIME
@@ -20,7 +20,15 @@ from alice_viz.data.times import as_times
 from alice_viz.data.units import one_from_each
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.moved_columns import moved_columns, moved_confidence
-from alice_viz.evaluation.shift import Sample, Shift, class_changes, decisions, evenly, unfamiliar_share
+from alice_viz.evaluation.shift import (
+    Sample,
+    Shift,
+    class_changes,
+    decisions,
+    evenly,
+    unfamiliar_opinions,
+    unfamiliar_share,
+)
 from alice_viz.exceptions import InputError
 from alice_viz.pipeline.new_rows import is_log
 from alice_viz.store.batches import CERTIFYING, load_batch
@@ -126,7 +134,10 @@ def shift_of(record: Record, split: Split, against: Reference | None = None) -> 
     against = against or reference(record)
     if split is not record.test:
         return _shift(record, against, split, None)
-    against.test_shift = against.test_shift or _shift(record, against, split, record.results.test[DEFAULT_METHOD])
+    shown = Rows(record.test, record.results.test)
+    if record.provenance.design == CROSS_FITTED and against.key is None:
+        shown = against.rows  # they are the same file, and the rest of it would stand out for having been fitted on
+    against.test_shift = against.test_shift or _shift(record, against, shown.split, shown.factors[DEFAULT_METHOD])
     return against.test_shift
 
 
@@ -174,6 +185,7 @@ def _shift(
         moved_columns(old, new, _bound_to_move(record, time), any_spelling=bool(record.files) or is_log(record)),
         moved_confidence(old, new),
         *class_changes(decisions(old_rows), decisions(new_rows), len(record.classes)),
+        unfamiliar_opinions(old, new),
     )
 
 

@@ -1,22 +1,25 @@
 """What a batch says of the model: the expected and the observed competent share, and what has moved."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from alice_viz.competence.errors import is_named
+from alice_viz.competence.methods import DEFAULT_METHOD, layer_choices
 from alice_viz.competence.settings import Settings
 from alice_viz.data.units import one_from_each
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.expected import expected_competence, usual_competence
+from alice_viz.evaluation.shift import FEWEST_ROWS
 from alice_viz.pipeline.batches import Batch, reference
 from alice_viz.pipeline.certifying_rows import units_of
 from alice_viz.pipeline.status import CONTRADICTED, VOID, Status, certificate_status
 from alice_viz.store.record import Record
 from alice_viz.text import counted, percent
 
-_DROP_LEVEL, _NOTABLE_DROP, _MOSTLY_LABELLED = 0.005, 0.02, 0.9
+_DROP_LEVEL, _NOTABLE_DROP, _DEEP_DROP = 0.005, 0.02, 0.1
+_MOSTLY_LABELLED = 0.9
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,8 @@ class BatchSummary:
     status, status_reason : str
         Whether the saved certificate "holds" for it, "does not apply", is "contradicted" or "could not check", and why.
     dropped : bool
-        Whether the competent share probably fell: its whole range is under that of the validation rows. Where nearly
-        all rows have a label, the labels decide. Inputs can move without it.
+        Whether the competent share probably fell: by the estimate or, where there are enough, by the labels.
+        Inputs can move without it.
 
     Examples
     --------
@@ -104,16 +107,14 @@ def summarise(record: Record, batch: Batch, settings: Settings, filtered: Sequen
         reference(record).rows.assessment(record, settings),
         batch.shift,
     )
-    expected, observed = expected_competence(usual, rows, shift.unfamiliar), share(rows.competent[rows.labelled])
+    expected, observed = _expected(record, batch, usual, rows), share(rows.competent[rows.labelled])
     status = certificate_status(record, settings, rows, shift=shift, filtered=filtered)
-    by_labels = rows.labelled.mean() >= _MOSTLY_LABELLED and usual.labelled.any()
-    drop = _observed_drop(record, usual, rows) if by_labels else _expected_drop(usual, expected)
+    drop, no_drop = _drop(record, usual, rows, expected)
     cause = shift.cause("these inputs")
     if status.state == CONTRADICTED:
         warning: str | None = status.reason
     elif drop or cause:
-        seen = "their labels show no drop" if by_labels else "the scores show no clear drop"
-        warning = f"{drop or f'The inputs moved, but {seen}'}. {_advice(cause, status, rows)}"
+        warning = f"{drop or f'The inputs moved, {no_drop}'}. {_advice(cause, status, rows)}"
     else:
         warning = shift.doubt and f"Could not check. {shift.doubt}. Give a larger batch."
     value, low, high = (None if observed.reason else number for number in (observed.value, observed.low, observed.high))
@@ -145,30 +146,49 @@ def summarise(record: Record, batch: Batch, settings: Settings, filtered: Sequen
     )
 
 
+def _expected(record: Record, batch: Batch, usual: Assessment, rows: Assessment) -> Estimate:
+    """The competent share is the model's and not a score's, so the best score estimates it under any settings."""
+    best = replace(rows.settings, method=DEFAULT_METHOD, layer=layer_choices(record.layers, DEFAULT_METHOD)[-1])
+    if (best.method, best.layer) != (rows.settings.method, rows.settings.layer):
+        usual, rows = (part.assessment(record, best) for part in (reference(record).rows, batch.rows))
+    return expected_competence(usual, rows, batch.shift.unfamiliar)
+
+
 def _advice(cause: str | None, status: Status, rows: Assessment) -> str:
     if status.holds and rows.labelled.any():
         return (
             f"{cause + '. ' if cause else ''}The labels do not contradict the certificate, but check it as more come."
         )
-    if cause:
-        return f"{cause}, so a certificate no longer applies. Label some of them and certify again."
-    return "Certify again on these rows." if rows.labelled.all() else "Label some of them to be sure."
+    remedy = "Certify again on these rows." if rows.labelled.all() else "Label some of them and certify again."
+    return f"{cause}, so a certificate no longer applies. {remedy}" if cause else remedy
 
 
-def _expected_drop(usual: Assessment, expected: Estimate) -> str | None:
+def _drop(record: Record, usual: Assessment, rows: Assessment, expected: Estimate) -> tuple[str | None, str]:
+    """That the competent share fell, if it probably did, and otherwise what can be said of it."""
     before = usual_competence(usual)
-    if expected.high >= before or before - expected.value < _NOTABLE_DROP:
-        return None
-    what = "Accuracy" if is_named(usual.settings.error, "zero-one") else "The competent share"
-    return f"{what} probably fell, from {percent(before)} to about {percent(expected.value)}"
+    if rows.labelled.any() and usual.labelled.any():
+        if found := _observed_drop(record, usual, rows):
+            return found, ""
+        as_before = rows.competent[rows.labelled].mean() > before - _NOTABLE_DROP
+        if rows.labelled.mean() >= (0.5 if as_before else _MOSTLY_LABELLED):
+            return None, "but their labels show no drop"
+    depth = before - expected.value
+    if (expected.high < before and depth >= _NOTABLE_DROP) or (depth >= _DEEP_DROP and len(rows) >= FEWEST_ROWS):
+        what = "Accuracy" if is_named(usual.settings.error, "zero-one") else "The competent share"
+        return f"{what} probably fell, from {percent(before)} to about {percent(expected.value)}", ""
+    is_open = before - expected.low > 2 * _DEEP_DROP
+    return (
+        None,
+        "and it takes labels to tell whether that does harm" if is_open else "but the scores show no clear drop",
+    )
 
 
 def _observed_drop(record: Record, usual: Assessment, rows: Assessment) -> str | None:
-    """The labels show what no detector can. Nearly all rows must have one: a few may be the hard ones."""
+    """The labels show what no detector can. A part of them may be the hard rows, so the rest then count as right."""
     from scipy.stats import fisher_exact
 
     before, now = (float(part.competent[part.labelled].mean()) for part in (usual, rows))
-    if before - now < _NOTABLE_DROP:
+    if before - (now if rows.labelled.mean() >= _MOSTLY_LABELLED else 1 - rows.failed.mean()) < _NOTABLE_DROP:
         return None
     drawn = (one_from_each(units_of(record, part.split), part.split) for part in (usual, rows))
     counts = [

@@ -22,7 +22,9 @@ _OWN_FEATURES = "give features of your own as opinion_<name> in an array file"
 
 def checked_opinions(given: str | Sequence[str] | None) -> tuple[str, ...]:
     """The words of `--second-opinion`."""
-    words: Sequence[Any] = [] if given is None else given if isinstance(given, list | tuple) else [given]
+    words: Sequence[Any] = (
+        [] if given is None or given is False else given if isinstance(given, list | tuple) else [given]
+    )
     for word in words:
         if not isinstance(word, str) or not (
             word in ("auto", "mirror") or (word.startswith("hf:") and word[3:].strip())
@@ -80,11 +82,12 @@ def _text_columns(columns: dict[str, np.ndarray], inputs: tuple[str, ...], types
 def _source(word: str, rows: Dataset | Split, reads: str | None, columns: tuple[str, ...]) -> OpinionSource:
     if word == "mirror":
         if reads != IMAGES:
-            raise InputError(f"--second-opinion mirror is for images, and {rows.source} has none. Give auto.")
+            remedy = "Give auto" if reads else f"Give the images and --model, or {_OWN_FEATURES}"
+            raise InputError(f"--second-opinion mirror is for images, and {rows.source} has none. {remedy}.")
         if isinstance(rows, Split) or rows.is_log:
             raise InputError(
                 f"--second-opinion mirror runs the model again, and {rows.source} holds only its outputs. "
-                "Give the images and --model, or give auto."
+                "Give the images and --model, or an encoder."
             )
         return OpinionSource(MIRROR, IMAGES)
     if reads == COLUMNS and word == "auto":
@@ -98,6 +101,8 @@ def _source(word: str, rows: Dataset | Split, reads: str | None, columns: tuple[
 
     name = ENCODERS[reads] if word == "auto" else word.removeprefix("hf:").strip()
     folder = Path(name).expanduser().resolve()
+    if name.startswith((".", "/", "~")) and not folder.is_dir():
+        raise InputError(f"--second-opinion {word}: there is no such folder. Give one that save_pretrained wrote.")
     where, name = (str(folder), folder.name) if folder.is_dir() else (name, name)
     try:
         encoder = load_encoder(where, texts=reads == TEXTS)

@@ -74,7 +74,11 @@ def with_opinions(
 def with_runs_opinions(record: Record, new: Pass) -> Split:
     """New rows with those of the run's second opinions that they do not bring."""
     missing = [source for source in record.provenance.second_opinions if source.name not in new.split.opinions]
-    read = {source.name: _read(_located(source, record), new, no_memo) for source in missing}
+    read = {}
+    for source in missing:
+        if source.encoder:
+            progress.report(f"Reading the rows for a second opinion: {source.name}")
+        read[source.name] = _read(_located(source, record), new, no_memo)
     return replace(new.split, opinions=new.split.opinions | read) if read else new.split
 
 
@@ -217,7 +221,7 @@ def _columns(source: OpinionSource, given: Pass) -> list[np.ndarray]:
 def _no_images(name: str, split: Split) -> InputError:
     return InputError(
         f"{split.source} has no images for the second opinion ({name}) to read. Give them: as files, as 'images' in "
-        "an array file, or as tensors of one size, channels × height × width."
+        "an array file, or as tensors of one size, channels × height × width. A table's rows go in as a pair (X, y)."
     )
 
 

@@ -108,7 +108,10 @@ def saved_batches(record: Record, folder: str = MONITORED) -> SavedBatches:
             faults[path.stem] = str(error if isinstance(error, InputError) else _damaged(path))
             continue
         if not {*record.test.opinions} <= {*entry.split.get("opinions", ())}:
-            faults[path.stem] = f"{entry.name} was saved before the run had this second opinion. Add it again."
+            faults[path.stem] = (
+                f"{entry.name} was saved before the run had this second opinion. "
+                f"Add it again under that name, or delete {folder}/{path.name} in the run."
+            )
         elif entry.analysis == made.fingerprint or (entry.model and entry.model == made.model.get("digest")):
             entries.append(entry)
         else:

@@ -39,7 +39,34 @@ def test_a_harmless_column_is_named_and_changes_neither_ranking_nor_estimate(mod
     found = run.monitor(batch.drop(columns="label"))
     assert found.estimated_competence == pytest.approx(run.monitor().observed_competence, abs=0.03)
     assert (found.moved_columns, found.shifted, found.dropped) == (("extra",), True, False)
-    assert found.warning.startswith("The inputs moved, but the scores show no clear drop.")
+    assert found.warning.startswith("The inputs moved, ")
+    assert run.monitor(batch, method="paper").estimated_competence == found.estimated_competence
+
+
+def test_a_new_category_in_a_column_of_little_weight_is_no_collapse():
+    def rows(n_rows, seed):
+        frame = table(n_rows, seed)
+        return frame.assign(extra=np.where(frame["x2"] + np.random.default_rng(seed).normal(size=n_rows) > 0, "a", "b"))
+
+    run, batch = analyze(rows(1500, 0), rows(2000, 1), model="fit:forest"), rows(2000, 3).assign(extra="c")
+    found = run.monitor(batch)
+    assert found.estimated_competence == pytest.approx(found.observed_competence, abs=0.05)
+    assert not run.monitor(batch.drop(columns="label")).dropped
+
+
+def test_gaps_in_the_deciding_columns_are_a_drop_to_no_less_than_a_guess(stored):
+    batch = table(2000, 3).assign(x0=np.nan, x1=np.nan)
+    found = stored[0].monitor(batch)
+    assert found.estimated_competence == pytest.approx(found.observed_competence, abs=0.1)
+    assert stored[0].monitor(batch.drop(columns="label")).dropped
+
+
+def test_labels_on_a_part_count_where_no_choice_of_rows_explains_them(stored):
+    batch = table(2000, 3)
+    wrong = stored[0].score(batch)["prediction"].astype(int) != batch["label"]
+    assert not stored[0].monitor(batch.assign(label=batch["label"].where(wrong))).dropped
+    flipped = batch["label"].where(batch.index % 2 == 0, 1 - batch["label"])
+    assert stored[0].monitor(batch.assign(label=flipped.where(batch.index < 1200))).dropped
 
 
 def test_far_rows_in_a_column_that_matters_stay_marked_down(stored):

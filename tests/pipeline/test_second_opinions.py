@@ -89,6 +89,22 @@ def test_a_saved_batch_keeps_its_opinion(world, tmp_path):
     assert load_run(tmp_path / "run").monitor("week 1").estimated_competence == first.estimated_competence
 
 
+def test_an_opinion_that_has_moved_alone_voids_the_certificate(world, tmp_path):
+    run, arrays = analyze(*files(world, tmp_path)), witnessed(world, 600, 5)
+    run.threshold(0.05, save=True)
+    assert run.monitor(as_split(arrays)).status == "holds"
+    found = run.monitor(as_split(arrays | {"opinion_witness": 0 * arrays["opinion_witness"] + 3, "labels": None}))
+    assert found.status == "does not apply"
+    assert "second opinion (witness) have moved" in found.warning
+
+
+def test_a_log_of_texts_has_not_shifted_from_itself():
+    frame = reviews(600, 0)
+    frame["text"] += [f" {a} {b}" for a, b in np.random.default_rng(0).choice([f"w{n}" for n in range(400)], (600, 2))]
+    frame = frame.assign(prediction=frame["label"].where(frame["text"].str.len() % 5 > 0, "good"), confidence=0.9)
+    assert not analyze(validation=frame).monitor().shifted
+
+
 def test_the_estimator_takes_opinions(world):
     train, validation, test = (as_split(witnessed(world, 800, seed)) for seed in range(3))
     scores = ALICE().fit(train, validation=validation).score_samples(test)
@@ -169,6 +185,7 @@ def test_an_opinion_that_cannot_be_had_is_refused_with_its_cause(user, world):
     for data, word, cause in (
         (table, "mirror", "is for images"),
         (table, "hf:any/name", "no images or texts"),
+        (texts, "hf:./nowhere", "no such folder"),
         (table, "dino", "Give auto, mirror, or hf:NAME"),
         (arrays, "auto", "opinion_<name>"),
         (texts, image_encoder(user.folder / "encoder"), "does not read texts"),

@@ -46,11 +46,11 @@ def without_the_corrected(stored, has_operating_point):
     """Releases up to recipe 2 had another search for ε, narrower intervals, fewer alarms and a weaker softmax.
 
     They did not say what counts as an error, or that `check` passed over the operating point. Up to recipe 3, the
-    monitor's estimate for a shifted batch was fitted to corrupted images.
+    monitor's estimate for a shifted batch was fitted to corrupted images, and it followed the paper's score if chosen.
     """
     for name, found in stored.items():
         for batch in [found, *found.get("batches", ())] if name.startswith(("monitor", "timeline")) and found else ():
-            if batch["shifted"] and "dropped" not in batch:
+            if "dropped" not in batch and (batch["shifted"] or "paper" in name):
                 batch |= dict.fromkeys(("estimated_competence", "low", "high", "warning"), ANY)
     if "timeline" in stored:
         return stored

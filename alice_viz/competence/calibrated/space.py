@@ -13,6 +13,8 @@ from alice_viz.execution.blocks import chunks, rowwise
 
 WIDEST = 256
 """A wider layer keeps this many principal components, and the length of the rest as one more feature."""
+_CATEGORY_VARIANCE = 0.1
+"""What a feature of two values gets besides its own, where they lie 1 apart."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,9 @@ def fit_space(
     """Fit on labelled training rows."""
     joined = np.hstack([gaussianised[index] for index in layers])
     added = np.concatenate([gaussianisers[index].lost_variance() for index in layers])
+    # A column's categories always add up to 1, so a row with none of them would otherwise lie endlessly far away.
+    has_two_values = ((joined == joined.min(axis=0)) | (joined == joined.max(axis=0))).all(axis=0)
+    added += _CATEGORY_VARIANCE * has_two_values * np.square(np.ptp(joined, axis=0))
     return Space(np.array(layers), fit_gaussians(joined, np.arange(len(labels)), labels, added=added))
 
 
