@@ -103,6 +103,19 @@ def test_a_log_goes_to_its_map_with_no_choice_corrected_and_the_files_accuracy(p
     assert load_run(library / "log").score()["prediction"].tolist() == log["y_pred"].astype(str).tolist()
 
 
+def test_a_second_opinion_is_offered_with_its_cost_and_shown_in_ablations(page, loading, tmp_path):
+    upload(page, "train", insects(tmp_path / "insects.csv", 1500))
+    expect(page.get_by_text("Boosted trees: they add a few seconds.")).to_be_visible()
+    page.locator("button", has_text="Boosted trees").click()
+    expect(page.get_by_test_id("stCode")).to_contain_text("--second-opinion auto")
+    analyse_and_open(page)
+    page.locator(".av-tile").first.click()
+    expect(page.get_by_role("dialog")).to_contain_text("the second opinion")
+    page.keyboard.press("Escape")
+    go_to(page, "Ablations")
+    expect(page.get_by_text("The second opinion (boosted trees)")).to_be_visible()
+
+
 def test_the_pages_own_controls_are_the_remedies(page, loading, tmp_path):
     log = everyday()
     log.rename(columns={"y_pred": "label"}).to_csv(tmp_path / "unclear.csv", index=False)

@@ -91,6 +91,15 @@ def log(path, n_rows, seed, shift=0.0):
     pd.DataFrame(columns).to_csv(path, index=False)
 
 
+def witnessed(path, n_rows, seed, shift=0.0):
+    """With features of the user's own as a second opinion."""
+    arrays(path, n_rows, seed, shift)
+    rng, codes, _ = drawn(n_rows, seed)
+    with np.load(path) as file:
+        own = dict(file)
+    np.savez(path, **own, opinion_own=(2 * np.eye(3)[codes] + rng.normal(size=(n_rows, 3))).round(2))
+
+
 def wide(path, n_rows, seed, shift=0.0):
     arrays(path, n_rows, seed, shift, width=260)
 
@@ -105,6 +114,9 @@ RUNS = {
     "log": (log, "csv", []),
     "notes": (arrays, "npz", ["--covariance", "per-class", "--cdf", "own-class"]),
     "promises": (outputs, "csv", []),
+    "trees": (table, "csv", ["--target", "kind", "--ignore", "remark", "--model", "fit:logistic", "--second-opinion", "auto"]),
+    "mirror": (images, "npz", ["--model", "fit:logistic", "--second-opinion", "mirror"]),
+    "opinion": (witnessed, "npz", []),
 }
 
 
@@ -121,6 +133,8 @@ def store_run(name, folder):
         promise = ["--risk", RISK, "--by", "predicted", "--max-missed", "ant=0.3", "--error", folder / "costs.csv"]
         command("threshold", folder / "run", *promise, "--validation", folder / "labelled.csv", "--save")
         command("monitor", folder / "run", folder / "new.csv", "--save")
+    if name == "opinion":
+        command("monitor", folder / "run", folder / "new.npz", "--save")
     if name == "notes":
         command("threshold", folder / "run", "--risk", RISK, "--error", "cross-entropy", "--delta", 0.5, "--save")
         notes = json.loads((folder / "run" / "notes.json").read_text())

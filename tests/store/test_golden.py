@@ -11,7 +11,7 @@ import pytest
 
 from alice_viz import InputError, load_run
 from alice_viz.experiments.results import read_result
-from tests.store.make_golden import RUNS, answers
+from tests.store.make_golden import answers
 
 GOLDEN = Path(__file__).parent / "golden"
 
@@ -83,7 +83,7 @@ def assert_gives_its_answers(folder):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("name", [name for name in RUNS if name not in ("log", "promises")])
+@pytest.mark.parametrize("name", ["wide", "forest", "bayes", "cnn", "outputs", "notes"])
 def test_a_run_of_format_1_gives_its_stored_answers(format_1, name):
     assert_gives_its_answers(format_1 / name)
 
@@ -98,6 +98,12 @@ def test_a_run_of_format_2_gives_its_stored_answers(name, tmp_path):
 @pytest.mark.parametrize("name", ["forest", "log"])
 def test_a_run_of_format_3_gives_its_stored_answers(name, tmp_path):
     assert_gives_its_answers(unpacked("format-3", tmp_path) / name)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", ["trees", "mirror", "opinion"])
+def test_a_run_of_format_4_gives_its_stored_answers(name, tmp_path):
+    assert_gives_its_answers(unpacked("format-4", tmp_path) / name)
 
 
 def test_a_run_with_a_curve_groups_and_batches_gives_its_stored_answers(tmp_path):
