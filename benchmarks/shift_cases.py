@@ -68,7 +68,7 @@ def reviews(source: str, folder: Path, scratch: Path, *, trained: bool = False) 
 
 
 def intents(folder: Path, scratch: Path) -> Data:
-    """The model learns the 150 intents. The batches have from none to half of their queries out of scope."""
+    """The model learns the 150 intents. The batches have from none to 40% of their queries out of scope."""
     table = pd.read_csv(folder / "intents" / "clinc150.csv")
     parts = {name: rows[["text", "intent"]] for name, rows in table[table.intent != "oos"].groupby("split")}
     foreign = table[(table.intent == "oos") & (table.split == "test")][["text", "intent"]]
