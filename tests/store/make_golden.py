@@ -114,7 +114,11 @@ RUNS = {
     "log": (log, "csv", []),
     "notes": (arrays, "npz", ["--covariance", "per-class", "--cdf", "own-class"]),
     "promises": (outputs, "csv", []),
-    "trees": (table, "csv", ["--target", "kind", "--ignore", "remark", "--model", "fit:logistic", "--second-opinion", "auto"]),
+    "trees": (
+        table,
+        "csv",
+        ["--target", "kind", "--ignore", "remark", "--model", "fit:logistic", "--second-opinion", "auto"],
+    ),
     "mirror": (images, "npz", ["--model", "fit:logistic", "--second-opinion", "mirror"]),
     "opinion": (witnessed, "npz", []),
 }

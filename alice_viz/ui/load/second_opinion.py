@@ -10,7 +10,7 @@ from alice_viz.text import counted
 from alice_viz.ui.load.data import Data
 from alice_viz.ui.load.remedies import CONTROLS
 
-_SECONDS = {IMAGES: (25, 100), TEXTS: (3, 40)}
+_SECONDS = {IMAGES: (30, 160), TEXTS: (5, 60)}
 """For 1,000 small and 1,000 large inputs on two cores, rounded up from docs/benchmarks.md."""
 
 
