@@ -18,7 +18,17 @@ def _folder(name: str) -> Path:
 
 ASSETS = _folder("assets")
 PAGES = _folder("pages")
-_SCRIPTS = ("live.js", "sliders.js", "verdict.js", "chart.js", "points.js", "map.js")
+_SCRIPTS = (
+    "live.js",
+    "sliders.js",
+    "verdict.js",
+    "chart.js",
+    "points.js",
+    "plane.js",
+    "labels.js",
+    "previews.js",
+    "map.js",
+)
 
 
 def cache_folder() -> Path:

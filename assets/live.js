@@ -54,13 +54,17 @@ function percent(share) {
   return `${text.replace(/\.0$/, "")}%`;
 }
 
+const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
 const count = (value) => Math.round(value).toLocaleString("en-US");
 
-// HTML that the server has escaped. A click on a row is sent back, and hovering marks it on the map.
+// HTML that the server has escaped. A click on a row or a region is sent back, and hovering marks a row on the map.
 views.panel = (root, data, send) => {
   if (root.html !== data.html) root.innerHTML = root.html = data.html;
   const rowOf = (event) => Number(event.target.closest("[data-row]")?.dataset.row ?? -1);
-  root.onclick = (event) => rowOf(event) >= 0 && send({ row: rowOf(event) });
+  root.onclick = (event) => {
+    const region = event.target.closest("[data-region]")?.dataset.region;
+    if (region || rowOf(event) >= 0) send(region ? { region } : { row: rowOf(event) });
+  };
   root.onpointerover = root.onfocusin = (event) => point(rowOf(event));
   root.onpointerleave = () => point(-1);
 };

@@ -1,6 +1,7 @@
 // The map: Plotly's frame for zoom and lasso, with hover and clicks worked out from the points.
 // A lasso goes to the server as its outline, and is matched against all rows there.
 
+const DOUBLE_CLICK_MS = 400;
 const MAP_CONFIG = {
   ...PLOT_CONFIG,
   displayModeBar: true,
@@ -11,33 +12,40 @@ const MAP_CONFIG = {
 views.map = async (root, data, send) => {
   root.classList.add("av-map");
   const first = !root.state;
-  const state = (root.state ||= { canvas: make("canvas", "", root), marks: make("canvas", "", root), cards: new Map() });
+  const layer = () => make("canvas", "", root);
+  const state = (root.state ||= { canvas: layer(), ground: layer(), marks: layer(), cards: new Map() });
   const plot = plotIn(root, data.figure.layout.height);
+  state.overlay ||= make("div", "av-overlay", root);
+  state.key ||= make("div", "av-key", root);
   state.tooltip ||= make("div", "av-tooltip", root);
+  const isSameMap = state.data?.projection === data.projection && state.data?.cards === data.cards;
+  if (state.data?.cards !== data.cards) state.previews = new Map();
+  if (!isSameMap) clearTimeout(state.timer);
   Object.assign(state, {
     data,
     send,
     points: decoded(data.points, Float32Array),
     rows: decoded(data.rows, Uint32Array),
     buckets: decoded(data.buckets),
+    regionCodes: decoded(data.regionCodes),
+    annotated: null,
     codes: data.panels.map((panel) => decoded(panel.codes)),
     pictures: data.raster?.pictures.map((bytes) => picture(new ImageData(decoded(bytes, Uint8ClampedArray), data.raster.width))),
     selected: data.selected ? decoded(data.selected) : null,
   });
 
+  showKey(state);
+
   const layout = themed(root, { ...data.figure.layout, dragmode: plot._fullLayout?.dragmode ?? "pan" });
-  const zoom = plot._fullLayout ? currentZoom(plot) : data.zoom;
+  const zoom = plot._fullLayout && isSameMap ? currentZoom(plot) : data.zoom;
   const whole = { "xaxis.range": data.figure.layout.xaxis.range, "yaxis.range": data.figure.layout.yaxis.range };
   state.reset = () => Plotly.relayout(plot, structuredClone(whole));
   for (const name of Object.keys(layout)) {
     if (zoom && /^[xy]axis/.test(name)) layout[name].range = name[0] === "x" ? zoom.slice(0, 2) : zoom.slice(2);
   }
-  for (const label of layout.annotations) {
-    if (label.name?.startsWith("region:")) label.bgcolor = layout.hoverlabel.bgcolor;
-  }
   const home = { name: "reset", title: "Show everything", icon: Plotly.Icons.home, click: () => state.reset() };
-  state.buttons ||= [["pan2d", "zoom2d", ...(data.offline ? [] : ["lasso2d"])], ["zoomIn2d", "zoomOut2d", home]];
-  await Plotly.react(plot, structuredClone(data.figure.data), layout, { ...MAP_CONFIG, scrollZoom: !data.offline, modeBarButtons: state.buttons });
+  state.buttons ||= [["pan2d", "zoom2d", ...(data.explores ? ["lasso2d"] : [])], ["zoomIn2d", "zoomOut2d", home]];
+  await Plotly.react(plot, structuredClone(data.figure.data), layout, { ...MAP_CONFIG, scrollZoom: Boolean(data.explores), modeBarButtons: state.buttons });
   if (first) listen(root, plot, state);
   follow(root, () => paint(root, plot, state), true);
 };
@@ -53,20 +61,25 @@ function paint(root, plot, state) {
   const context = sized(state.canvas, plot);
   const ink = getComputedStyle(root).color;
   state.boxes = panelBoxes(plot, data.panels.length);
-  data.panels.forEach(({ palette, decision, ringed }, index) => {
+  data.panels.forEach(({ palette, decision, ringed, paled }, index) => {
     if (data.raster) return paintPicture(context, state.boxes[index], data.raster, state.pictures[index]);
     const codes = state.codes[index];
     const from = codes.length > n ? d * n : 0;
     const colourOf = decision ? (i) => codes[from + i] + 3 * trusted(i) : (i) => codes[from + i];
-    const onTop = decision ? (i) => codes[from + i] === 1 && trusted(i) : (i) => ringed && !trusted(i);
+    const onTop = decision ? (i) => codes[from + i] === 1 && trusted(i) : (i) => (ringed || paled) && !trusted(i);
     const passOf = (i) => (selected && !selected[i] ? 0 : 1 + onTop(i));
-    root.dataset.inView = paintPanel(context, state.boxes[index], points, { colourOf, passOf, palette, ringed, ink });
+    root.dataset.inView = paintPanel(context, state.boxes[index], points, { colourOf, passOf, palette, ringed, paled, ink });
   });
   if (data.raster) root.dataset.inView = data.inView;
   let total = data.raster?.trusted ?? 0;
   for (let i = 0; i < n; i++) total += trusted(i);
   Object.assign(state.canvas, { role: "img", ariaLabel: `Map of ${count(data.raster?.rows ?? n)} inputs, ${count(total)} of them trusted` });
   mark(root, plot, state, -1);
+  const view = JSON.stringify(state.boxes[0]);
+  if (state.annotated?.view !== view) {
+    state.annotated = { view };
+    showPreviews(state, annotate(plot, state));
+  }
 }
 
 // Rings around the opened input and the one under the pointer, in every panel.
@@ -100,35 +113,44 @@ function listen(root, plot, state) {
     clearTimeout(state.timer);
     state.timer = setTimeout(() => root.isConnected && state.send({ zoom: currentZoom(plot) }), state.data.windowed ? 250 : 700);
   });
-  plot.on("plotly_selected", (event) => {
-    if (!event?.lassoPoints) return;
-    const along = (letter) => Object.entries(event.lassoPoints).find(([name]) => name[0] === letter)[1];
-    const ys = along("y");
-    state.send({ lasso: along("x").map((x, i) => [x, ys[i]]), zoom: currentZoom(plot) });
-    Plotly.relayout(plot, { selections: [] });
-  });
-  plot.on("plotly_clickannotation", (event) => state.send({ region: event.annotation.name.slice("region:".length) }));
+  plot.on("plotly_selected", (event) => event?.lassoPoints && Plotly.relayout(plot, { selections: [] }));
+  state.overlay.onclick = (event) => state.send({ region: event.target.closest("[data-region]").dataset.region });
 
-  const under = (event) => {
+  const place = (event) => {
     const frame = root.getBoundingClientRect();
-    const [x, y] = [event.clientX - frame.left, event.clientY - frame.top];
-    return [state.boxes ? nearestPoint(state.boxes, state.points, x, y, 12) : -1, x, y];
+    return [event.clientX - frame.left, event.clientY - frame.top];
   };
-  root.onpointermove = (event) => hover(root, state, ...(event.buttons ? [-1] : under(event)));
+  const pointAt = (at) => (state.boxes ? nearestPoint(state.boxes, state.points, ...at, 12) : -1);
+  root.onpointermove = (event) => hover(root, state, event.buttons || event.target.closest(".av-region") ? -1 : pointAt(place(event)), ...place(event));
   root.onpointerleave = () => hover(root, state, -1);
-  // Plotly covers the page while the button is down, so the release is heard on the window.
+  // Plotly covers the page while the button is down, so the pointer is followed on the window. Plotly takes a lasso
+  // that ends where it began for a click, so the outline is kept here.
   root.addEventListener("pointerdown", (down) => {
-    if (down.button || down.target.closest(".modebar, .annotation")) return;
+    if (down.button || !down.target.closest(".av-plot") || down.target.closest(".modebar")) return;
+    clearTimeout(state.opening);
+    const path = [place(down)];
+    const moved = (event) => path.push(place(event));
     const released = (up) => {
-      if (Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) > 4) return;
-      const twice = up.timeStamp - (state.clicked ?? -1000) < 350;
+      window.removeEventListener("pointermove", moved, true);
+      if (path.some(([x, y]) => Math.hypot(x - path[0][0], y - path[0][1]) > 4)) {
+        return plot._fullLayout.dragmode === "lasso" && sendLasso(plot, state, path);
+      }
+      const twice = up.timeStamp - (state.clicked ?? -1000) < DOUBLE_CLICK_MS;
       state.clicked = up.timeStamp;
-      const [i] = under(up);
+      const row = state.rows[pointAt(path[0])];
       if (twice) state.reset();
-      else if (i >= 0) state.send({ row: state.rows[i] });
+      else if (row !== undefined) state.opening = setTimeout(() => state.send({ row }), DOUBLE_CLICK_MS);
     };
+    window.addEventListener("pointermove", moved, true);
     window.addEventListener("pointerup", released, { once: true, capture: true });
   }, true);
+}
+
+function sendLasso(plot, state, path) {
+  const box = state.boxes.find((b) => isInside(b, [path[0][0] - b.left, path[0][1] - b.top]));
+  if (!box || path.length < 3) return;
+  clearTimeout(state.timer);
+  state.send({ lasso: path.map(([x, y]) => [(x - box.ox) / box.sx, (y - box.oy) / box.sy]), zoom: currentZoom(plot) });
 }
 
 async function hover(root, state, i, x, y) {

@@ -25,7 +25,7 @@ function sized(canvas, plot) {
 }
 
 // Rows are painted in three passes, so that the faded lie under the trusted and the rest on top.
-function paintPanel(context, box, points, { colourOf, passOf, palette, ringed, ink }) {
+function paintPanel(context, box, points, { colourOf, passOf, palette, ringed, paled, ink }) {
   const passes = [[], [], []];
   for (let i = 0; i < points.length / 2; i++) {
     const x = box.sx * points[2 * i] + box.ox - box.left;
@@ -41,7 +41,7 @@ function paintPanel(context, box, points, { colourOf, passOf, palette, ringed, i
   else {
     const radius = Math.min(5, Math.max(1.6, 0.21 * Math.sqrt((box.width * box.height) / inView)));
     passes.forEach((rows, pass) => {
-      context.globalAlpha = pass ? 0.88 : 0.13;
+      context.globalAlpha = [0.1, paled ? 0.33 : 0.88, 0.92][pass];
       const dots = palette.map(() => null);
       for (const i of rows) {
         const code = colourOf(i);

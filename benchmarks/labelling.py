@@ -12,7 +12,8 @@ from sklearn.datasets import load_digits
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import match
 from alice_viz.models.trained import train_model
-from alice_viz.tables.regions import labelling_list, summariser_of
+from alice_viz.tables.next_steps import labelling_list
+from alice_viz.tables.summariser import summariser_of
 from benchmarks import planted
 from benchmarks.harness import data_folder, print_table
 

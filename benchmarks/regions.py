@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from alice_viz.store.record import Record
-from alice_viz.tables.regions import region_summaries, summariser_of
+from alice_viz.tables.findings import findings_of
 from benchmarks import planted
 from benchmarks.harness import data_folder, print_table
 
@@ -27,8 +27,8 @@ def measure(records: Iterable[Record]) -> dict[str, list[list[float]]]:
     found = defaultdict(list)
     for record in records:
         assessment = record.on_test(record.settings())
-        summariser = summariser_of(record, assessment)
-        cards = region_summaries(summariser)[:TOP]
+        findings = findings_of(record, assessment)
+        summariser, cards = findings.summariser, [region.summary for region in findings.regions[:TOP]]
         cells = KMeans(CLUSTERS, n_init=3, random_state=0).fit_predict(summariser.features.points)
         worst = np.argsort(-np.bincount(cells, assessment.failed))[:TOP]
         for name, cause in planted.CAUSE_OF.items():
@@ -61,9 +61,7 @@ def main() -> None:
         rows,
     )
     records = [planted.random_errors_run(seed) for seed in range(10)]
-    alarms = sum(
-        any(card.confirmed for card in region_summaries(summariser_of(r, r.on_test(r.settings())))) for r in records
-    )
+    alarms = sum(any(region.confirmed for region in findings_of(r, r.on_test(r.settings())).regions) for r in records)
     print(f"With purely random errors, a region is confirmed in {alarms} of {len(records)} seeds.")
 
 

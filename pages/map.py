@@ -1,17 +1,20 @@
 """The inputs in two dimensions, with the failure regions, a lasso and a gallery."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from alice_viz.execution.blocks import smallest
 from alice_viz.figures.inputs import gallery
-from alice_viz.figures.map import colour_choices, colouring, paper_panels
-from alice_viz.projection.linear import SAMPLE
-from alice_viz.tables.regions import annotation
+from alice_viz.figures.map import colour_choices
+from alice_viz.figures.map_view import MapView
+from alice_viz.tables.regions import region_codes
+from alice_viz.tables.row_findings import as_columns
 from alice_viz.tables.rows import score_table
 from alice_viz.text import counted, markdown
-from alice_viz.ui import components, map_panel, regions, url
+from alice_viz.ui import components, map_filters, map_panel, regions, url
 from alice_viz.ui.context import current
+from alice_viz.ui.controls import filter_line
 from alice_viz.ui.detail import input_dialog, open_input
 
 context = current()
@@ -19,60 +22,62 @@ record = context.record
 position = record.layer_position(context.settings)
 context.verdict(compact=True)
 
+usual = map_panel.usual_projection(context)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    wanted = st.segmented_control("Projection", required=True, **url.choice("projection", map_panel.PROJECTIONS))
+    wanted = url.get("projection") if url.get("projection") in map_panel.PROJECTIONS else usual
+    st.segmented_control(
+        "Projection",
+        map_panel.PROJECTIONS,
+        required=True,
+        **url.bound("projection", wanted, lambda: url.put(zoom=None, zoom_on=None)),
+    )
     panels = st.segmented_control("Panels", required=True, **url.choice("panels", ("One", "Four")))
     colour = st.selectbox(
         "Colour by",
-        width=180,
+        width=160,
         disabled=panels == "Four",
         **url.choice("colour", colour_choices(context.assessment)),
     )
-    map_panel.search_box(context)
+    map_filters.search_box(context)
     with st.popover("Filter", icon=":material/filter_list:", key="map_filter"):
-        assessment = map_panel.filtered(context)
+        assessment, filters = map_filters.filtered(context)
     outlined = st.toggle("Regions", **url.bound("outlines", url.get("outlines") != "False"))
 
-drawn = map_panel.layout(context, str(wanted), position)
 with st.container():
-    if drawn[1] != wanted:
+    if filters:
+        filter_line("; ".join(filters), len(assessment), len(context.assessment), map_filters.clear, key="map")
+    points, projection = map_panel.layout(context, str(wanted), position)
+    if projection != wanted:
         map_panel.umap_progress(context, position)
 
-region = (
-    next((card for card in regions.cards(context) if card.key == url.get("region")), None)
-    if url.get("region")
-    else None
-)
+found = regions.listed_regions(context)
+region = regions.chosen_region(found)
 selected = regions.among_test_rows(context, region) if region else map_panel.lassoed(context)
-shown = [region] if region else regions.findings(context)[: regions.OUTLINED] if outlined and panels == "One" else []
+shown = [region] if region else found.findings if outlined and panels == "One" else []
 chosen = assessment if selected is None else assessment.take(selected[assessment.rows])
 
 
 def table() -> pd.DataFrame:
-    places = pd.DataFrame(drawn[0][assessment.rows], columns=["map_x", "map_y"])
-    return pd.concat([score_table(assessment, labels=True), places], axis=1)
+    ids = np.array([*(listed.id for listed in found.regions), ""])[region_codes(found.regions, len(points))]
+    return score_table(assessment, labels=True, findings=as_columns(ids[assessment.rows], points[assessment.rows]))
 
 
 left, right = st.columns([5, 2])
 words = (
-    "Hover to see an input, and click for its factors. Scroll to zoom, and double-click to see everything. "
-    "Dots with a ring are not trusted. NCA and PCA are fitted on training rows only. Far outliers lie on the edge. "
-    f"A map is fitted on at most {SAMPLE:,} rows, and then places the rest."
+    "Hover to see an input, and click for its factors. Scroll to zoom in on images or texts, and double-click to see "
+    "everything. On the competence map, inputs lie together that would fail for the same reason; the sizes of its "
+    "groups and the gaps between them mean little. NCA and PCA are fitted on training rows, and far outliers lie on "
+    "their edge."
 )
+name = f"{projection} of {markdown(record.layers[position])}"
 with (
     left,
-    components.card(f"{drawn[1]} of {markdown(record.layers[position])}", "map_rows", table, help=words),
+    components.card(
+        "The competence map" if projection == map_panel.COMPETENCE_MAP else name, "map_rows", table, help=words
+    ),
 ):
-    colours = paper_panels if panels == "Four" else lambda at: [colouring(at, colour)]
-    map_panel.show_map(
-        context,
-        assessment,
-        drawn,
-        colours,
-        height=520,
-        selected=selected,
-        decorate=regions.outliner(context, drawn[0], shown),
-    )
+    view = MapView(points, found, shown, None if panels == "Four" else colour, height=520)
+    map_panel.show_map(context, assessment, view, projection, selected=selected)
 
 title = f"{len(chosen):,} selected" if selected is not None else counted(len(chosen), "input")
 caption = "From the lowest score up." if len(chosen) else "No row passes. Widen the filter or the selection."
@@ -95,13 +100,13 @@ with (
         )
 
 if region:
-    regions.show_card(context, region, annotation(record, region)[0])
+    regions.show_card(context, found, region)
 elif selected is not None and len(chosen):
-    regions.show_selection(context, chosen)
+    regions.show_selection(context, found, chosen)
 else:
     st.caption(
         "Choose the lasso above the map and draw round some inputs, or click a region's name, to see why they fail."
     )
 if shown:
-    context.say_sampled("The regions", labelled=False)
+    context.say_sampled("The search for regions", labelled=False)
 input_dialog(context)

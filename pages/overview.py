@@ -1,4 +1,4 @@
-"""What share of inputs is trusted, and how often the model fails there."""
+"""What share of inputs is trusted, how often the model fails there, and where it fails."""
 
 import numpy as np
 import pandas as pd
@@ -7,12 +7,17 @@ import streamlit as st
 from alice_viz.execution.blocks import smallest
 from alice_viz.figures.inputs import gallery
 from alice_viz.figures.live import as_frames
+from alice_viz.figures.regions import list_html
 from alice_viz.figures.scores import distribution_figure
 from alice_viz.figures.style import Figure
+from alice_viz.report.story import TOP_REGIONS
+from alice_viz.tables.badge import badge_data
+from alice_viz.tables.regions import regions_sentence
 from alice_viz.tables.rows import score_table
 from alice_viz.tables.scores import distribution
+from alice_viz.tables.stops import grid_table
 from alice_viz.text import counted, markdown
-from alice_viz.ui import components
+from alice_viz.ui import components, map_panel, regions, url
 from alice_viz.ui.context import current
 from alice_viz.ui.detail import input_dialog, open_input
 from alice_viz.ui.health import health_card
@@ -39,9 +44,50 @@ def inputs_card(title: str, key: str, caption: str, rows: np.ndarray, ranks: np.
             st.markdown(empty)
 
 
+def plane_card() -> None:
+    words = (
+        "The share that is trusted, and the errors among those, at every pair of the two sliders. "
+        "The ring is where they are now, and a green dot is the certified pair."
+    )
+    with components.card(
+        "Click or drag to set δ and ε", "plane", lambda: grid_table(context.grid, context.stop_words), help=words
+    ):
+        certified = badge_data(context.record, context.settings, context.status)["certified"]
+        data = {
+            "grid": context.grid,
+            "words": context.stop_words,
+            "certified": certified if certified and certified["holds"] else None,
+        }
+        components.view("plane", "plane", data | context.position)
+
+
 context.verdict()
+found = regions.listed_regions(context)
+chosen = regions.chosen_region(found)
+left, right = st.columns([3, 2])
+with left:
+    map_panel.show_regions(context, found, chosen, key="home", height=500)
+    if map_panel.usual_projection(context) != map_panel.COMPETENCE_MAP:
+        st.button(
+            "Draw the competence map",
+            help="This run was stored without the map on which inputs that fail alike lie together.",
+            on_click=lambda: url.put(projection=map_panel.COMPETENCE_MAP),
+        )
+with right:
+    if chosen:
+        with regions.show_card(context, found, chosen, plain=True):
+            st.button(
+                "All regions", icon=":material/arrow_back:", type="tertiary", on_click=lambda: url.put(region=None)
+            )
+    else:
+        st.markdown(f"**{regions_sentence(found)}**")
+        if found.findings:
+            components.panel("top_regions", list_html(found, found.findings[:TOP_REGIONS]), regions.choose_region)
+        plane_card()
+context.say_sampled("The search for regions", labelled=False)
+
 deltas = context.stops[0]
-stop, others = deltas.index(assessment.settings.delta), range(len(deltas) if len(deltas) > 1 else 0)
+stop, others = deltas.index(context.position["delta"]), range(len(deltas))
 trusted = "Inputs to the right of ε are trusted"
 if assessment.settings.groups:
     trusted = "Each group has its own threshold, and the line is the lowest"
@@ -61,7 +107,7 @@ with left:
     inputs_card(
         "The least trusted inputs",
         "least_trusted",
-        "The model's answer, the label and the score. Click one to see why.",
+        "Click one to see why.",
         np.arange(len(assessment)),
         assessment.scores,
     )

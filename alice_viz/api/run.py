@@ -100,6 +100,7 @@ class Run:
         delta: float | None = None,
         k: int | None = None,
         epsilon: float | None = None,
+        findings: bool = False,
     ) -> pd.DataFrame:
         """Score each input, and decide whether to trust the model on it.
 
@@ -125,6 +126,8 @@ class Run:
             For "top-k" error.
         epsilon : float, optional
             The trust threshold ε. An input is trusted where its score is above it.
+        findings : bool
+            Add each row's failure ``region`` (its id, or empty), ``map_x`` and ``map_y``, and an image's attributes.
 
         Returns
         -------
@@ -146,7 +149,11 @@ class Run:
         settings = self._settings(method, layer, error, delta, k, epsilon)
         assessment = self._assess(self._split(data, model, weights, allow_pickle), settings)
         warn_unless_certified(self._record, settings, assessment)
-        return score_table(assessment, typed=True)
+        if not findings:
+            return score_table(assessment, typed=True)
+        from alice_viz.tables.row_findings import finding_columns
+
+        return score_table(assessment, typed=True, findings=finding_columns(self._record, settings, assessment.split))
 
     def metrics(
         self,

@@ -92,6 +92,10 @@ def add_promise(parser: argparse.ArgumentParser) -> None:
         metavar="CLASS=R",
         help="at most this share of the class's true rows is trusted and wrong",
     )
+    add_json(parser)
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="write JSON")
 
 

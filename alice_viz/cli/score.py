@@ -18,6 +18,7 @@ from alice_viz.execution.files import replacing
 from alice_viz.io.shard_folder import shard_files
 from alice_viz.pipeline.status import Status, warn_unless_certified
 from alice_viz.store.record import Record
+from alice_viz.tables.row_findings import finding_columns
 from alice_viz.tables.rows import score_table, write_csv, write_parquet
 from alice_viz.tables.shard_scores import shard_scores
 from alice_viz.text import counted, percent
@@ -30,6 +31,11 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("input", nargs="?", metavar="INPUT", help="the rows to score (default: the run's test rows)")
     options.add_model_again(parser)
     options.add_output(parser, "a .csv or .parquet file (default: CSV on standard output)")
+    parser.add_argument(
+        "--findings",
+        action="store_true",
+        help="add each row's failure region, its place on the map, and an image's attributes",
+    )
     options.add_scheduler(parser)
 
 
@@ -74,8 +80,13 @@ def _score_tables(record: Record, settings: Settings, arguments: Namespace) -> t
         out = arguments.out
         if typed and out.resolve().is_relative_to(folder.resolve()):
             raise InputError(f"{out} would be read as one more shard of {folder}. Write it outside that folder.")
-        tables = shard_scores(record, shards, settings, model_again(record, arguments), typed=typed)
+        tables = shard_scores(
+            record, shards, settings, model_again(record, arguments), typed=typed, findings=arguments.findings
+        )
         return tables, warn_unless_certified(record, settings)
     else:
         assessment = record.on(new_split(record, arguments.input, model_again(record, arguments)), settings)
-    return [score_table(assessment, typed=typed)], warn_unless_certified(record, settings, assessment)
+    findings = finding_columns(record, settings, assessment.split) if arguments.findings else None
+    return [score_table(assessment, typed=typed, findings=findings)], warn_unless_certified(
+        record, settings, assessment
+    )

@@ -23,7 +23,8 @@ from alice_viz.io.costs import with_costs_read
 from alice_viz.pipeline.certificate import Certificate, certify_run
 from alice_viz.pipeline.certifying_rows import units_of
 from alice_viz.store.record import Record
-from alice_viz.tables.regions import annotation, region_summaries, summariser_of
+from alice_viz.tables.findings import findings_of
+from alice_viz.tables.regions import region_list
 from alice_viz.tables.sampling import sampled
 from alice_viz.text import exact_percent, percent
 
@@ -91,11 +92,13 @@ class SideBySide:
         for name, record in self.records.items():
             chosen = sampled(len(self))
             assessments = {key: assessment.take(chosen) for key, assessment in self.assessments.items()}
-            summariser = summariser_of(record, assessments[name])
-            for card in (card for card in region_summaries(summariser) if card.confirmed):
-                measuring = card.rows[~summariser.features.finding[card.rows]]
+            findings = findings_of(record, self.assessments[name])
+            for listed in region_list(record, self.assessments[name], findings).findings:
+                members = listed.region.summary.rows
+                if not len(measuring := members[~findings.summariser.features.finding[members]]):
+                    continue
                 inside = {key: assessment.take(measuring) for key, assessment in assessments.items()}
-                own = (annotation(record, card)[0], len(inside[name]), inside[name].failed.mean())
+                own = (listed.name, len(inside[name]), inside[name].failed.mean())
                 rows += [
                     (*own, assessment.failed.mean(), *_paired(inside, name, other, self._units[chosen][measuring]))
                     for other, assessment in inside.items()

@@ -82,6 +82,11 @@ class Gaussians:
         return Gaussians(stored["columns"], stored["means"], tuple(map(Whitening.from_arrays, stored["whitenings"])))
 
 
+def shortened(points: np.ndarray, longest: float | np.ndarray) -> np.ndarray:
+    """No longer than ``longest``, so that a few wild rows do not set every direction."""
+    return points * np.minimum(1, longest / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-9))
+
+
 def squared_distances(points: np.ndarray, others: np.ndarray, norms: np.ndarray | None = None) -> np.ndarray:
     """All squared Euclidean distances, as |a|² − 2 a·b + |b|². ``norms`` are the |b|², where they are known."""
     distances = (-2 * points) @ others.T if len(points) < len(others) else points @ (-2 * others.T)

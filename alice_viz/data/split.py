@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from alice_viz.data import checking
+from alice_viz.data.image_attributes import image_attributes
 from alice_viz.data.labels import class_names
 from alice_viz.data.layers import OUTPUT_LAYER
 from alice_viz.exceptions import InputError
@@ -188,6 +189,16 @@ class Split:
     def features(self) -> dict[str, np.ndarray]:
         """The layers, or for a model without any, its clipped log-probabilities."""
         return self.layers or {OUTPUT_LAYER: self.log_probabilities}
+
+    @lazy
+    def attributes(self) -> dict[str, np.ndarray]:
+        """What is measured of the images, if there are any."""
+        return {} if self.images is None else image_attributes(self.images)
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        """The user's columns, and then the attributes whose names those have not taken."""
+        return self.meta | {name: values for name, values in self.attributes.items() if name not in self.meta}
 
     @lazy
     def confidence(self) -> np.ndarray:

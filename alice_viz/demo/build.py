@@ -7,27 +7,33 @@ from pathlib import Path
 import numpy as np
 from safetensors.torch import load_file
 
+from alice_viz.competence.settings import DEFAULT_CONFIDENCE, resolve
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names
 from alice_viz.data.opinions import IMAGES, MIRROR, OpinionSource
 from alice_viz.demo.network import as_input, build_network
 from alice_viz.demo.stored import demo_digest
+from alice_viz.evaluation.promise import checked_promise
 from alice_viz.execution.cache import no_memo
 from alice_viz.io.reading import read_data
 from alice_viz.io.roles import ColumnRoles
 from alice_viz.models.adapters import load_model
 from alice_viz.models.base import ModelOptions
 from alice_viz.pipeline.analysis import Origin, analyze_splits
+from alice_viz.pipeline.certificate import certify_run, save_certification
 from alice_viz.pipeline.extraction import to_split
+from alice_viz.pipeline.maps import with_competence_map
 from alice_viz.pipeline.opinions import Pass, with_opinions
 from alice_viz.pipeline.passes import run_model
 from alice_viz.pipeline.sources import ROLES
 from alice_viz.resources import ASSETS
 from alice_viz.store import storage
 
+RISK = 0.05
+
 
 def build_demo(folder: Path) -> None:
-    """Run the shipped network over the shipped images, and store the run."""
+    """Run the shipped network over the shipped images, and store the run with a certified threshold."""
     with np.load(ASSETS / "demo" / "images.npz", allow_pickle=False) as file:
         data = dict(file)
     network = build_network(len(data["classes"]))
@@ -49,7 +55,12 @@ def build_demo(folder: Path) -> None:
     about = {"name": "A small convolutional network", "digest": model.digest(), "demo": demo_digest()}
     splits, sources = with_opinions({role: run(role) for role in ROLES}, [OpinionSource(MIRROR, IMAGES)], no_memo)
     record = analyze_splits(*splits.values(), origin=Origin(about, second_opinions=sources))
-    record = storage.save(record, folder, overwrite=True)
+    record = storage.save(with_competence_map(record), folder, overwrite=True)
+    if (point := record.notes.operating_point) is None or point.analysis != record.provenance.fingerprint:
+        usual = resolve(record.layers, len(record.classes), record.methods)
+        save_certification(
+            record, certify_run(record, usual, checked_promise(record.classes, RISK, DEFAULT_CONFIDENCE))
+        )
     record.notes.update(name="Demo: Fashion-MNIST")
 
 

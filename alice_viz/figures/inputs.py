@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,18 +37,20 @@ class ShownInput:
     right: bool
 
 
-def gallery(assessment: Assessment, positions: Iterable[int]) -> Markup:
-    """A tile for each row, with the model's answer and the score."""
-    split, scores = assessment.split, assessment.scores
+def gallery(assessment: Assessment, positions: Iterable[int], *, first: Sequence[str] = (), key: bool = True) -> Markup:
+    """A tile for each row, with the model's answer and the score. A table's row leads with the columns ``first``."""
+    split, scores, rows = assessment.split, assessment.scores, assessment.rows
     tiles = [
-        (assessment.rows[row], _shown(split, row), scores[row], *scale_colours([scores[row]])) for row in positions
+        (rows[row], _shown(split, row, f"row {rows[row]}", first=first), scores[row], *scale_colours([scores[row]]))
+        for row in positions
     ]
-    return macros("inputs").gallery(tiles, split.images is not None)
+    return macros("inputs").gallery(tiles, split.images is not None, key)
 
 
 def training_gallery(train: Split, rows: Iterable[int]) -> Markup:
     """Training rows under their labels."""
-    return macros("inputs").training_gallery([_shown(train, row) for row in rows], train.images is not None)
+    shown = [_shown(train, row, f"file_row {train.source_rows[row]}") for row in rows]
+    return macros("inputs").training_gallery(shown, train.images is not None)
 
 
 def labelled_pictures(images: np.ndarray, labels: np.ndarray | None, count: int) -> Markup:
@@ -60,23 +62,33 @@ def labelled_pictures(images: np.ndarray, labels: np.ndarray | None, count: int)
 
 def hover_card(split: Split, row: int) -> Markup:
     """The input, its name and the model's answer."""
-    return macros("inputs").card(_shown(split, row), split.confidence[row])
+    return macros("inputs").card(_shown(split, row, f"row {row}"), split.confidence[row])
+
+
+def preview(split: Split, row: int) -> str:
+    """A picture's address, or the start of a text."""
+    return _short(split.meta[split.inputs[0]][row], 70) if split.images is None else _address(split.images[row])
 
 
 def detail_card(split: Split, row: int) -> Markup:
     """`hover_card` at greater length, and the columns that the model did not read."""
     unread = tuple(name for name in split.meta if name not in split.inputs)
     others = _columns(split, row, unread if split.inputs or split.images is not None else (), 12)
-    return macros("inputs").card(_shown(split, row, fields=24), split.confidence[row], others)
+    name = f"row {row}" + (f" (file_row {split.source_rows[row]})" if split.source_rows[row] != row else "")
+    return macros("inputs").card(_shown(split, row, name, fields=24), split.confidence[row], others)
 
 
-def _shown(split: Split, row: int, *, fields: int = 5) -> ShownInput:
+def _shown(split: Split, row: int, name: str, *, fields: int = 5, first: Sequence[str] = ()) -> ShownInput:
+    """``name`` stands in for an id. Its number is that of the exports' column of the same name."""
     one = take(split, np.array([row]))
+    columns = tuple(
+        dict.fromkeys([*(column for column in first if column in split.meta), *(split.inputs or split.meta)])
+    )
     return ShownInput(
-        name=_short(split.ids[row], 80) if split.ids is not None else f"row {split.source_rows[row]}",
+        name=_short(split.ids[row], 80) if split.ids is not None else name,
         picture=None if split.images is None else _address(split.images[row]),
         text=_short(split.meta[split.inputs[0]][row], 40 * fields) if split.is_text else None,
-        columns=_columns(split, row, split.inputs or tuple(split.meta), fields),
+        columns=_columns(split, row, columns, fields),
         prediction=_short(prediction_names(one)[0]),
         label=_short(split.label_names[row]),
         right=is_right(one)[0],

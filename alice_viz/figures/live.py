@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.figures.map import DECISION, SCORE, Colouring, map_frame
+from alice_viz.figures.map import DECISION, REGION, SCORE, Colouring, map_frame
 from alice_viz.figures.style import Figure
 from alice_viz.tables.rows import outcome_codes
 from alice_viz.tables.stops import buckets
+from alice_viz.tables.tolerance import Stop, at_stops, current_stop
 
 RASTER = (360, 240)
 MOST_CELLS = 4_000_000
@@ -18,14 +19,14 @@ MOST_CELLS = 4_000_000
 
 
 def delta_frames(
-    assessment: Assessment, deltas: Sequence[float], draw: Callable[[Assessment], Figure]
+    assessment: Assessment, deltas: Sequence[Stop], draw: Callable[[Assessment], Figure]
 ) -> dict[str, Any]:
     """A chart's traces and titles at each stop of δ, unless the rows are so many that it follows on release."""
     follows = len(deltas) > 1 and len(deltas) * len(assessment) <= MOST_CELLS
-    return as_frames(deltas, [draw(assessment.at(delta=delta)) for delta in deltas] if follows else [])
+    return as_frames(deltas, list(map(draw, at_stops(assessment, deltas))) if follows else [])
 
 
-def as_frames(deltas: Sequence[float], drawn: Sequence[Figure]) -> dict[str, Any]:
+def as_frames(deltas: Sequence[Stop], drawn: Sequence[Figure]) -> dict[str, Any]:
     frames = [{"data": frame["data"], "annotations": frame["layout"].get("annotations", [])} for frame in drawn]
     return {"deltas": list(deltas), "frames": frames}
 
@@ -34,14 +35,14 @@ def map_data(
     points: np.ndarray,
     assessment: Assessment,
     colour: Callable[[Assessment], list[Colouring]],
-    stops: tuple[list[float], list[float]],
+    stops: tuple[list[Stop], list[float]],
     height: int,
 ) -> dict[str, Any]:
     """The frame, the points, and each row's colour, trust and outcome at each stop of δ."""
     deltas, epsilons = stops
     if len(deltas) * len(assessment) > MOST_CELLS:
-        deltas = [assessment.settings.delta]
-    assessments = [assessment.at(delta=delta) for delta in deltas]
+        deltas = [current_stop(assessment.settings)]
+    assessments = at_stops(assessment, deltas)
     coloured = [colour(at) for at in assessments]
     panels = []
     for frames in zip(*coloured, strict=True):
@@ -60,6 +61,7 @@ def map_data(
                 "palette": frames[0].palette,
                 "decision": decision,
                 "ringed": ringed,
+                "paled": frames[0].title == REGION,
             }
         )
     return {
@@ -104,7 +106,7 @@ def raster_data(
         pictures.append(encoded(np.stack([*(np.rint(sums / np.maximum(totals, 1e-9))), opacity], axis=2), "u1"))
     raster = {"width": across, "height": down, "window": list(window), "pictures": pictures}
     raster |= {"rows": len(assessment), "trusted": int(assessment.trusted.sum())}
-    stops = {"deltas": [assessment.settings.delta], "epsilons": [assessment.settings.epsilon]}
+    stops = {"deltas": [current_stop(assessment.settings)], "epsilons": [assessment.settings.epsilon]}
     none = dict.fromkeys(("points", "rows", "buckets"), "")
     return {
         "figure": map_frame(panels, height),

@@ -28,7 +28,7 @@ from alice_viz.tables.layers import FACTORS, factor_values
 from alice_viz.tables.rows import outcome_codes
 from alice_viz.text import chart_text
 
-SCORE, TRUE_ERROR, DECISION = FACTORS["score"][0], "True error", "Trust decision"
+SCORE, TRUE_ERROR, DECISION, REGION = FACTORS["score"][0], "True error", "Trust decision", "Failure region"
 
 WINDOW = 1.06 * EDGE
 _LEVELS = 101
@@ -55,6 +55,7 @@ class Colouring:
 
 def colour_choices(assessment: Assessment) -> list[str]:
     built_in = [
+        REGION,
         *(title for title, _ in FACTORS.values()),
         DECISION,
         *([TRUE_ERROR] if assessment.labelled.any() else []),
@@ -63,7 +64,7 @@ def colour_choices(assessment: Assessment) -> list[str]:
 
 
 def colouring(assessment: Assessment, name: str) -> Colouring:
-    """One of `colour_choices`."""
+    """One of `colour_choices`, but for the regions, which `map_view` colours."""
     for key, (title, _) in FACTORS.items():
         if name == title and key == "within":
             legend = (("Outside tolerance", ORANGE), ("Within tolerance", BLUE))

@@ -1,68 +1,89 @@
-"""A region's summary as a card of HTML."""
+"""A region, or a selection, as a card of HTML."""
 
 from markupsafe import Markup
 
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.html import macros
 from alice_viz.figures.inputs import gallery
-from alice_viz.regions.summaries import CAUSES, FINE, RegionSummary
+from alice_viz.regions.naming import called
+from alice_viz.regions.summaries import FINE, RegionSummary
+from alice_viz.tables.regions import ListedRegion, RegionList
 from alice_viz.text import counted, percent
 
 
-def card_html(
-    summary: RegionSummary,
-    assessment: Assessment,
-    note: str = "",
-    *,
-    raw: bool = True,
-    plain: bool = False,
-    size: tuple[int, int] | None = None,
-) -> Markup:
-    """``raw`` shows the inputs and the values of their columns. ``plain`` leaves the technical parts out.
-
-    ``size`` is the true count of its rows and of all rows, where the summary was made from fewer.
-    """
-    labelled = bool(assessment.labelled.any())
-    facts = _facts(summary, labelled=labelled, raw=raw, plain=plain)
-    if note:
-        facts.append(("Note", note))
-    similar = "Similar inputs that it gets right" if labelled else "Similar inputs that are trusted"
-    examples = (("Typical inputs", summary.prototypes), (similar, summary.contrasts))
-    galleries = [(title, gallery(assessment, rows)) for title, rows in examples if raw and len(rows)]
-    count, total = size or (len(summary.rows), len(assessment))
-    return macros("parts").region_card(_stats(summary, count, total, plain=plain), facts, galleries)
+def region_html(found: RegionList, listed: ListedRegion, *, raw: bool = True, plain: bool = False) -> Markup:
+    """``raw`` shows the inputs and the values of their columns. ``plain`` leaves the technical parts out."""
+    summary, rows = listed.region.summary, found.rows_of(listed)
+    facts = _facts(found, summary, raw=raw)
+    if not plain:
+        if not (observed := summary.observed).reason:
+            checked = (
+                f"On the {counted(observed.rows, 'row')} that had no part in finding it, {percent(observed.value)}"
+            )
+            facts.append(("Checked", f"{checked} fail ({percent(observed.low)} to {percent(observed.high)})."))
+        facts += _technical_facts(summary, rows)
+    if listed.note and listed.note.note:
+        facts.append(("Note", listed.note.note))
+    galleries = _galleries(summary, found.sample) if raw else []
+    return macros("regions").card(_stats(rows, len(found.assessment)), facts, galleries)
 
 
-def _stats(summary: RegionSummary, count: int, total: int, *, plain: bool) -> list[tuple[str, str, str]]:
-    observed = summary.observed
-    stats = [("Size", counted(count, "input"), f"{percent(count / total)} of all")]
-    if observed.reason:
-        return [*stats, ("Expected to fail", percent(summary.expected), f"by the scores; {observed.reason}")]
-    interval = f"{percent(observed.low)} to {percent(observed.high)}"
-    if plain:
-        return [*stats, ("The model fails on", percent(observed.value), interval)]
+def selection_html(found: RegionList, rows: Assessment, summary: RegionSummary, among: Assessment) -> Markup:
+    """``among`` is the rows that the summary was made from."""
+    facts = _facts(found, summary, raw=True) + _technical_facts(summary, rows)
+    return macros("regions").card(_stats(rows, len(found.assessment)), facts, _galleries(summary, among))
+
+
+def _stats(rows: Assessment, total: int) -> list[tuple[str, str, str]]:
+    """Counted on all of the rows, as their export is."""
+    labelled, failed = int(rows.labelled.sum()), int(rows.failed.sum())
+    stats = [("Size", counted(len(rows), "input"), f"{percent(len(rows) / total)} of all")]
+    if not labelled:
+        held_back = f"{int((~rows.trusted).sum()):,} of {len(rows):,}"
+        return [
+            *stats,
+            ("Expected to fail", percent(1 - rows.scores.mean()), "by the scores: they have no labels"),
+            ("Not trusted", percent(1 - rows.trusted.mean()), held_back),
+        ]
+    among = f"{failed:,} of {labelled:,}{' labelled' * (labelled < len(rows))}"
+    stats.append(("The model fails on", "all of them" if failed == len(rows) else percent(failed / labelled), among))
+    if failed:
+        caught = int((rows.failed & ~rows.trusted).sum())
+        stats.append(("The threshold catches", percent(caught / failed), f"{caught:,} of {counted(failed, 'failure')}"))
+    return stats
+
+
+def _facts(found: RegionList, summary: RegionSummary, *, raw: bool) -> list[tuple[str, str]]:
+    described, facts = summary.description, []
+    if described.mistake and summary.cause != FINE:
+        truth, answer, part = described.mistake
+        if found.assessment.labelled.any():
+            words = f"The model says {called(answer)} and the truth is {called(truth)}, in {part:.0%} of its mistakes."
+            facts.append(("Usual mistake", words))
+        else:
+            facts.append(("Likely mistake", f"The model says {called(answer)} where {called(truth)} may be true."))
+    if raw and (rule := described.rule):
+        facts.append(("Typically", f"{rule}. That is so for {rule.recall:.0%} of them."))
+    if raw and (more := [one.words for one in described.differences if not rule or one.column not in rule.columns]):
+        facts.append(("They stand out", ";\n".join(more) + "."))
+    if raw and described.words:
+        facts.append(("Distinctive words", ", ".join(described.words)))
+    return [*facts, *zip(("Why", "What to do"), found.advice(summary), strict=True)]
+
+
+def _technical_facts(summary: RegionSummary, rows: Assessment) -> list[tuple[str, str]]:
+    expected = [("The scores expect", f"{percent(1 - rows.scores.mean())} to fail.")] if rows.labelled.any() else []
+    return expected + ([("Starts at layer", summary.start_layer)] if summary.start_layer else [])
+
+
+def _galleries(summary: RegionSummary, among: Assessment) -> list[tuple[str, Markup]]:
+    labelled = among.labelled.any()
+    examples = (
+        ("Typical failures" if among.failed[summary.prototypes].any() else "Typical inputs", summary.prototypes),
+        ("Similar inputs that it gets right" if labelled else "Similar inputs with a high score", summary.contrasts),
+    )
+    shown = [(title, rows) for title, rows in examples if len(rows)]
     return [
-        *stats,
-        ("The model fails on", percent(observed.value), f"{interval} on {counted(observed.rows, 'row')}"),
-        ("Expected to fail", percent(summary.expected), "by the scores"),
+        (title, gallery(among, rows, first=summary.description.columns, key=title == shown[-1][0]))
+        for title, rows in shown
     ]
-
-
-def _facts(summary: RegionSummary, *, labelled: bool, raw: bool, plain: bool) -> list[tuple[str, str]]:
-    cause, remedy = CAUSES[summary.cause]
-    facts = [("Why", cause), ("What to do", remedy)]
-    if summary.confusion and summary.cause != FINE:
-        truth, answer, part = summary.confusion
-        basis = "" if labelled else ", going by the probe"
-        facts.append(("Usual mistake", f"{truth} taken for {answer}: {percent(part)} of its wrong answers{basis}."))
-    if summary.rule and raw:
-        fit = (
-            f" This holds for {percent(summary.rule.recall)} of them, and {percent(summary.rule.precision)} of the "
-            "rows that it holds for are here."
-        )
-        facts.append(("Typically", f"{summary.rule}.{'' if plain else fit}"))
-    if summary.words and raw:
-        facts.append(("Distinctive words", ", ".join(summary.words)))
-    if summary.start_layer and not plain:
-        facts.append(("Starts at layer", summary.start_layer))
-    return facts

@@ -1,102 +1,60 @@
-"""Regions as a chart, as outlines on the map, and in a sentence."""
+"""Regions side by side: as a chart, as a short list and as a table."""
 
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
+from markupsafe import Markup
 
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.figures.style import GREY, ORANGE, Figure, axis, category_axis, error_bars, figure, numbers
-from alice_viz.projection.lasso import core_outline
-from alice_viz.regions.summaries import RegionSummary
-from alice_viz.text import chart_text, counted, percent
+from alice_viz.figures.html import macros
+from alice_viz.figures.map_labels import region_colour
+from alice_viz.figures.style import GREY, Figure, axis, category_axis, figure, numbers
+from alice_viz.tables.regions import ListedRegion, RegionList, failure_words
+from alice_viz.text import percent
 
 
-def ranking_figure(table: pd.DataFrame) -> Figure:
-    """How many failures each region accounts for."""
-    sure = table["confirmed"] | table["observed"].isna().all()
-    data = [
-        {
-            "type": "bar",
-            "orientation": "h",
-            "name": name,
-            "y": list(part.index),
-            "x": numbers(part["failures"]),
-        }
-        | {
-            "marker": {"color": colour, "pattern": {"shape": "" if confirmed else "/"}},
-            "customdata": part["rows"].tolist(),
-        }
-        | {"error_x": error_bars(part["failures"], part["low"] * part["rows"], part["high"] * part["rows"])}
-        | {"hovertemplate": "about %{x:,.0f} failures in %{customdata:,} rows<extra></extra>"}
-        for confirmed, name, colour in ((True, "Confirmed", ORANGE), (False, "Not confirmed", GREY))
-        if len(part := table[sure == confirmed])
-    ]
-    names = category_axis([f"{place}. {name}" for place, name in enumerate(table["region"], 1)], downwards=True)
-    return figure(
-        data,
-        90 + 28 * len(table),
-        showlegend=not sure.all(),
-        barmode="overlay",
-        bargap=0.3,
-        xaxis=axis("Failures"),
-        yaxis=names,
+def ranking_figure(found: RegionList) -> Figure:
+    """How many failures each region accounts for. One that is not confirmed is grey and hatched."""
+    regions = found.regions
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "y": list(range(len(regions))),
+        "x": numbers([listed.region.failures for listed in regions]),
+        "marker": {
+            "color": [region_colour(listed) if listed.is_finding else GREY for listed in regions],
+            "pattern": {"shape": ["" if listed.is_finding else "/" for listed in regions]},
+        },
+        "customdata": [len(listed.region.rows) for listed in regions],
+        "hovertemplate": "%{x:,.0f} failures in %{customdata:,} rows<extra></extra>",
+    }
+    title = "Failures" if found.assessment.labelled.any() else "Expected failures"
+    names = category_axis([listed.heading for listed in regions], downwards=True)
+    return figure([bars], 70 + 26 * len(regions), showlegend=False, bargap=0.3, xaxis=axis(title), yaxis=names)
+
+
+def list_html(found: RegionList, regions: Sequence[ListedRegion]) -> Markup:
+    """A button for each region."""
+    return macros("regions").short_list(
+        [(listed, region_colour(listed), failure_words(found.rows_of(listed))) for listed in regions]
     )
 
 
-def outline_regions(frame: Figure, regions: Sequence[tuple[str, str, np.ndarray]]) -> None:
-    """Add each region's outline and name to the map's first panel. A region is (key, name, its points)."""
-    placed: list[np.ndarray] = []
-    for key, name, points in regions:
-        corners = core_outline(points)
-        path = "M" + "L".join(f"{x:.4f},{y:.4f}" for x, y in corners) + "Z"
-        frame["layout"]["shapes"].append(
-            {"type": "path", "path": path, "xref": "x", "yref": "y", "line": {"width": 1.3}, "opacity": 0.75}
-        )
-        # The name goes to the corner that is furthest from the names before it, and points outwards.
-        room = [np.linalg.norm((corners - other) * (1, 2), axis=1) for other in placed]
-        best = int((np.min(room, axis=0) if room else corners[:, 1]).argmax())
-        placed.append(corners[best])
-        outwards = (corners[best] - corners.mean(axis=0)) / np.linalg.norm(corners[best] - corners.mean(axis=0))
-        outwards = np.where(np.abs(corners[best]) > (0.65, 0.85), -np.sign(corners[best]) * np.abs(outwards), outwards)
-        place = {
-            "x": float(corners[best][0]),
-            "y": float(corners[best][1]),
-            "ax": float(60 * outwards[0]),
-            "ay": float(-32 * outwards[1]),
-        }
-        look = {
-            "arrowhead": 0,
-            "arrowwidth": 1,
-            "arrowcolor": GREY,
-            "bordercolor": GREY,
-            "borderpad": 2,
-            "font": {"size": 12},
-        }
-        text = chart_text(name if len(name) <= 36 else f"{name[:35]}…")
-        frame["layout"]["annotations"].append(
-            {"name": f"region:{key}", "text": text, "captureevents": True, **place, **look}
-        )
+def table_html(found: RegionList) -> Markup:
+    """The findings, and the rows that are in none."""
+    assessment, labelled = found.assessment, bool(found.assessment.labelled.any())
 
+    def failures(rows: Assessment) -> float:
+        return float((rows.failed if labelled else 1 - rows.scores).sum())
 
-def regions_sentence(cards: Sequence[RegionSummary], assessment: Assessment) -> str:
-    """The Regions page's answer."""
-    if not assessment.labelled.any():
-        expected = sum(card.failures for card in cards) / max(float((1 - assessment.scores).sum()), 1e-9)
-        share = percent(sum(len(card.rows) for card in cards) / len(assessment))
-        return (
-            f"{percent(expected)} of the expected failures lie in {counted(len(cards), 'region')} "
-            f"with {share} of the inputs."
-            if cards
-            else "No region of low competence stands out."
-        )
-    confirmed = [card for card in cards if card.confirmed]
-    if not assessment.failed.any():
-        return "The model fails on none of these rows."
-    if not confirmed:
-        return "No failure region is confirmed: as far as these rows show, the failures are scattered."
-    rows = np.concatenate([card.rows for card in confirmed])
-    return (
-        f"{percent(assessment.failed[rows].sum() / assessment.failed.sum())} of the failures lie in "
-        f"{counted(len(confirmed), 'region')} with {percent(len(rows) / len(assessment))} of the inputs."
-    )
+    def cells(rows: Assessment) -> list[str]:
+        judged = int(rows.labelled.sum()) if labelled else len(rows)
+        rate = f"{failures(rows):,.0f} ({percent(failures(rows) / judged)})" if judged else "no labels"
+        return [f"{len(rows):,}", rate, percent(failures(rows) / max(failures(assessment), 1e-9))]
+
+    lines = [(listed, region_colour(listed), cells(found.rows_of(listed))) for listed in found.findings]
+    elsewhere = np.ones(len(assessment), dtype=bool)
+    for listed in found.findings:
+        elsewhere[listed.region.rows] = False
+    header = ["Region", "Inputs", "The model fails on" if labelled else "Expected to fail", "Share of all failures"]
+    return macros("regions").table(header, lines, cells(assessment.take(elsewhere)) if elsewhere.any() else None)

@@ -41,6 +41,11 @@ CATEGORY_COLOURS = (
     *("#2f7ed8", "#e69f00", "#14a596", "#cc79a7", "#d55e00", "#56b4e9"),
     *("#9467d6", "#a6b72e", "#9c6b4a", "#8b93a1", "#f2a08c", "#3d8f4e"),
 )
+REGION_COLOURS = (
+    *("#d55e00", "#2f7ed8", "#14a596", "#c2409a", "#d99a00", "#7d55d0", "#5c9e2d"),
+    *("#9c6b4a", "#e0405a", "#2bb0e0", "#8a8f1c", "#e58ab8", "#4a5fa8", "#2f7a5a"),
+)
+"""Each region also has its number beside it, so that colour never has to tell two apart by itself."""
 
 
 def estimator_colour(name: str) -> str:

@@ -18,6 +18,7 @@ from alice_viz.io.table_rows import JOINED_EMBEDDING
 from alice_viz.models.trained import train_model
 from alice_viz.pipeline.analysis import Origin, analyze_splits
 from alice_viz.pipeline.extraction import extract_split
+from alice_viz.pipeline.maps import with_competence_map
 from alice_viz.pipeline.opinions import Pass, with_opinions
 from alice_viz.pipeline.sources import ROLES
 from alice_viz.store.record import Record
@@ -57,13 +58,14 @@ def without_some(record: Record, columns: Sequence[int], share: float) -> Record
     about = {"digest": model.digest(), "what_if": {"of": made.fingerprint, "columns": list(columns), "share": share}}
     starved = listed(record.classes[column] for column in columns)
     message = f"A what-if of {record.name}: {exact_percent(share)} of the training rows of {starved} are removed."
-    with progress.part(0.6, 1):
-        return analyze_splits(
+    with progress.part(0.6, 0.9):
+        changed = analyze_splits(
             *splits,
             rules=rules,
             density=DensityOptions(made.options["covariance"], made.options["cdf"]),
             origin=Origin(made.model | about, model.files, made.schema, False, threshold, [message], sources),
         )
+    return with_competence_map(changed)
 
 
 def _rows(split: Split, schema: Schema | None) -> Dataset:

@@ -1,4 +1,4 @@
-"""Outlines on the map: which points one holds, and the outline of some points."""
+"""An outline on the map, and the points that it holds."""
 
 import numpy as np
 
@@ -27,12 +27,3 @@ def simplified(outline: np.ndarray) -> np.ndarray:
         before, after = np.roll(outline, 1, axis=0) - outline, np.roll(outline, -1, axis=0) - outline
         outline = np.delete(outline, np.abs(before[:, 0] * after[:, 1] - before[:, 1] * after[:, 0]).argmin(), axis=0)
     return outline
-
-
-def core_outline(points: np.ndarray, share: float = 0.6) -> np.ndarray:
-    """A rounded, convex outline of the given share of the points that lie nearest to their median."""
-    offsets = (points - np.median(points, axis=0)) / (points.std(axis=0) + 1e-6)
-    core = points[np.argsort(np.square(offsets).sum(axis=1))[: max(1, round(share * len(points)))]]
-    angles = np.linspace(0, 2 * np.pi, 36, endpoint=False)
-    directions = np.column_stack([np.cos(angles), np.sin(angles)])
-    return core[(core @ directions.T).argmax(axis=0)] + 0.025 * directions

@@ -39,7 +39,7 @@ def stratified_sample(classes: np.ndarray, size: int) -> np.ndarray:
 def fit_pca(layer: np.ndarray) -> LinearMap:
     """The two directions of greatest variance."""
     centre, unit = centre_and_unit(layer)
-    return LinearMap(centre, unit, _two_columns(_principal_axes((layer - centre) / unit, 2)[1]))
+    return LinearMap(centre, unit, _two_columns(principal_axes((layer - centre) / unit, 2)[1]))
 
 
 def fit_nca(layer: np.ndarray, labels: np.ndarray) -> LinearMap:
@@ -50,7 +50,7 @@ def fit_nca(layer: np.ndarray, labels: np.ndarray) -> LinearMap:
     centre, unit = centre_and_unit(layer)
     span = np.ptp(layer, axis=0) / unit
     span = np.where(span > 1e-7, span, np.inf)  # so that no feature counts for its unit of measure
-    variances, axes = _principal_axes((layer - centre) / unit / span, NCA_WIDTH)
+    variances, axes = principal_axes((layer - centre) / unit / span, NCA_WIDTH)
     if len(variances) < 3 or len(np.unique(labels)) < 2:
         return fit_pca(layer)
     whiten = axes / np.sqrt(variances + 1e-3 * variances.mean()) / span[:, None]
@@ -86,7 +86,7 @@ def nca_gradient(matrix: np.ndarray, points: np.ndarray, labels: np.ndarray) -> 
     return 2 * points.T @ moves / len(points)
 
 
-def _principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The greatest variances that are not 0, and their axes, with signs that do not depend on the machine."""
     # Asked for a subset, eigh can fail on repeated eigenvalues, which one-hot columns have.
     variances, axes = linalg.eigh(centred.T @ centred / len(centred), driver="evd")

@@ -1,17 +1,28 @@
 """Finding regions on one half of the rows, so that the other half can measure them.
 
-Which region a row is in depends on its place in the layer's space and on the factors there, never on its
+Which region a row is in depends on its place in the space of all layers and on the factors there, never on its
 label. Candidates come from the three factors in turn, and then from plain clusters, which catch the
 failures that the score does not see.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import xlogy
 
-from alice_viz.competence.gaussians import squared_distances
+from alice_viz.competence.gaussians import shortened, squared_distances
+from alice_viz.regions.membership import (
+    Between,
+    Boundary,
+    Cell,
+    Direction,
+    FarOut,
+    OfClass,
+    Places,
+    belongs,
+    torn_pairs,
+)
 
 MOST_REGIONS = 10
 FEWEST_ROWS = 5
@@ -26,51 +37,46 @@ _MOST_CANDIDATES = 100
 
 
 @dataclass(frozen=True)
-class RowFeatures:
+class RowFeatures(Places):
     """What the search knows of each row.
 
     Attributes
     ----------
-    points : n × d, whitened, and ``residuals``, the same less the nearest class's mean.
-    classes : the probe's n × K probabilities.
     failure : whether the row failed or, without a label, the chance that it does. Read on ``finding`` rows only.
+    rows : their numbers among the test rows.
     """
 
-    points: np.ndarray
-    residuals: np.ndarray
-    novelty: np.ndarray
-    classes: np.ndarray
     predictions: np.ndarray
     failure: np.ndarray
     finding: np.ndarray
+    rows: np.ndarray
 
 
 @dataclass(frozen=True)
 class Region:
-    """``key`` stays the same when the region is found again under other settings."""
-
-    key: str
+    boundary: Boundary
     members: np.ndarray
 
 
-def find_regions(features: RowFeatures) -> list[Region]:
-    """Regions that share no row, each with more failures than the rows in no region."""
-    free = np.ones(len(features.novelty), dtype=bool)
+def find_regions(features: RowFeatures, free: np.ndarray | None = None, most: int = MOST_REGIONS) -> list[Region]:
+    """Regions among the ``free`` rows that share none, each with more failures than the rows in no region."""
+    free = np.ones(len(features.novelty), dtype=bool) if free is None else free
     found: list[Region] = []
     for candidates in (_unfamiliar, _far_out, _missed, _overlapping, _clusters):
         remaining = list(candidates(features, free))
-        while remaining and len(found) < 3 * MOST_REGIONS:
+        while remaining and len(found) < 3 * most:
             evidence = _evidence(features, remaining, free)
             best = remaining.pop(int(np.argmax(evidence)))
             # Among many clusters some look bad by luck, so those need more evidence.
             if evidence.max() < _EVIDENCE * (3 if candidates is _clusters else 1):
                 break
-            found.append(Region(best.key, best.members & free))
+            before = (*(region.boundary for region in found), *best.boundary.before)
+            found.append(Region(replace(best.boundary, before=before), best.members & free))
             free = free & ~best.members
             # What is left of a candidate that was mostly this region is only its fringe.
             remaining = [c for c in remaining if 2 * np.count_nonzero(c.members & free) > np.count_nonzero(c.members)]
     found.sort(key=lambda region: -features.failure[region.members & features.finding].sum())
-    return found[:MOST_REGIONS]
+    return found[:most]
 
 
 def _evidence(features: RowFeatures, candidates: list[Region], free: np.ndarray) -> np.ndarray:
@@ -95,16 +101,18 @@ def _unfamiliar(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
     Along that one direction such a group stands out far more than by its distance. So clusters of unusual rows
     are only seeds: each is refined into the discriminant that sets its rows apart from the usual ones.
     """
-    # Compressed, or a few wild rows would set every direction.
     lengths = np.linalg.norm(features.residuals, axis=1, keepdims=True) + 1e-9
-    points = features.residuals * np.minimum(1, 2 * np.median(lengths) / lengths)
+    longest = float(2 * np.median(lengths))
+    points = shortened(features.residuals, longest)
     usual = features.finding & (features.novelty <= 1)
     usual = usual if usual.sum() >= FEWEST_ROWS else features.finding
     if usual.sum() < FEWEST_ROWS:
         return
-    points = points - points[usual].mean(axis=0)
+    centre = points[usual].mean(axis=0)
+    points = points - centre
     precision = np.linalg.inv(points[usual].T @ points[usual] / usual.sum() + 0.5 * np.eye(points.shape[1]))
     precision = precision.astype(np.float32)
+    peeled: tuple[Boundary, ...] = ()
     for _ in range(5):
         rows = np.flatnonzero(free & features.finding)
         own, novelty = points[rows], features.novelty[rows]
@@ -113,9 +121,11 @@ def _unfamiliar(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
         if not groups:
             return
         _, weights, typical = max(groups, key=lambda group: group[0])
-        members = free & _belongs(points @ weights, features.novelty, typical)
-        yield Region(f"unfamiliar-{rows[(own @ weights).argmax()]}", members)
-        free = free & ~members
+        shape, furthest = Direction(longest, centre, weights, typical), features.rows[rows[(own @ weights).argmax()]]
+        members = free & belongs(points @ weights, features.novelty, typical)
+        boundary = Boundary(f"unfamiliar-{furthest}", shape, peeled)
+        yield Region(boundary, members)
+        free, peeled = free & ~members, (*peeled, boundary)
 
 
 def _seeds(directions: np.ndarray, unusual: np.ndarray, failing: np.ndarray) -> Iterator[np.ndarray]:
@@ -133,7 +143,7 @@ def _refined(
         mean, typical = points[rows].mean(axis=0), float(np.median(novelty[rows]))
         weights = precision @ mean / (mean @ precision @ mean + 1e-9)
         along = points @ weights
-        rows = np.flatnonzero(_belongs(along, novelty, typical))
+        rows = np.flatnonzero(belongs(along, novelty, typical))
         if len(rows) < FEWEST_ROWS:
             return None
     # Rows near the boundary count against it, so that two groups are not taken for one.
@@ -141,14 +151,9 @@ def _refined(
     return (clarity, weights, typical) if typical > _SEEDED_NOVELTY else None
 
 
-def _belongs(along: np.ndarray, novelty: np.ndarray, typical: float) -> np.ndarray:
-    """Past halfway to the group's mean, and not far less unusual than its rows are."""
-    return (along > 0.55) & (novelty > 0.6 * typical - 0.8)
-
-
 def _far_out(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
     """What is left of the very unusual rows, in no common direction."""
-    yield Region("unfamiliar", free & (features.novelty > 2.5))
+    yield Region(Boundary("unfamiliar", FarOut()), free & FarOut().holds(features))
 
 
 def _missed(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
@@ -158,7 +163,7 @@ def _missed(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
     for column in _commonest(top[seen & differs]):
         rows = seen & (top == column)
         if differs[rows].mean() >= 0.25 and is_missed(features.classes[rows], features.predictions[rows]):
-            yield Region(f"missed-{column}", top == column)
+            yield Region(Boundary(f"missed-{column}", OfClass(column)), top == column)
 
 
 def is_missed(classes: np.ndarray, predictions: np.ndarray) -> bool:
@@ -176,20 +181,21 @@ def is_missed(classes: np.ndarray, predictions: np.ndarray) -> bool:
 
 def _overlapping(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
     """The rows that the probe splits between the same two classes."""
-    two = np.sort(np.argpartition(features.classes, -2, axis=1)[:, -2:], axis=1)
-    torn = np.take_along_axis(features.classes, two, axis=1).min(axis=1) > 0.1
-    pairs = two[:, 0] * features.classes.shape[1] + two[:, 1]
-    for pair in _commonest(pairs[torn & free & features.finding]):
-        yield Region("overlap-{}-{}".format(*divmod(pair, features.classes.shape[1])), torn & (pairs == pair))
+    pairs = torn_pairs(features.classes)
+    for pair in _commonest(pairs[(pairs >= 0) & free & features.finding]):
+        first, second = divmod(pair, features.classes.shape[1])
+        yield Region(Boundary(f"overlap-{first}-{second}", Between(pair)), pairs == pair)
 
 
 def _clusters(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
     rows = np.flatnonzero(free & features.finding)
     for count in (8, 20, 50):
         if 3 * count * FEWEST_ROWS <= len(rows):
-            cells = squared_distances(features.points, _centres(features.points[rows], count)).argmin(axis=1)
+            centres = _centres(features.points[rows], count)
+            cells = squared_distances(features.points, centres).argmin(axis=1)
             for cell in np.unique(cells[rows]):
-                yield Region(f"cluster-{rows[cells[rows] == cell][0]}-{count}", free & (cells == cell))
+                key = f"cluster-{features.rows[rows[cells[rows] == cell][0]]}-{count}"
+                yield Region(Boundary(key, Cell(centres, int(cell))), free & (cells == cell))
 
 
 def _commonest(values: np.ndarray) -> Iterable[int]:

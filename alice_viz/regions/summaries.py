@@ -1,71 +1,77 @@
 """What can be said of a region, or of any selection of rows."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import hypergeom
 
 from alice_viz.data.labels import UNKNOWN
-from alice_viz.data.split import answered, prediction_names
+from alice_viz.data.split import answered, is_right, prediction_names
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.ranking import auroc
-from alice_viz.regions.describing import Rule, distinctive_words, short_rule
+from alice_viz.regions.describing import Difference, Rule, differences, distinctive_words, image_trait, short_rule
 from alice_viz.regions.finding import NOVEL, RowFeatures, is_missed
+from alice_viz.regions.membership import FAR_OUT
 
 UNFAMILIAR, OVERLAP, MISSED, UNSEEN, FINE = "unfamiliar", "overlap", "missed", "unseen", "fine"
-CAUSES = {
-    UNFAMILIAR: (
-        "These inputs are unlike anything that the model was trained on.",
-        "Find out where they come from. "
-        "Label some and add them to the training data, or keep them away from the model.",
-    ),
-    OVERLAP: (
-        "These inputs look like more than one class, in the model's own features.",
-        "More of the same data will not help. "
-        "Check the labels, merge the classes, or give the model a feature that tells them apart.",
-    ),
-    MISSED: (
-        "The model misses what its own features show: a simple probe on them does better here.",
-        "Retrain the last layer with more weight on these classes, or add examples of them.",
-    ),
-    UNSEEN: (
-        "The model fails here far more often than the score expects.",
-        "Check these labels. If they are right, add such rows to the training and validation data.",
-    ),
-    FINE: ("The model does about as well here as elsewhere, or better.", "Nothing needs doing."),
-}
-"""Each cause in plain words, and its remedy."""
 EXAMPLES = 6
+_WORSE = 1.25
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """What some rows are, which no setting changes.
+
+    Attributes
+    ----------
+    resembles : the probe's two likeliest classes.
+    usual_answer : the model's commonest, or nothing where most answers are no class.
+    unknown : whether most are of a class that the model does not know.
+    mistake : the commonest true class and wrong answer, and their share of the wrong answers.
+    is_mutual : whether the opposite mistake is common too.
+    missed_class : the true class of most wrong answers, if one is.
+    trait : for images, a word such as "Noisy".
+    """
+
+    resembles: tuple[str, str]
+    usual_answer: str
+    unknown: bool
+    mistake: tuple[str, str, float] | None
+    is_mutual: bool
+    missed_class: str | None
+    trait: str | None
+    differences: list[Difference]
+    rule: Rule | None
+    words: list[str]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that it speaks of."""
+        return (*(self.rule.columns if self.rule else ()), *(difference.column for difference in self.differences))
 
 
 @dataclass(frozen=True, eq=False)
 class RegionSummary:
-    """``rows``, ``prototypes`` and ``contrasts`` are positions in the assessed rows.
+    """``rows``, ``prototypes`` and ``contrasts`` are positions in the summarised rows.
 
     Attributes
     ----------
-    expected, observed : the failure rate by the scores, and by the labels of the rows that did not find the region.
-    failures : how many of its rows fail, by the observed rate or, without labels, the expected one.
-    p_value : of so many failures among its measuring rows, if failures fell at random. None without labels.
-    confusion : the commonest true class and wrong answer, and their share of its wrong answers.
+    observed : the failure rate by the labels of the rows that did not find the region.
+    p_value : of so many failures among those, if they failed as the rows in no region do. None without labels.
+    is_worse : whether that rate is also well above the average of all rows.
     """
 
-    key: str
-    title: str
     rows: np.ndarray
-    expected: float
+    description: Description
     observed: Estimate
-    failures: float
     p_value: float | None
+    is_worse: bool
     cause: str
-    confusion: tuple[str, str, float] | None
     start_layer: str | None
     prototypes: np.ndarray
     contrasts: np.ndarray
-    rule: Rule | None
-    words: list[str]
-    confirmed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +87,17 @@ class RegionSummariser:
     layer_scores: dict[str, np.ndarray]
     independent: np.ndarray
 
-    def summary(self, key: str, members: np.ndarray, measuring: np.ndarray | None = None) -> RegionSummary:
-        """``measuring`` marks the rows whose labels may be counted. By default all may."""
-        assessment, split = self.assessment, self.assessment.split
-        measured = assessment.labelled if measuring is None else assessment.labelled & measuring
+    def summary(
+        self, members: np.ndarray, ordinary: np.ndarray | None = None, described: Description | None = None
+    ) -> RegionSummary:
+        """A region is measured against the ``ordinary`` rows, which are in none, on the half that did not find it.
+
+        Without those, the members are a selection, and all labels count.
+        """
+        assessment = self.assessment
+        measured = assessment.labelled
+        if ordinary is not None:
+            measured = measured & ~self.features.finding & (members | ordinary)
         observed = share(
             assessment.failed[members & measured],
             "none of its measuring rows has a label" if assessment.labelled.any() else "there are no labels",
@@ -100,27 +113,22 @@ class RegionSummariser:
             p_value = float(
                 hypergeom.sf(failed[inside].sum() - 1, len(failed), failed.sum(), inside.sum()) if inside.any() else 1
             )
-        cause, confusion = self._cause(members, expected, observed), self._confusion(members)
-        prototypes = self._prototypes(members)
-        columns = {name: values for name, values in split.meta.items() if not (split.is_text and name in split.inputs)}
+        average = assessment.failed.sum() / max(1, assessment.labelled.sum())
+        is_worse = observed.value > min(_WORSE * average, (1 + average) / 2)
+        cause, prototypes = self._cause(members, expected, observed, is_worse=is_worse), self._prototypes(members)
         return RegionSummary(
-            key=key,
-            title=self._title(members, cause),
             rows=np.flatnonzero(members),
-            expected=expected,
+            description=described or self._description(members),
             observed=observed,
-            failures=float(members.sum() * (expected if observed.reason else observed.value)),
             p_value=p_value,
+            is_worse=is_worse,
             cause=cause,
-            confusion=confusion,
             start_layer=None if cause in (FINE, UNSEEN) else self._start_layer(members, cause),
             prototypes=prototypes,
             contrasts=self._contrasts(prototypes),
-            rule=short_rule(columns, members, self.features.finding),
-            words=distinctive_words(split.meta[split.inputs[0]], members) if split.is_text else [],
         )
 
-    def _cause(self, members: np.ndarray, expected: float, observed: Estimate) -> str:
+    def _cause(self, members: np.ndarray, expected: float, observed: Estimate, *, is_worse: bool) -> str:
         """The factor that takes the most from the score: familiarity, the indicator, or the probe's certainty."""
         assessment, classes, novelty = (
             self.assessment,
@@ -130,52 +138,56 @@ class RegionSummariser:
         missed = is_missed(classes, self.features.predictions[members])
         # A class with few training rows is a little unusual too, but the probe knows it for what it is.
         recognised = missed and classes.mean(axis=0).max() > 0.7
-        if novelty > (2.5 if recognised else NOVEL) or np.mean(assessment.split.labels[members] == UNKNOWN) > 0.5:
+        if novelty > (FAR_OUT if recognised else NOVEL) or np.mean(assessment.split.labels[members] == UNKNOWN) > 0.5:
             return UNFAMILIAR
         usual = 1 - assessment.scores.mean()
         if observed.low > max(2 * expected, expected + 0.1):
             return UNSEEN
-        if expected <= max(usual, 0.02) and not members.all() and not observed.low > usual:
+        if expected <= max(usual, 0.02) and not members.all() and not is_worse and observed.value != 1:
             return FINE
         # Under an error such as cross-entropy, a right answer given too timidly is also the model's doing.
         best, within = classes.max(axis=1), np.einsum("ij,ij->i", classes, assessment.within[members])
         timid = best.mean() > 0.8 and np.maximum(best - within, 0).sum() > (1 - within).sum() / 2
         return MISSED if missed or timid else OVERLAP
 
-    def _title(self, members: np.ndarray, cause: str) -> str:
-        split = self.assessment.split
-        first, second = (
-            split.classes[column] for column in np.argsort(-self.features.classes[members].mean(axis=0))[:2]
-        )
-        said = split.predictions[members][answered(split)[members]]
-        if 2 * len(said) < len(split.predictions[members]):
-            return "Answers that are no class"
-        answer = split.classes[np.bincount(said).argmax()]
-        titles = {
-            UNFAMILIAR: f"Unfamiliar, taken for {answer}",
-            OVERLAP: f"{first} and {second} overlap",
-            MISSED: f"Missed {first}",
-        }
-        return titles.get(cause, f"Mostly taken for {answer}")
-
-    def _confusion(self, members: np.ndarray) -> tuple[str, str, float] | None:
-        """Without labels, the probe's class stands in for the true one."""
-        split = self.assessment.split
-        labelled = self.assessment.labelled.any()
-        truths = (
-            split.label_names[members]
-            if labelled
-            else np.array(split.classes)[self.features.classes[members].argmax(axis=1)]
-        )
+    def _mistakes(self, members: np.ndarray) -> Counter[tuple[str, str]]:
+        """Its wrong answers by true class and answer. Without labels, the probe's class stands in for the true one."""
+        split, classes = self.assessment.split, self.features.classes[members]
         answers = prediction_names(split)[members]
-        wrong = (truths != answers) & (truths != "")
-        if not wrong.any():
-            return None
-        pairs, counts = np.unique(np.column_stack([truths[wrong], answers[wrong]]), axis=0, return_counts=True)
-        return (
-            str(pairs[counts.argmax()][0]),
-            str(pairs[counts.argmax()][1]),
-            float(counts.max() / wrong.sum()),
+        if self.assessment.labelled.any():
+            truths = split.label_names[members]
+        else:  # where the probe agrees with the model, the likeliest mistake is its second class
+            others = np.where(np.arange(classes.shape[1]) == split.predictions[members, None], -1, classes)
+            truths = np.where(others.max(axis=1) > 0.1, np.array(split.classes)[others.argmax(axis=1)], "")
+        wrong = (truths != answers) & (truths != "") & ~is_right(split)[members]
+        return Counter(zip(truths[wrong].tolist(), answers[wrong].tolist(), strict=True))
+
+    def _description(self, members: np.ndarray) -> Description:
+        split, mistakes = self.assessment.split, self._mistakes(members)
+        said = split.predictions[members & answered(split)]
+        mistake, missed_class, is_mutual = None, None, False
+        if mistakes:
+            [((truth, answer), commonest)] = mistakes.most_common(1)
+            mistake, is_mutual = (truth, answer, commonest / mistakes.total()), 4 * mistakes[answer, truth] >= commonest
+            [(name, missed)] = Counter(truth for truth, _ in mistakes.elements()).most_common(1)
+            missed_class = name if missed > 0.6 * mistakes.total() else None
+        kinds = np.where(split.labels >= 0, split.labels, self.features.classes.argmax(axis=1))
+        trait = image_trait(split.attributes, kinds, members)
+        # Without a trait, the attributes would only describe what a class looks like.
+        offered = split.columns if trait else split.meta
+        columns = {name: values for name, values in offered.items() if not split.is_text or name not in split.inputs}
+        first, second = np.argsort(-self.features.classes[members].mean(axis=0))[:2]
+        return Description(
+            resembles=(split.classes[first], split.classes[second]),
+            usual_answer=split.classes[np.bincount(said).argmax()] if 2 * len(said) >= members.sum() else "",
+            unknown=bool(np.mean(split.labels[members] == UNKNOWN) > 0.5),
+            mistake=mistake,
+            is_mutual=is_mutual,
+            missed_class=missed_class,
+            trait=trait,
+            differences=differences(columns, members),
+            rule=short_rule(columns, members, self.features.finding),
+            words=distinctive_words(split.meta[split.inputs[0]], members) if split.is_text else [],
         )
 
     def _start_layer(self, members: np.ndarray, cause: str) -> str | None:
@@ -199,11 +211,11 @@ class RegionSummariser:
         return rows[np.argsort(np.linalg.norm(points - np.median(points, axis=0), axis=1), kind="stable")[:EXAMPLES]]
 
     def _contrasts(self, prototypes: np.ndarray) -> np.ndarray:
-        """For each prototype, the nearest other row that the model gets right or, without labels, is trusted on."""
+        """For each prototype, the nearest other row that the model gets right or, without labels, scores well on."""
         assessment, points, chosen = self.assessment, self.features.points, []
-        good = np.setdiff1d(
-            np.flatnonzero(assessment.competent if assessment.labelled.any() else assessment.trusted), prototypes
-        )
+        scores = assessment.scores
+        handled = assessment.competent if assessment.labelled.any() else scores >= np.median(scores)
+        good = np.setdiff1d(np.flatnonzero(handled), prototypes)
         for row in prototypes[: len(good)]:
             alike = good[assessment.split.labels[good] == assessment.split.labels[row]]
             among = alike if len(alike) else good

@@ -11,31 +11,33 @@ from alice_viz.data.arrangement import CROSS_FITTED, UNCALIBRATED
 from alice_viz.data.groups import PREDICTED
 from alice_viz.data.layers import ALL_LAYERS
 from alice_viz.evaluation.assessment import Assessment
+from alice_viz.evaluation.health import FAILED
+from alice_viz.figures import regions
 from alice_viz.figures.html import document, table_html
-from alice_viz.figures.live import map_data
-from alice_viz.figures.map import SCORE, colouring
-from alice_viz.figures.region_card import card_html
-from alice_viz.figures.regions import outline_regions, regions_sentence
+from alice_viz.figures.map_labels import region_colour
+from alice_viz.figures.map_view import MapView
+from alice_viz.figures.region_card import region_html
 from alice_viz.figures.scores import reliability_figure
 from alice_viz.pipeline.caveats import hidden_classes
 from alice_viz.pipeline.certificate import measured_certificate
+from alice_viz.pipeline.maps import stored_points, with_competence_map
 from alice_viz.pipeline.status import Status, certificate_status, certified_settings
 from alice_viz.pipeline.timeline import contradicting_batch
-from alice_viz.projection.framing import framed
-from alice_viz.regions.summaries import RegionSummary
-from alice_viz.store.record import Record
+from alice_viz.report.story import HEADINGS, TOP_REGIONS, Story
+from alice_viz.store.record import COMPETENCE, Record
 from alice_viz.tables.badge import badge_data
 from alice_viz.tables.certificates import group_cells, missed_words
 from alice_viz.tables.estimators import RunRows
+from alice_viz.tables.findings import findings_of
 from alice_viz.tables.health import all_checks, status_counts
-from alice_viz.tables.regions import annotation, region_summaries, summariser_of
-from alice_viz.tables.sampling import sample_note, sampled
+from alice_viz.tables.regions import RegionList, region_list
+from alice_viz.tables.sampling import sample_note
 from alice_viz.tables.scores import reliability_table, verdict
 from alice_viz.tables.stops import epsilon_stops, headline_grid, stop_counts
+from alice_viz.tables.tolerance import at_stop, current_stop, stop_words
 from alice_viz.text import counted
 from alice_viz.version import __version__
 
-TOP_REGIONS = 5
 MOST_POINTS = 50_000
 MOST_CLASSES_OF_COSTS = 20
 
@@ -54,68 +56,57 @@ def report_html(
     Only ``raw`` lets inputs, ids and columns in.
     """
     settings, known = assessment.settings, RunRows.labelled(record, assessment)
-    sample = assessment.take(sampled(len(assessment)))
-    every = region_summaries(summariser_of(record, sample))
-    cards = [card for card in every if card.confirmed or not assessment.labelled.any()][:TOP_REGIONS]
+    found = region_list(record, assessment, findings_of(record, assessment), raw=raw)
     checks = all_checks(known.sample())
 
     def status_under(at: Settings) -> Status:
-        found = certificate_status(record, at, assessment.at(delta=at.delta, epsilon=at.epsilon), filtered=filtered)
-        return found if raw else _without_groups(record, found)
+        rows = at_stop(assessment, current_stop(at)).at(epsilon=at.epsilon)
+        status = certificate_status(record, at, rows, filtered=filtered)
+        return status if raw else _without_groups(record, status)
 
-    named = [(card, *annotation(record, card)) for card in cards]
+    story = Story(found, status_under(settings), sum(check.status == FAILED for check in checks), costs)
     return document(
         "run_report",
-        _views(record, assessment, known, cards, costs, badge_data(record, settings, status_under)),
+        _views(found, known, costs, badge_data(record, settings, status_under)),
         name=record.name,
         about=f"{counted(len(assessment), 'test row')}{rows}, {counted(len(record.classes), 'class')}",
+        headings=HEADINGS,
+        story=story,
         verdict=verdict(assessment),
         point=_operating_point(record, assessment, status_under, raw=raw),
         map_note=""
         if len(assessment) <= MOST_POINTS
         else f"An even sample of the {len(assessment):,} inputs is drawn.",
-        regions_sentence=f"{regions_sentence(every, sample)} {sample_note(len(sample), len(assessment))}".strip(),
-        regions=[(name, card_html(card, sample, note, raw=raw)) for card, name, note in named],
+        region_table=found.findings and regions.table_html(found),
+        regions=[
+            (listed, region_colour(listed), region_html(found, listed, raw=raw, plain=True))
+            for listed in found.regions
+            if listed in found.findings[:TOP_REGIONS] or (listed.is_finding and listed.note)
+        ],
+        other_notes=[
+            *(listed.note for listed in found.regions if listed.note and not listed.is_finding),
+            *found.lost_notes,
+        ],
         measured_on=counted(len(known.assessment), f"labelled {known.part} row") if len(known.assessment) else None,
         status_counts=status_counts(checks),
         checks=checks,
-        provenance=_provenance(record, settings, raw=raw),
+        provenance=_provenance(found, raw=raw),
     )
 
 
-def _views(
-    record: Record,
-    assessment: Assessment,
-    known: RunRows,
-    cards: list[RegionSummary],
-    costs: dict[str, float] | None,
-    badge: dict[str, Any],
-) -> dict[str, Any]:
-    settings = assessment.settings
-    stops = [settings.delta], epsilon_stops(record, settings)
-    points = framed(record.results.maps["nca"][record.layer_position(settings)])[assessment.rows]
+def _views(found: RegionList, known: RunRows, costs: dict[str, float] | None, badge: dict[str, Any]) -> dict[str, Any]:
+    record, assessment, settings = found.record, found.assessment, found.assessment.settings
+    stop = current_stop(settings)
+    stops = [stop], epsilon_stops(record, settings)
     step = -(-len(assessment) // MOST_POINTS)
-    drawn = map_data(
-        points[::step],
-        assessment.take(assessment.rows.argsort()[::step]),
-        lambda at: [colouring(at, SCORE)],
-        stops,
-        500,
-    )
-    outline_regions(
-        drawn["figure"],
-        [
-            (card.key, f"{i}. {annotation(record, card)[0]}", points[sampled(len(assessment))[card.rows]])
-            for i, card in enumerate(cards, 1)
-        ],
-    )
+    view = MapView(stored_points(with_competence_map(record), COMPETENCE, 0), found, found.findings)
+    drawn = view.of_points(assessment.take(assessment.rows.argsort()[::step]), stops)
     views: dict[str, dict[str, Any]] = {
         "sliders": {
             "view": "sliders",
             "deltas": stops[0],
             "epsilons": stops[1],
-            "hints": {"delta": "", "epsilon": ""},
-            "plain": True,
+            "words": [stop_words(record, settings, stop)],
             "grouped": settings.groups is not None,
             **badge,
         },
@@ -131,10 +122,7 @@ def _views(
             "view": "chart",
             "figure": reliability_figure(reliability_table(known.assessment), settings.epsilon),
         }
-    return {
-        name: data | {"delta": settings.delta, "epsilon": settings.epsilon, "offline": True}
-        for name, data in views.items()
-    }
+    return {name: data | {"delta": stop, "epsilon": settings.epsilon, "offline": True} for name, data in views.items()}
 
 
 def _operating_point(
@@ -176,7 +164,9 @@ def _without_groups(record: Record, status: Status) -> Status:
     return replace(status, reason=reason)
 
 
-def _provenance(record: Record, settings: Settings, *, raw: bool) -> dict[str, str]:
+def _provenance(found: RegionList, *, raw: bool) -> dict[str, str]:
+    record, settings = found.record, found.assessment.settings
+    sample = sample_note(len(found.sample), len(found.assessment)).replace("Measured", "The search was")
     made = record.provenance
     if settings.error_name == "top-k":
         tolerance = f", k = {settings.k}"
@@ -193,7 +183,7 @@ def _provenance(record: Record, settings: Settings, *, raw: bool) -> dict[str, s
         "Rows": f"{made.rows['test']:,}, all of them measured"
         if made.design in (CROSS_FITTED, UNCALIBRATED)
         else ", ".join(f"{count:,} {role}" for role, count in made.rows.items()),
-        "Regions": "found on one half of the test rows, and measured on the other",
+        "Regions": f"Found on one half of the test rows, confirmed on the other, and counted on both. {sample}".strip(),
         "Analysed": f"{made.created[:10]}, with "
         + ", ".join(f"{name} {version}" for name, version in made.libraries.items()),
         "Report": f"alice-viz {__version__}" + ("" if raw else "; the inputs are left out"),

@@ -7,7 +7,7 @@ from typing import Any, NotRequired, TypedDict
 import msgspec
 
 KIND = "alice-viz run"
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 
 class Columns(TypedDict):

@@ -2,16 +2,20 @@
 
 import json
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from filelock import FileLock
 
 from alice_viz.exceptions import InputError
 from alice_viz.execution.files import write_file
 from alice_viz.store.operating_point import OperatingPoint, point_entry, point_of
+from alice_viz.store.region_notes import RegionNote, merged, note_entry, region_notes
 
-FILE = "notes.json"
+FILE, LOCK = "notes.json", ".notes.lock"
 _WRITING = threading.Lock()
 
 
@@ -28,8 +32,7 @@ class Notes:
         try:
             content = json.loads(self._path.read_bytes())
             point_of(content.get("operating_point"))
-            if not all(isinstance(entry, dict) for entry in content.get("regions", {}).values()):
-                raise TypeError
+            region_notes(content.get("regions", {}))
         except FileNotFoundError:
             return {}
         except InputError:
@@ -43,13 +46,11 @@ class Notes:
 
     def update(self, **entries: Any) -> None:
         """Set entries, or remove those given as None. The regions' entries are merged, not replaced."""
-        with _WRITING:
-            content = self.read()
+        with self._editing() as content:
             if "regions" in entries:
-                entries["regions"] = content.get("regions", {}) | entries["regions"]
-            self._content = {key: value for key, value in (content | entries).items() if value is not None}
-            if self._path is not None:
-                write_file(self._path, json.dumps(self._content, indent=2, ensure_ascii=False).encode())
+                regions = content.get("regions", {}) | entries["regions"]
+                entries["regions"] = {key: entry for key, entry in regions.items() if entry is not None}
+            content |= entries
 
     @property
     def operating_point(self) -> OperatingPoint | None:
@@ -57,3 +58,39 @@ class Notes:
 
     def save_operating_point(self, point: OperatingPoint | None) -> None:
         self.update(operating_point=point and point_entry(point))
+
+    @property
+    def regions(self) -> list[RegionNote]:
+        return region_notes(self.read().get("regions", {}))
+
+    def save_region(self, seen: RegionNote, written: RegionNote) -> RegionNote:
+        """Store a change without undoing anyone else's, and return what is stored."""
+        with self._editing() as content:
+            entries = content.get("regions", {})
+            stored = next((note for note in region_notes(entries) if note.key == seen.key), RegionNote(seen.key))
+            saved = merged(stored, seen, written)
+            content["regions"] = entries | {saved.key: note_entry(saved)}
+        return saved
+
+    def tie_to(self, analysis: str) -> None:
+        """Before an analysis is replaced: a note that knows no rows must not pass to a region of the next."""
+        if any(not note.rows and note.analysis is None for note in self.regions):
+            with self._editing() as content:
+                for entry in content["regions"].values():
+                    if not entry.get("rows"):
+                        entry.setdefault("analysis", analysis)
+
+    @contextmanager
+    def _editing(self) -> Iterator[dict[str, Any]]:
+        """The content, which no other thread or process changes until it is written back."""
+        try:
+            with _WRITING, FileLock(self._path.with_name(LOCK)) if self._path else nullcontext():
+                content = self.read()
+                yield content
+                self._content = {key: value for key, value in content.items() if value is not None}
+                if self._path is not None:
+                    write_file(self._path, json.dumps(self._content, indent=2, ensure_ascii=False).encode())
+        except OSError as error:
+            raise InputError(
+                f"{self._path} cannot be written ({error.strerror}). Use a copy of the run that you may write to."
+            ) from None

@@ -20,7 +20,11 @@ from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.health import Check
 from alice_viz.io.costs import with_costs_read
 from alice_viz.lazy import lazy
+from alice_viz.projection.competence_map import CompetenceMap
 from alice_viz.store.notes import Notes
+
+COMPETENCE = "competence"
+"""The competence map's name among a run's maps."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Results:
     test: dict[str, tuple[Factors, ...]]
     baselines: dict[str, tuple[np.ndarray, ...]]
     maps: dict[str, tuple[np.ndarray, ...]]
+    competence_map: CompetenceMap | None = None
 
 
 @dataclass(frozen=True)
@@ -127,6 +132,12 @@ class Record:
         if (given := self.provenance.options.get("decision_threshold")) is not None:
             return decided_at(split, given)
         return self._decisions.applied(split)
+
+    @lazy
+    def says_the_likeliest(self) -> bool:
+        """Whether the model's decision is its likeliest class, on every test row where one has over a half."""
+        given = self.test.probabilities
+        return bool((given.argmax(axis=1) == self.test.predictions)[self.test.confidence > 0.5].all())
 
     @lazy
     def _decisions(self) -> DecisionRule:

@@ -12,6 +12,7 @@ import shutil
 import uuid
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +20,7 @@ import numpy as np
 
 from alice_viz.exceptions import InputError
 from alice_viz.execution.scratch import release_pages
-from alice_viz.store import format1, format4
+from alice_viz.store import format1, format5
 from alice_viz.store.batches import copy_batches
 from alice_viz.store.manifest import FORMAT_VERSION, KIND, Manifest, checked_manifest, encode_manifest
 from alice_viz.store.notes import Notes
@@ -66,6 +67,7 @@ def save(record: Record, path: Path, *, overwrite: bool = False) -> Record:
         (partial / data).mkdir(parents=True)
         _write(record, partial, data)
         if overwrite and is_run(path):
+            _tie_notes(path)
             old = [entry for entry in path.glob("data-*") if _DATA_FOLDER.fullmatch(entry.name)]
             (partial / data).rename(path / data)
             (partial / MANIFEST).replace(path / MANIFEST)
@@ -90,6 +92,15 @@ def save(record: Record, path: Path, *, overwrite: bool = False) -> Record:
     return replace(record, notes=notes, path=path)
 
 
+def _tie_notes(path: Path) -> None:
+    try:
+        replaced = read_manifest(path)["fingerprint"]
+    except InputError:
+        replaced = ""
+    with suppress(InputError):  # damaged notes are reported when they are next read
+        Notes(path).tie_to(replaced)
+
+
 def remove_unfinished(path: Path) -> None:
     """Clear away what a killed attempt at this run has left."""
     for entry in path.parent.glob(f".{glob.escape(path.name)}.data-*.partial"):
@@ -97,14 +108,14 @@ def remove_unfinished(path: Path) -> None:
 
 
 def _write(record: Record, folder: Path, data: str) -> None:
-    for name, values in format4.arrays_of(record).items():
+    for name, values in format5.arrays_of(record).items():
         np.save(folder / data / f"{name}.npy", values, allow_pickle=False)
         release_pages()
     for name, content in record.files.items():
         (folder / data / name).write_bytes(content)
     files = {file.name: _checksum(file) for file in sorted((folder / data).iterdir())}
     record = _with_encoder_folders(record, lambda given: _way_from(folder, given))
-    (folder / MANIFEST).write_bytes(encode_manifest(format4.manifest_of(record) | {"data": data, "files": files}))
+    (folder / MANIFEST).write_bytes(encode_manifest(format5.manifest_of(record) | {"data": data, "files": files}))
 
 
 def _with_encoder_folders(record: Record, change: Callable[[Path], str]) -> Record:
@@ -148,7 +159,7 @@ def load(path: Path) -> Record:
     try:
         if manifest["format_version"] == 1:
             arrays = format1.renamed_arrays(arrays)
-        record = format4.record_of(manifest, arrays, files)
+        record = format5.record_of(manifest, arrays, files)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (LookupError, TypeError) as error:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alice_viz.data.groups import MISSING, PREDICTED_CLASS, TRUE_CLASS
+from alice_viz.data.image_attributes import ATTRIBUTES
 from alice_viz.data.labels import UNLABELLED, names_of
 from alice_viz.data.split import Split, answered
 from alice_viz.evaluation.assessment import Assessment
@@ -25,7 +26,8 @@ def groupings(split: Split) -> list[str]:
         return values.dtype.kind != "U" or len(np.unique(values[:5000])) <= max(MOST_GROUPS, min(len(values), 5000) / 3)
 
     classes = [TRUE_CLASS, PREDICTED_CLASS] if (split.labels != UNLABELLED).any() else [PREDICTED_CLASS]
-    return classes + [name for name, values in split.meta.items() if name not in classes and usable(values)]
+    own = [name for name, values in split.meta.items() if name not in classes and usable(values)]
+    return classes + own + [name for name in ATTRIBUTES if split.images is not None and name not in split.meta]
 
 
 def group_codes(split: Split, by: str) -> tuple[list[str], np.ndarray]:
@@ -50,7 +52,7 @@ def _group_codes(split: Split, by: str) -> tuple[list[str], np.ndarray]:
             *split.classes,
             *(f"{name} (unknown)" if name else "(no label)" for name in others),
         ], positions
-    values = split.meta[by]
+    values = split.meta[by] if by in split.meta else split.attributes[by]
     missing = values == "" if values.dtype.kind == "U" else np.asarray(pd.isna(values))
     distinct, codes, sizes = np.unique(values[~missing], return_inverse=True, return_counts=True)
     shown = np.datetime_as_string(distinct, unit="auto") if values.dtype.kind == "M" else distinct

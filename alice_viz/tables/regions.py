@@ -1,170 +1,148 @@
-"""A run's failure regions, and the lists of what to do next."""
+"""Regions as every front shows them: with people's names and notes, their counts, and what to do."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from alice_viz.competence.factors import Factors
-from alice_viz.competence.gaussians import squared_distances
-from alice_viz.competence.methods import DEFAULT_METHOD, layer_choices
-from alice_viz.competence.paper import PAPER
-from alice_viz.data.copies import equal_rows, input_keys, row_keys, table_keys
-from alice_viz.data.holdout import assign, joined_groups
-from alice_viz.data.units import one_from_each
+from alice_viz.data.arrangement import TRAINED
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.pipeline.certifying_rows import units_of
-from alice_viz.regions.finding import MOST_FINDING_ROWS, RowFeatures, find_regions
-from alice_viz.regions.next_steps import suspect_labels, worth_labelling
-from alice_viz.regions.summaries import CAUSES, FINE, RegionSummariser, RegionSummary
+from alice_viz.regions.advice import advice
+from alice_viz.regions.naming import untaken
+from alice_viz.regions.summaries import RegionSummary
 from alice_viz.store.record import Record
-from alice_viz.tables.estimators import RunRows
-from alice_viz.tables.rows import score_table
-from alice_viz.tables.sampling import WHOLE_UP_TO
-from alice_viz.tables.single import space_points
-
-FALSE_ALARMS = 0.05
-"""The chance that any region is confirmed where failures fall at random."""
-
-Geometry = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""What no error function changes: the rows' points, their residuals, and which of them find regions."""
+from alice_viz.store.region_notes import RegionNote
+from alice_viz.tables.findings import FailureRegion, Findings
+from alice_viz.tables.region_notes import notes_by_region
+from alice_viz.text import counted, percent
 
 
-def calibrated_factors(record: Record, assessment: Assessment) -> Factors:
-    """Regions are told by the calibrated factors under any method, as only those are probabilities."""
-    return (
-        RunRows(record, assessment, "test")
-        .under(replace(assessment.settings, method=DEFAULT_METHOD))
-        .assessment.factors
-    )
+@dataclass(frozen=True, eq=False)
+class ListedRegion:
+    """``number`` counts from 1. ``is_finding`` needs it confirmed and failing here, or no label to confirm with."""
+
+    region: FailureRegion
+    number: int
+    name: str
+    note: RegionNote | None
+    is_finding: bool
+
+    @property
+    def id(self) -> str:
+        return self.region.identity.id
+
+    @property
+    def heading(self) -> str:
+        return f"{self.number}. {self.name}"
 
 
-def geometry(record: Record, assessment: Assessment) -> Geometry:
-    """``assessment`` is test rows.
+@dataclass(frozen=True, eq=False)
+class RegionList:
+    """``assessment`` is the rows in view, and ``sample`` those that the summaries are of."""
 
-    The halves are drawn among all of them, with copies and groups together, so no filter moves a row.
-    """
-    layer = assessment.settings.layer
-    means = record.results.scorer.feature_space.class_means(layer_choices(record.layers, DEFAULT_METHOD).index(layer))
-    points = space_points(record, assessment.split, layer)
-    nearest = squared_distances(points.astype(np.float64), means.astype(np.float64)).argmin(axis=1)
-    residuals = points - means[nearest].astype(np.float32)
-    return points, residuals, _finding_half(record, assessment)
+    record: Record
+    assessment: Assessment
+    sample: Assessment
+    regions: list[ListedRegion]
+    lost_notes: list[RegionNote]
 
+    @property
+    def findings(self) -> list[ListedRegion]:
+        return [listed for listed in self.regions if listed.is_finding]
 
-def summariser_of(record: Record, assessment: Assessment, known: Geometry | None = None) -> RegionSummariser:
-    """``known`` is the rows' `geometry`, where the caller has kept it."""
-    factors, (points, residuals, finding) = (
-        calibrated_factors(record, assessment),
-        known or geometry(record, assessment),
-    )
-    failure = np.where(finding, np.where(assessment.labelled, assessment.failed, 1 - assessment.scores), np.nan)
-    features = RowFeatures(
-        points,
-        residuals,
-        np.asarray(factors.novelty),
-        factors.classes,
-        assessment.split.predictions,
-        failure,
-        finding,
-    )
+    def rows_of(self, listed: ListedRegion) -> Assessment:
+        return self.assessment.take(listed.region.rows)
 
-    def each_layer(method: str) -> dict[str, Assessment]:
-        run_rows = RunRows(record, assessment, "test")
-        return {
-            name: run_rows.under(replace(assessment.settings, method=method, layer=name)).assessment
-            for name in record.layers
-        }
-
-    novelty = {name: np.asarray(at.factors.novelty) for name, at in each_layer(DEFAULT_METHOD).items()}
-    by_layer = each_layer(PAPER.name if PAPER.name in record.methods else DEFAULT_METHOD)
-    scores = {name: at.scores for name, at in by_layer.items()}
-    return RegionSummariser(assessment, features, novelty, scores, _independent(record, assessment))
+    def advice(self, summary: RegionSummary) -> tuple[str, str]:
+        """The cause and the remedy."""
+        counts = self.record.results.training_counts if self.record.provenance.design == TRAINED else None
+        return advice(summary, self.record.test, counts)
 
 
-def _finding_half(record: Record, assessment: Assessment) -> np.ndarray:
-    column = record.provenance.options.get("group") or ""
-    if len(record.test) <= WHOLE_UP_TO:
-        groups = np.unique(joined_groups(equal_rows(record.test), record.test.meta.get(column)), return_inverse=True)[1]
-        return (assign(np.zeros(len(groups), dtype=int), groups, (0.5, 0.5), seed=0) == 0)[assessment.rows]
-    # In a large run each row's own digest decides, which spares reading all the others.
-    split = assessment.split
-    keys = table_keys([split.meta[column]]) if column in split.meta else input_keys(split)
-    return (row_keys(assessment.rows) if keys is None else keys) % 1000 < 1000 * min(
-        0.5, MOST_FINDING_ROWS / len(assessment)
-    )
+def region_list(record: Record, assessment: Assessment, findings: Findings, *, raw: bool = True) -> RegionList:
+    """The notes are read afresh. Only ``raw`` lets the inputs' words and columns into a region's own name."""
+    notes, lost = notes_by_region(record, [region.identity for region in findings.regions])
+    labelled, listed = bool(assessment.labelled.any()), list[ListedRegion]()
+    for number, region in enumerate(findings.regions, 1):
+        identity, note = region.identity, notes.get(region.identity.id)
+        own = identity.title if raw else identity.bare_title
+        name = untaken([note.name if note and note.name else own], [other.name for other in listed])
+        listed.append(
+            ListedRegion(region, number, name, note, not labelled or (region.confirmed and region.failures > 0))
+        )
+    return RegionList(record, assessment, findings.summariser.assessment, listed, lost)
 
 
-def region_summaries(summariser: RegionSummariser) -> list[RegionSummary]:
-    """The confirmed regions and then the others, each from the most failures to the fewest."""
-    # The search is many small steps, and idle threads would spin against the browser on a small machine.
-    with threadpool_limits(1):
-        found = find_regions(summariser.features)
-    cards = [summariser.summary(region.key, region.members, ~summariser.features.finding) for region in found]
-    cards = [
-        replace(card, confirmed=card.p_value is not None and card.p_value <= FALSE_ALARMS / len(found))
-        for card in cards
-    ]
-    return sorted(
-        (card for card in cards if card.cause != FINE or card.confirmed),
-        key=lambda card: (not card.confirmed, -card.failures),
-    )
-
-
-def annotation(record: Record, card: RegionSummary) -> tuple[str, str]:
-    """The region's name, which a user may have changed, and their note on it."""
-    added = record.notes.read().get("regions", {}).get(card.key, {})
-    return str(added.get("name") or card.title), str(added.get("note") or "")
-
-
-def region_table(record: Record, cards: list[RegionSummary]) -> pd.DataFrame:
-    rows = []
-    for card in cards:
-        name, note = annotation(record, card)
-        truth, answer, _ = card.confusion or ("", "", 0)
-        rows.append(
-            {"region": name, "rows": len(card.rows), "failures": card.failures, "expected": card.expected}
-            | {
-                "observed": card.observed.value,
-                "low": card.observed.low,
-                "high": card.observed.high,
-                "measured_on": card.observed.rows,
-            }
-            | {
-                "confirmed": card.confirmed,
-                "cause": card.cause,
-                "remedy": CAUSES[card.cause][1],
-                "start_layer": card.start_layer or "",
-            }
-            | {
+def region_entries(found: RegionList) -> list[dict[str, Any]]:
+    """Each region as in `alice-viz regions --json`."""
+    entries = []
+    for listed in found.regions:
+        rows, summary = found.rows_of(listed), listed.region.summary
+        described, observed, (why, remedy) = summary.description, summary.observed, found.advice(summary)
+        truth, answer, _ = described.mistake or (None, None, 0)
+        held_out = (None,) * 3 if observed.reason else (observed.value, observed.low, observed.high)
+        entries.append(
+            {
+                "id": listed.id,
+                "name": listed.name,
+                "cause": summary.cause,
+                "rows": len(rows),
+                "failures": int(rows.failed.sum()) if rows.labelled.any() else None,
+                "confirmed": listed.region.confirmed,
+                "labelled": int(rows.labelled.sum()),
+                "expected_failures": float((1 - rows.scores).sum()),
+                "trusted": int(rows.trusted.sum()),
+                **dict(zip(("held_out_rate", "held_out_low", "held_out_high"), held_out, strict=True)),
+                "held_out_rows": observed.rows,
+                "why": why,
+                "remedy": remedy,
                 "usually_is": truth,
                 "usually_taken_for": answer,
-                "rule": str(card.rule or ""),
-                "words": " ".join(card.words),
-                "note": note,
+                "rule": str(described.rule) if described.rule else None,
+                "words": described.words,
+                "start_layer": summary.start_layer,
+                "note": listed.note.note if listed.note else "",
             }
         )
-    return pd.DataFrame(rows)
+    return entries
 
 
-def labelling_list(summariser: RegionSummariser, count: int) -> np.ndarray:
-    """Positions among the rows without a label or, if all have one, among all rows. No label is read."""
-    assessment = summariser.assessment
-    rows = np.arange(len(assessment)) if assessment.labelled.all() else np.flatnonzero(~assessment.labelled)
-    return rows[worth_labelling(summariser.features.points[rows], assessment.scores[rows], count)]
+def region_table(found: RegionList) -> pd.DataFrame:
+    table = pd.DataFrame([entry | {"words": " ".join(entry["words"])} for entry in region_entries(found)])
+    return table.astype({"failures": "Int64"}) if len(table) else table
 
 
-def suspects(record: Record, assessment: Assessment) -> tuple[np.ndarray, pd.DataFrame]:
-    """Positions of the rows whose label is probably wrong, and their table with the suggested label."""
-    rows, suggested = suspect_labels(calibrated_factors(record, assessment), assessment.split.labels)
-    return rows, score_table(assessment.take(rows), labels=True).assign(
-        suggested_label=np.array(record.classes)[suggested]
+def region_codes(regions: Sequence[ListedRegion], n_test_rows: int) -> np.ndarray:
+    """For each test row, its region's position among these, or their number where it is in none."""
+    codes = np.full(n_test_rows, len(regions), dtype=np.uint8)
+    for position, listed in enumerate(regions):
+        codes[listed.region.identity.test_rows] = position
+    return codes
+
+
+def failure_words(rows: Assessment) -> str:
+    """How often the model fails on some rows, as "fails on 26 of 31 (83.9%)"."""
+    failed, labelled = int(rows.failed.sum()), int(rows.labelled.sum())
+    if not labelled:
+        return f"is expected to fail on {percent(1 - rows.scores.mean())} of {len(rows):,}"
+    return f"fails on {failed:,} of {labelled:,}{' labelled' * (labelled < len(rows))} ({percent(failed / labelled)})"
+
+
+def regions_sentence(found: RegionList) -> str:
+    """Where the failures lie."""
+    assessment, findings = found.assessment, found.findings
+    labelled, failed = int(assessment.labelled.sum()), int(assessment.failed.sum())
+    if labelled and failed in (0, labelled):
+        return f"The model fails on {'all' if failed else 'none'} of these {counted(labelled, 'labelled row')}."
+    if not findings:
+        if labelled:
+            return "No failure region is confirmed: as far as these rows show, the failures are scattered."
+        return "No region of low competence stands out."
+    inside = sum(listed.region.failures for listed in findings) / (failed or max((1 - assessment.scores).sum(), 1e-9))
+    share = sum(len(listed.region.rows) for listed in findings) / len(assessment)
+    return (
+        f"{percent(inside)} of the {'' if labelled else 'expected '}failures lie in "
+        f"{counted(len(findings), 'region')} with {percent(share)} of the inputs."
     )
-
-
-def _independent(record: Record, assessment: Assessment) -> np.ndarray:
-    """Marks one row of each unit."""
-    whole = len(record.test) <= WHOLE_UP_TO
-    numbers = units_of(record, record.test)[assessment.rows] if whole else units_of(record, assessment.split)
-    return np.isin(np.arange(len(assessment)), one_from_each(numbers, assessment.split))

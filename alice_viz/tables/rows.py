@@ -16,10 +16,13 @@ from alice_viz.text import spreadsheet_cell
 OUTCOMES = ("competent", "failed", "no label")
 
 
-def score_table(assessment: Assessment, *, labels: bool = False, typed: bool = False) -> pd.DataFrame:
+def score_table(
+    assessment: Assessment, *, labels: bool = False, typed: bool = False, findings: dict[str, np.ndarray] | None = None
+) -> pd.DataFrame:
     """The columns of `alice-viz score`, with ``labels`` what really happened, and then the user's own columns.
 
     Those are as they were written, for a CSV file, or with ``typed`` as numbers and times wherever that alters nothing.
+    ``findings`` are further columns. They and the labels each bring the images' attributes too.
     """
     split = assessment.split
     columns: dict[str, Any] = {"row": assessment.rows}
@@ -39,18 +42,19 @@ def score_table(assessment: Assessment, *, labels: bool = False, typed: bool = F
         }
     if (split.source_rows != assessment.rows).any():
         columns["file_row"] = split.source_rows
-    for name in split.meta:
-        values = _typed(split, name) if typed else split.cells.get(name, split.meta[name])
+    columns |= findings or {}
+    for name in split.columns if labels or findings else split.meta:
+        values = split.attributes[name] if name not in split.meta else _own_column(split, name, typed=typed)
         while name in columns:
             name = f"meta_{name}"
         columns[name] = values
     return pd.DataFrame(columns)
 
 
-def _typed(split: Split, name: str) -> Any:
-    """Whole numbers with gaps stay whole."""
+def _own_column(split: Split, name: str, *, typed: bool) -> Any:
+    """With types, whole numbers with gaps stay whole."""
     values, cells = split.meta[name], split.cells.get(name)
-    if cells is None or name in split.texts:
+    if cells is None or name in split.texts or not typed:
         return values if cells is None else cells
     known = cells[~np.isnan(values)].tolist() if values.dtype.kind == "f" else []
     if not known or not all(re.fullmatch(r"\s*-?\d{1,19}\s*", cell) and abs(int(cell)) < 2**63 for cell in known):

@@ -18,6 +18,7 @@ from alice_viz.pipeline.new_rows import read_new_rows, stored_model
 from alice_viz.pipeline.passes import PortableModel
 from alice_viz.store import storage
 from alice_viz.store.record import Record
+from alice_viz.tables.row_findings import Locator, locator
 from alice_viz.tables.rows import score_table
 from alice_viz.text import listed
 
@@ -33,21 +34,25 @@ class _Order:
     named: bool
     kinds: dict[str, str]
     typed: bool
+    locator: Locator | None
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 def shard_scores(
-    record: Record, shards: list[Shard], settings: Settings, named: Model | None, *, typed: bool
+    record: Record, shards: list[Shard], settings: Settings, named: Model | None, *, typed: bool, findings: bool = False
 ) -> Iterator[pd.DataFrame]:
     """Each shard's table of scores, in order, with the rows numbered through. ``named`` is from `--model`."""
     model, kinds = named or stored_model(record), declared_kinds(shards)
+    locate = locator(record, settings) if findings else None
     if CLUSTER.get():
         assert record.path is not None
         portable = PortableModel.of(model) if model else None
-        order = _Order(record.path, record.provenance.fingerprint, settings, portable, bool(named), kinds, typed)
+        order = _Order(
+            record.path, record.provenance.fingerprint, settings, portable, bool(named), kinds, typed, locate
+        )
         tables = on_workers(_score_shard, order, [replace(shard, path=shard.path.resolve()) for shard in shards])
     else:
-        tables = (_scores(record, shard, settings, model, bool(named), kinds, typed) for shard in shards)
+        tables = (_scores(record, shard, settings, model, bool(named), kinds, typed, locate) for shard in shards)
     done, columns = 0, None
     for shard, table in zip(shards, tables, strict=True):
         table = table.drop(columns="file_row", errors="ignore")
@@ -66,14 +71,17 @@ def _scores(
     named: bool,
     kinds: dict[str, str],
     typed: bool,
+    locate: Locator | None,
 ) -> pd.DataFrame:
     """The user's columns keep their declared ``kinds``, whatever this one shard's values would suggest."""
     texts = tuple(name for name, kind in kinds.items() if kind == "U" and not find_column(record.test.inputs, [name]))
     split = read_new_rows(record, shard.path, model, prefer_images=named, texts=texts, partition=shard.partition)
-    table = score_table(record.on(split, settings), typed=typed)
+    assessment = record.on(split, settings)
+    table = score_table(assessment, typed=typed, findings=locate.columns(record, assessment.split) if locate else None)
     if not typed:
         return table
-    own = zip(table.columns[table.shape[1] - len(split.meta) :], split.meta.items(), strict=True)
+    start = table.shape[1] - len(split.columns if locate else split.meta)
+    own = zip(table.columns[start:], split.meta.items(), strict=False)
     numeric = {
         shown: kinds.get(name)
         for shown, (name, values) in own
@@ -95,7 +103,7 @@ def _score_shard(order: _Order, shard: Shard) -> pd.DataFrame:
     if record.provenance.fingerprint != order.fingerprint:
         raise InputError(f"A worker has another run at {order.run}. Share the same one.")
     model = order.model.loaded() if order.model else None
-    return _scores(record, shard, order.settings, model, order.named, order.kinds, order.typed)
+    return _scores(record, shard, order.settings, model, order.named, order.kinds, order.typed, order.locator)
 
 
 @lru_cache(maxsize=1)

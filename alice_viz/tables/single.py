@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alice_viz.competence.gaussians import squared_distances
-from alice_viz.competence.methods import DEFAULT_METHOD, layer_choices
-from alice_viz.data.split import Split
+from alice_viz.competence.methods import layer_choices
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.store.record import Record
 from alice_viz.tables.estimators import RunRows
@@ -45,13 +44,6 @@ def layer_scores(record: Record, one: Assessment) -> pd.DataFrame:
                 }
             )
     return pd.DataFrame(rows)
-
-
-def space_points(record: Record, split: Split, layer: str) -> np.ndarray:
-    """Rows in a layer's own whitened space, or in that of all layers together."""
-    position = layer_choices(record.layers, DEFAULT_METHOD).index(layer)
-    [points] = record.results.scorer.feature_space.points(list(split.features.values()), [position])
-    return points.astype(np.float32).clip(-1e6, 1e6)
 
 
 def nearest(point: np.ndarray, points: np.ndarray, count: int) -> np.ndarray:

@@ -3,12 +3,13 @@
 The browser looks these up while a slider moves. Their size does not grow with the rows.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from alice_viz.competence.errors import default_delta
 from alice_viz.competence.factors import rounded_up
 from alice_viz.competence.settings import Settings, shown_epsilon
 from alice_viz.evaluation.assessment import Assessment
@@ -16,43 +17,9 @@ from alice_viz.evaluation.estimate import share_bounds
 from alice_viz.execution.blocks import blocks
 from alice_viz.execution.workers import in_threads
 from alice_viz.store.record import Record
+from alice_viz.tables.tolerance import Stop, at_stop
 
-DELTA_STOPS = 40
 EPSILONS = [*(hundredths / 100 for hundredths in range(100)), 0.992, 0.994, 0.996, 0.998, 0.999, 0.9999, 1.0]
-
-
-def delta_stops(record: Record, settings: Settings) -> list[float]:
-    """Round values across the validation errors: on a log scale where those span orders of magnitude."""
-    if settings.binary:
-        return [settings.delta]
-    errors = record.on_validation(settings).errors
-    errors = errors[np.isfinite(errors)]
-    usual = default_delta(settings.error, len(record.classes))
-    high = 1.05 * max(float(errors.max(initial=0)), usual)
-    low = float(np.clip(np.quantile(errors, 0.05) if len(errors) else 0, high * 1e-5, usual))
-    spaced = np.geomspace(low, high, DELTA_STOPS) if high > 30 * low else np.linspace(low, high, DELTA_STOPS)
-    stops = {float(f"{delta:.2g}") for delta in spaced}
-    if 0 < len(costs := _costs(settings)) <= DELTA_STOPS:
-        stops = set(costs.tolist())
-    point = record.notes.operating_point
-    saved = [point.settings.delta] if point and point.settings.error_name == settings.error_name else []
-    return sorted({*stops, usual, settings.delta, *saved})
-
-
-def _costs(settings: Settings) -> np.ndarray:
-    """Under a cost matrix, δ changes something only where it passes one of these."""
-    error = settings.error
-    return np.unique(error[np.isfinite(error) & (error > 0)]) if isinstance(error, np.ndarray) else np.empty(0)
-
-
-def delta_hint(settings: Settings, deltas: list[float]) -> str:
-    """The words under δ's slider."""
-    if settings.binary:
-        return "No effect: this error is only 0 or 1."
-    if len(_costs(settings)):
-        return "An answer that costs this or more fails."
-    scale = "log" if deltas[len(deltas) // 2] < deltas[-1] / 4 else "linear"
-    return f"{deltas[0]:g} to {deltas[-1]:g}, {scale} scale"
 
 
 def epsilon_stops(record: Record, settings: Settings) -> list[float]:
@@ -76,19 +43,30 @@ class StopCounts:
     ``expected_failures`` is δ × bucket, and has the failures that the scores expect among the rows without a label.
     """
 
-    deltas: list[float]
+    deltas: list[Stop]
     epsilons: list[float]
     counts: np.ndarray
     expected_failures: np.ndarray
 
 
 def stop_counts(
-    assessment: Assessment, deltas: list[float], epsilons: list[float] = EPSILONS, *, by_group: bool = False
+    assessment: Assessment, deltas: Sequence[Stop], epsilons: list[float] = EPSILONS, *, by_group: bool = False
 ) -> StopCounts:
-    """One pass over the rows, a block at a time, so that nothing of the size rows × δ is ever in memory.
+    """With ``by_group``, a row under its group's own threshold is trusted at no stop."""
+    graded = [delta for delta in deltas if delta is not None]
+    parts = [_counted(at_stop(assessment, graded[0]), graded, epsilons, by_group)] if graded else []
+    if None in deltas:
+        plain = at_stop(assessment, None)
+        parts.append(_counted(plain, [plain.settings.delta], epsilons, by_group))
+    order = [[*graded, None].index(delta) for delta in deltas]
+    counts, expected_failures = (np.concatenate(tables)[order] for tables in zip(*parts, strict=True))
+    return StopCounts(list(deltas), epsilons, counts, expected_failures)
 
-    With ``by_group``, a row under its group's own threshold is trusted at no stop.
-    """
+
+def _counted(
+    assessment: Assessment, deltas: list[float], epsilons: list[float], by_group: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """One pass over the rows, a block at a time, so that nothing of the size rows × δ is ever in memory."""
     shape, is_current = (len(deltas), len(epsilons) + 1, 3), deltas == [assessment.settings.delta]
     errors, labelled, starts = assessment.errors, assessment.labelled, shape[1] * np.arange(len(deltas))
     current = assessment.scores[:, None] if is_current else None
@@ -110,7 +88,7 @@ def stop_counts(
     for more, more_failures in in_threads(block, blocks(len(assessment), len(deltas) + len(assessment.split.classes))):
         counts += more.reshape(shape)
         expected_failures += more_failures.reshape(shape[:2])
-    return StopCounts(deltas, epsilons, counts, expected_failures)
+    return counts, expected_failures
 
 
 def _scores_at(assessment: Assessment, rows: slice, deltas: list[float]) -> np.ndarray:
@@ -142,3 +120,19 @@ def headline_grid(summed: StopCounts) -> dict[str, Any]:
         "coverageBounds": np.round(coverage, 5).tolist(),
         "riskBounds": np.round(risk, 5).tolist(),
     }
+
+
+def grid_table(grid: dict[str, Any], words: list[str]) -> pd.DataFrame:
+    """A `headline_grid` with a row for each pair. ``words`` name the stops of δ."""
+    trusted, labelled, failed = (np.ravel(grid[name]) for name in ("trusted", "trustedLabelled", "trustedFailed"))
+    each = len(grid["epsilons"])
+    return pd.DataFrame(
+        {
+            "tolerance": np.repeat(words, each),
+            "delta": np.repeat(np.array(grid["deltas"], dtype=float), each),
+            "epsilon": np.tile(grid["epsilons"], len(words)),
+            "coverage": trusted / grid["rows"],
+            "risk": np.where(labelled > 0, failed / np.maximum(labelled, 1), np.nan),
+            "trusted_labelled": labelled,
+        }
+    )

@@ -14,7 +14,8 @@ from alice_viz.pipeline.status import Status, certificate_status
 from alice_viz.store.record import Record
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.sampling import WHOLE_UP_TO, sample_note, sampled
-from alice_viz.tables.stops import StopCounts, delta_stops, epsilon_stops, headline_grid, stop_counts
+from alice_viz.tables.stops import StopCounts, epsilon_stops, headline_grid, stop_counts
+from alice_viz.tables.tolerance import Stop, at_stop, current_stop, delta_stops, stop_words
 from alice_viz.ui import components, url
 from alice_viz.ui.memory import shared_result
 
@@ -65,7 +66,7 @@ class Context:
                 st.toggle("Use all rows (slow)", **url.bound("all_rows", url.get("all_rows") == "True"))
 
     @lazy
-    def stops(self) -> tuple[list[float], list[float]]:
+    def stops(self) -> tuple[list[Stop], list[float]]:
         deltas = self.per_delta(
             lambda: delta_stops(self.record, self.settings), "stops", self.record.notes.operating_point
         )
@@ -88,7 +89,7 @@ class Context:
         settings = settings or self.settings
 
         def of_rows() -> Status:
-            rows = self.assessment.at(delta=settings.delta, epsilon=settings.epsilon)
+            rows = at_stop(self.assessment, current_stop(settings)).at(epsilon=settings.epsilon)
             return certificate_status(self.record, settings, rows, filtered=self.filter)
 
         if not (found := certificate_status(self.record, settings)).holds:
@@ -101,10 +102,15 @@ class Context:
 
     @property
     def position(self) -> dict[str, Any]:
-        return {"delta": self.settings.delta, "epsilon": self.settings.epsilon}
+        return {"delta": current_stop(self.settings), "epsilon": self.settings.epsilon}
 
-    def verdict(self, *, compact: bool = False) -> None:
-        """The answer in a sentence and the headline figures, which follow the sliders."""
+    @property
+    def stop_words(self) -> list[str]:
+        return [stop_words(self.record, self.settings, stop) for stop in self.stops[0]]
+
+    @property
+    def grid(self) -> dict[str, Any]:
+        """The headline figures at every pair of stops."""
 
         def counted_grid() -> dict[str, Any]:
             grouped = self.settings.groups is not None
@@ -112,8 +118,13 @@ class Context:
                 stop_counts(self.assessment, *self.stops, by_group=True) if grouped else self.stop_counts
             )
 
-        grid = self.per_error(counted_grid, "grid", str(self.stops))
-        components.view("verdict", "verdict", {"grid": grid, "compact": compact, "costs": costs(), **self.position})
+        return self.per_error(counted_grid, "grid", str(self.stops))
+
+    def verdict(self, *, compact: bool = False) -> None:
+        """The answer in a sentence and the headline figures, which follow the sliders."""
+        components.view(
+            "verdict", "verdict", {"grid": self.grid, "compact": compact, "costs": costs(), **self.position}
+        )
 
     def require_labels(self) -> RunRows:
         """The labelled rows, saying so where validation rows stand in. Without any, the page ends here."""

@@ -18,11 +18,12 @@ from alice_viz.pipeline.status import Status
 from alice_viz.store.record import Record
 from alice_viz.tables.badge import badge_data
 from alice_viz.tables.groups import group_codes, groupings, present_groups
-from alice_viz.tables.stops import delta_hint
+from alice_viz.tables.tolerance import current_stop, settings_at
 from alice_viz.text import listed, markdown
 from alice_viz.ui import components, url
 from alice_viz.ui.context import Context, costs
 from alice_viz.ui.memory import shared_result
+from alice_viz.ui.sharing import report_button
 
 StatusOf = Callable[[Context, Settings], Status]
 SETTINGS = ("method", "layer", "error", "k", "delta", "epsilon")
@@ -34,7 +35,7 @@ _ERRORS = {
     "distributional": "Distributional",
     CUSTOM: "Cost matrix",
 }
-_ERROR_HELP = """What counts as the model's error.
+_ERROR_HELP = """What counts as the model's error. Moving δ away from "Right answer" chooses cross-entropy.
 
 - **Zero-one**: the predicted class is wrong.
 - **Cross-entropy**: minus the log of the true class's probability.
@@ -103,28 +104,41 @@ def control_bar(record: Record, token: str, *, plain: bool = False, status: Stat
     with st.container(key="controls", horizontal=True, gap="small"):
         if not plain:
             _selectors(record, settings)
-        with st.container(width="stretch"):
+        with st.container(key="sliders"):
             _sliders(context, status, plain=plain)
-        if plain:
-            return context
-        with st.container(width=96, gap=None):
-            with st.popover(f"{len(assessment):,} rows" if shown else "All rows", type="tertiary", key="rows_popover"):
-                st.selectbox("Filter by", columns, **url.bound("by", by, lambda: url.put(show=None)))
-                picker = st.multiselect if len(present) > 24 else st.pills
-                more: dict[str, Any] = {} if len(present) > 24 else {"selection_mode": "multi", "format_func": markdown}
-                picker("Show only", present, **more, **url.bound("show", shown, lambda: url.put(by=by)))
-                st.caption("The filter applies to the test rows on every page.")
-            with st.popover("Costs", type="tertiary", key="costs_popover"):
-                for name, label in (
-                    ("error", "Cost of an error that was trusted"),
-                    ("review", "Cost of a review"),
-                ):
-                    value = next((number for number in url.get_numbers(f"{name}_cost") if number >= 0), None)
-                    st.number_input(
-                        label, min_value=0.0, max_value=1e12, value=None, **url.bound(f"{name}_cost", value)
-                    )
-                st.caption("The headline figures now show money." if costs() else "Give both to see ε as money.")
+        if not plain:
+            with st.container(key="menus", width="content", gap=None):
+                _rows_menu(context, columns, by, present)
+                _costs_menu()
+                report_button(context)
+    if shown:
+        filter_line(f"{by} is {listed(shown)}", len(assessment), len(record.test), lambda: url.put(show=None))
     return context
+
+
+def filter_line(words: str, shown: int, whole: int, clear: Callable[[], None], key: str = "rows") -> None:
+    """A filter that is set must be in view, and not only in its menu."""
+    with st.container(horizontal=True, vertical_alignment="center", key=f"filter_{key}"):
+        st.markdown(f":material/filter_list: Only **{shown:,} of {whole:,}** rows: {markdown(words)}", width="content")
+        st.button("Clear the filter", on_click=clear, type="tertiary", key=f"clear_{key}")
+
+
+def _rows_menu(context: Context, columns: list[str], by: str, present: list[str]) -> None:
+    shown = list(context.filter[1:])
+    with st.popover(f"{len(context.assessment):,} rows" if shown else "All rows", type="tertiary", key="rows_popover"):
+        st.selectbox("Filter by", columns, **url.bound("by", by, lambda: url.put(show=None)))
+        picker = st.multiselect if len(present) > 24 else st.pills
+        more: dict[str, Any] = {} if len(present) > 24 else {"selection_mode": "multi", "format_func": markdown}
+        picker("Show only", present, **more, **url.bound("show", shown, lambda: url.put(by=by)))
+        st.caption("The filter applies to the test rows on every page.")
+
+
+def _costs_menu() -> None:
+    with st.popover("Costs", type="tertiary", key="costs_popover"):
+        for name, label in (("error", "Cost of an error that was trusted"), ("review", "Cost of a review")):
+            value = next((number for number in url.get_numbers(f"{name}_cost") if number >= 0), None)
+            st.number_input(label, min_value=0.0, max_value=1e12, value=None, **url.bound(f"{name}_cost", value))
+        st.caption("The headline figures now show money." if costs() else "Give both to see ε as money.")
 
 
 def _scored(record: Record, token: str, settings: Settings, chosen: tuple[str, ...]) -> Assessment:
@@ -184,16 +198,19 @@ def _sliders(context: Context, status: StatusOf, *, plain: bool) -> None:
     record, settings, (deltas, epsilons) = context.record, context.settings, context.stops
 
     def moved(message: dict[str, Any]) -> None:
-        kept = ("delta",) if settings.groups and message.get("epsilon") == settings.epsilon else ("delta", "epsilon")
-        url.put(**{name: message[name] for name in kept if name in message})
+        if "delta" in message:
+            at = settings_at(settings, message["delta"])
+            url.put(error=at.error_name, delta=None if at.binary else at.delta)
+        if "epsilon" in message and not (settings.groups and message["epsilon"] == settings.epsilon):
+            url.put(epsilon=message["epsilon"])
 
+    shown = slice(at := deltas.index(current_stop(settings)), at + 1) if plain else slice(None)
     data = {
-        "deltas": [settings.delta] if plain else deltas,
+        "deltas": deltas[shown],
+        "words": context.stop_words[shown],
         "epsilons": epsilons,
         "grouped": settings.groups is not None,
-        "error": f"{context.token} {settings.error_name}",
-        "hints": {"delta": delta_hint(settings, deltas), "epsilon": ""},
-        "plain": plain,
+        "scale": f"{context.token} {settings_at(settings, 1.0).error_name}",
     }
     badge = badge_data(record, settings, partial(status, context))
     components.view("sliders", "sliders", data | badge | context.position, moved)

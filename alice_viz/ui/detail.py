@@ -9,8 +9,9 @@ from alice_viz.competence.known_values import new_cells
 from alice_viz.data.arrangement import CROSS_FITTED, TRAINED, UNCALIBRATED
 from alice_viz.figures.inputs import detail_card, training_gallery
 from alice_viz.figures.single import path_figure, terms_figure
+from alice_viz.pipeline.places import space_points
 from alice_viz.tables.second_opinion import what_it_says
-from alice_viz.tables.single import class_terms, layer_scores, nearest, space_points
+from alice_viz.tables.single import class_terms, layer_scores, nearest
 from alice_viz.text import markdown
 from alice_viz.ui import components, url
 from alice_viz.ui.context import Context

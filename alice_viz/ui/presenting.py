@@ -1,60 +1,64 @@
-"""Presentation mode: one region at a time, with the jargon hidden."""
+"""Presentation mode: the report's story, a step at a time."""
 
 import streamlit as st
 
-from alice_viz.figures.map import SCORE, colouring
-from alice_viz.figures.region_card import card_html
-from alice_viz.figures.regions import regions_sentence
-from alice_viz.tables.regions import annotation
+from alice_viz.evaluation.health import FAILED
+from alice_viz.figures.html import macros
+from alice_viz.figures.region_card import region_html
+from alice_viz.figures.regions import table_html
+from alice_viz.report.story import HEADINGS, TOP_REGIONS, Story
+from alice_viz.tables.health import all_checks
+from alice_viz.tables.regions import ListedRegion, RegionList
 from alice_viz.text import markdown
 from alice_viz.ui import components, map_panel, regions, url
-from alice_viz.ui.context import Context
+from alice_viz.ui.context import Context, costs
+
+QUALITY, WHERE, STRICTER, NEXT = HEADINGS
 
 
 def present(context: Context) -> None:
-    """Step 0 is the verdict, and each later step a region."""
     st.html('<style>[data-testid="stSidebar"], [data-testid="stHeader"] { display: none; }</style>')
-    shown = regions.findings(context)
-    step = int(min(max(next(iter(url.get_numbers("present")), 0), 0), len(shown)))
-    card = shown[step - 1] if step else None
+    found = regions.listed_regions(context)
+    checks = context.per_delta(lambda: all_checks(context.known.sample()), "presented checks")
+    story = Story(found, context.status(), sum(check.status == FAILED for check in checks), costs())
+    steps: list[str | ListedRegion] = [QUALITY, WHERE, *found.findings[:TOP_REGIONS], STRICTER, NEXT]
+    at = int(min(max(next(iter(url.get_numbers("present")), 0), 0), len(steps) - 1))
+    step = steps[at]
     with st.container(horizontal=True, vertical_alignment="center"):
-        title = (
-            f"{step}. {markdown(annotation(context.record, card)[0])}"
-            if card
-            else regions_sentence(regions.cards(context), context.sample.assessment)
-        )
-        st.header(title, anchor=False)
-        st.button("Back", disabled=not step, on_click=lambda: url.put(present=step - 1), shortcut="PageUp")
-        st.button(
-            "Next",
-            disabled=step == len(shown),
-            on_click=lambda: url.put(present=step + 1),
-            shortcut="PageDown",
-            type="primary",
-        )
-        st.button("Leave", on_click=lambda: url.put(present=None, input=None), type="tertiary")
+        st.header(step if isinstance(step, str) else markdown(step.heading), anchor=False)
+        with st.container(horizontal=True, vertical_alignment="center", width="content"):
+            st.caption(f"{at + 1} of {len(steps)}", width="content")
+            st.button("Back", disabled=not at, on_click=lambda: url.put(present=at - 1), shortcut="PageUp")
+            st.button(
+                "Next",
+                disabled=step == NEXT,
+                on_click=lambda: url.put(present=at + 1),
+                shortcut="PageDown",
+                type="primary",
+            )
+            st.button("Leave", on_click=lambda: url.put(present=None, input=None), type="tertiary")
 
-    context.say_sampled("The regions", labelled=False)
-    drawn = map_panel.layout(context, "NCA", context.record.layer_position(context.settings))
+    parts = macros("story")
+    if step == QUALITY:
+        components.panel("presented", parts.paragraphs(story.quality()))
+    elif step == STRICTER:
+        sentence, table = story.trade_off()
+        components.panel("presented", parts.paragraphs([sentence]) + table)
+    elif step == NEXT:
+        components.panel("presented", parts.actions(story.actions()))
+    else:
+        _beside_the_map(context, found, story, step if isinstance(step, ListedRegion) else None)
+    if step in (QUALITY, STRICTER):
+        context.verdict(compact=step == STRICTER)
+
+
+def _beside_the_map(context: Context, found: RegionList, story: Story, listed: ListedRegion | None) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
-        if card:
-            components.panel(
-                "presented", card_html(card, context.sample.assessment, annotation(context.record, card)[1], plain=True)
-            )
+        if listed:
+            components.panel("presented", region_html(found, listed, plain=True))
         else:
-            context.verdict()
+            table = table_html(found) if found.findings else ""
+            components.panel("presented", macros("story").paragraphs([story.where()]) + table)
     with right:
-        map_panel.show_map(
-            context,
-            context.assessment,
-            drawn,
-            lambda at: [colouring(at, SCORE)],
-            height=500,
-            selected=regions.among_test_rows(context, card) if card else None,
-            decorate=regions.outliner(context, drawn[0], [card] if card else shown[: regions.OUTLINED]),
-            interactive=False,
-        )
-        st.caption(
-            "Each dot is an input. The model is likely to be right on the blue ones and wrong on the orange ones."
-        )
+        map_panel.show_regions(context, found, listed, key="presented_map", height=500, interactive=False)

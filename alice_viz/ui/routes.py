@@ -1,5 +1,6 @@
-"""What the server gives the browser besides Streamlit's pages: two scripts, and a card for each input."""
+"""What the server gives the browser besides Streamlit's pages: two scripts, and a card and a preview for each input."""
 
+import re
 import zlib
 from functools import cache
 from urllib.parse import urlsplit
@@ -7,7 +8,7 @@ from urllib.parse import urlsplit
 import streamlit as st
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -29,6 +30,23 @@ def script_addresses() -> tuple[str, str]:
 
 def cards_address(token: str) -> str:
     return f"alice/cards/{token}/"
+
+
+def previews_address(token: str) -> str:
+    return f"alice/previews/{token}"
+
+
+def _previews(request: Request) -> Response:
+    from alice_viz.figures.inputs import preview
+    from alice_viz.ui.workspace import by_token
+
+    record, asked = by_token(request.path_params["token"]), request.query_params.get("rows", "")
+    if record is None or (record.test.images is None and not record.test.is_text):
+        return PlainTextResponse("There are no such pictures or texts.", 404)
+    rows = [int(row) for row in asked.split(",")] if re.fullmatch(r"[0-9]{1,12}(,[0-9]{1,12}){0,199}", asked) else []
+    if not rows or max(rows) >= len(record.test):
+        return PlainTextResponse("Ask for up to 200 of the test rows, by their numbers.", 404)
+    return JSONResponse([preview(record.test, row) for row in rows], headers=_FOR_GOOD)
 
 
 def _card(request: Request) -> Response:
@@ -70,5 +88,6 @@ ROUTES = [
         lambda request: FileResponse(plotly_script(), headers=_FOR_GOOD | _AS_IT_IS, media_type="text/javascript"),
     ),
     Route("/alice/cards/{token}/{row:int}", _card),
+    Route("/alice/previews/{token}", _previews),
 ]
 MIDDLEWARE = [Middleware(KnownHosts)]

@@ -7,7 +7,7 @@ from alice_viz.ui.context import Context, costs
 
 
 def report_button(context: Context) -> None:
-    with st.popover("Report", icon=":material/description:", width="stretch", key="report_popover"):
+    with st.popover("Report", type="tertiary", key="report_popover"):
         st.markdown("One HTML file with these settings. It opens offline and prints well.")
         raw, money = st.checkbox("Include example inputs", value=True, key="report_inputs"), costs()
         rows = (

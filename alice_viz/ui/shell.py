@@ -11,7 +11,6 @@ from alice_viz.ui.batches import batch_status
 from alice_viz.ui.context import Context, current
 from alice_viz.ui.controls import StatusOf, control_bar
 from alice_viz.ui.hosting import HOSTING
-from alice_viz.ui.sharing import report_button
 
 HOME = "Overview"
 SECTIONS = {
@@ -120,6 +119,4 @@ def _open_run(*, with_controls: bool, plain: bool, status: StatusOf) -> None:
         record, token = workspace.open_run(runs[name])
     sizes = f"{counted(len(record.test), 'test row')}, {counted(len(record.classes), 'class')}"
     st.sidebar.caption(f"{sizes}, {counted(len(record.layers), 'layer')}")
-    context = st.session_state["context"] = control_bar(record, token, plain=plain, status=status)
-    with st.sidebar:
-        report_button(context)
+    st.session_state["context"] = control_bar(record, token, plain=plain, status=status)

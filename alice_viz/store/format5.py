@@ -1,4 +1,4 @@
-"""A run as a manifest and named arrays, and back (docs/formats.md). Formats 2 and 3 lack only optional parts.
+"""A run as a manifest and named arrays, and back (docs/formats.md). Formats 2 to 4 lack only optional parts.
 
 Every stored name is spelt out here or in a method's ``arrays``, so a new field of a class changes nothing on disk.
 """
@@ -21,8 +21,9 @@ from alice_viz.data.opinions import OpinionSource
 from alice_viz.data.schema import Column, Schema
 from alice_viz.data.split import Split, stored_text
 from alice_viz.exceptions import InputError
+from alice_viz.projection.competence_map import CompetenceMap
 from alice_viz.store.manifest import FORMAT_VERSION, KIND, Manifest, SplitEntry
-from alice_viz.store.record import Provenance, Record, Results
+from alice_viz.store.record import COMPETENCE, Provenance, Record, Results
 
 _ROLES = ("train", "validation", "test")
 _ALWAYS = ("probabilities", "predictions", "labels", "label_names", "source_rows")
@@ -50,6 +51,7 @@ def arrays_of(record: Record) -> dict[str, np.ndarray]:
         "training_counts": results.training_counts,
         "baselines": results.baselines,
         "maps": results.maps,
+        "competence_map": results.competence_map and results.competence_map.arrays(),
     }
     return flattened(tree)
 
@@ -87,6 +89,7 @@ def record_of(manifest: Manifest, arrays: Mapping[str, np.ndarray], files: dict[
     def factors(role: str) -> dict[str, tuple[Factors, ...]]:
         return {name: tuple(map(Factors.from_arrays, tree["factors"][role][name])) for name in methods}
 
+    fitted_map = CompetenceMap.from_arrays(tree["competence_map"]) if "competence_map" in tree else None
     results = Results(
         scorer=Scorer(methods, tuple(map(_known_values, entries.get("known_values", ())))),
         certifying=tree["certifying"],
@@ -94,7 +97,8 @@ def record_of(manifest: Manifest, arrays: Mapping[str, np.ndarray], files: dict[
         validation=factors("validation"),
         test=factors("test"),
         baselines={name: tuple(layers) for name, layers in tree["baselines"].items()},
-        maps={name: tuple(tree["maps"][name]) for name in ("nca", "pca")},
+        maps={name: tuple(tree["maps"][name]) for name in ("nca", "pca", *[COMPETENCE] * bool(fitted_map))},
+        competence_map=fitted_map,
     )
     schema = entries.get("schema") and _schema(entries["schema"])
     provenance = Provenance(

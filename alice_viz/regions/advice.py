@@ -1,0 +1,62 @@
+"""Why a region fails and what would help, in plain words that fit the kind of input and the number of classes."""
+
+import numpy as np
+
+from alice_viz.data.split import Split
+from alice_viz.regions.naming import called, noun_of
+from alice_viz.regions.summaries import FINE, MISSED, UNFAMILIAR, UNSEEN, Description, RegionSummary
+from alice_viz.text import counted
+
+
+def advice(summary: RegionSummary, split: Split, training_counts: np.ndarray | None) -> tuple[str, str]:
+    """The cause and the remedy. ``training_counts`` are by class, where the model's own training rows are known."""
+    rows, inputs = summary.description, f"{noun_of(split)}s"
+    if summary.cause == FINE:
+        return "The model does about as well here as elsewhere, or better.", "Nothing needs doing."
+    if not rows.usual_answer:
+        return (
+            "The model's answer here is none of its classes, as in a refusal.",
+            "Read some of these answers, and change the prompt or how the answer is read.",
+        )
+    if rows.unknown:
+        return (
+            f"Most of these {inputs} are of a class that the model never learnt, so it cannot be right on them.",
+            f"Add that class to the model, or keep such {inputs} away from it.",
+        )
+    if summary.cause == UNFAMILIAR:
+        return (
+            f"These {inputs} are unlike those that the model learnt from.",
+            "Find out where they come from. Correct them there, or label some and add them to the training data.",
+        )
+    if summary.cause == UNSEEN:
+        return (
+            "The model fails here far more often than the scores expect, so the threshold lets these failures through.",
+            f"Check these labels. If they are right, add such {inputs} to the training and validation data.",
+        )
+    return _missed(rows, split, training_counts) if summary.cause == MISSED else _overlap(rows, split)
+
+
+def _missed(rows: Description, split: Split, training_counts: np.ndarray | None) -> tuple[str, str]:
+    cause = f"These {noun_of(split)}s can be told apart better than the model does it."
+    if rows.mistake is None:
+        return "The answers are right, but unsure.", "Calibrate the model's probabilities, or train it for longer."
+    if (name := rows.missed_class) not in split.classes:
+        return cause, "Train it again with more examples like these, or try another kind of model."
+    if training_counts is not None and 3 * (own := training_counts[split.classes.index(name)]) < training_counts.max():
+        cause += f" It had {counted(own, 'training example')} of {called(name)}"
+        cause += f", against {training_counts.max():,} of its commonest class."
+    also = ", or let it give that answer from a lower probability on" if len(split.classes) == 2 else ""
+    return cause, f"Train it again with more examples of {called(name)} or more weight on them{also}."
+
+
+def _overlap(rows: Description, split: Split) -> tuple[str, str]:
+    noun = noun_of(split)
+    pair = " and ".join(map(called, rows.resembles))
+    evidence = {"row": "a new column", "image": "sharper or further pictures", "text": "more of the context"}
+    remedy = (
+        f"Have a person decide these {noun}s. For the model to do better it needs something that tells the classes "
+        f"apart, such as {evidence.get(noun, 'a new input')}."
+    )
+    if len(split.classes) > 2:
+        remedy += " If the difference does not matter, merge them."
+    return f"To the model, {pair} look alike here.", remedy

@@ -1,0 +1,124 @@
+"""Which rows a region holds. That depends on their places and never on a label, so it can be asked of new rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from alice_viz.competence.gaussians import shortened, squared_distances
+
+FAR_OUT = 2.5
+"""The novelty from which a row is unfamiliar by itself."""
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where some rows lie.
+
+    Attributes
+    ----------
+    points : n × d, whitened, and ``residuals``, the same less the nearest class's mean.
+    classes : the probe's n × K probabilities.
+    """
+
+    points: np.ndarray
+    residuals: np.ndarray
+    novelty: np.ndarray
+    classes: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Direction:
+    """Unusual rows that lie far along ``weights``, which give the group's mean 1. ``typical`` is its novelty."""
+
+    longest: float
+    centre: np.ndarray
+    weights: np.ndarray
+    typical: float
+
+    def holds(self, rows: Places) -> np.ndarray:
+        along = (shortened(rows.residuals, self.longest) - self.centre) @ self.weights
+        return belongs(along, rows.novelty, self.typical)
+
+
+@dataclass(frozen=True, eq=False)
+class FarOut:
+    """Very unusual rows, in any direction."""
+
+    def holds(self, rows: Places) -> np.ndarray:
+        return rows.novelty > FAR_OUT
+
+
+@dataclass(frozen=True, eq=False)
+class OfClass:
+    """The rows that the probe gives to one class."""
+
+    column: int
+
+    def holds(self, rows: Places) -> np.ndarray:
+        return rows.classes.argmax(axis=1) == self.column
+
+
+@dataclass(frozen=True, eq=False)
+class Between:
+    """The rows that the probe splits between two classes. ``pair`` is as from `torn_pairs`."""
+
+    pair: int
+
+    def holds(self, rows: Places) -> np.ndarray:
+        return torn_pairs(rows.classes) == self.pair
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """The rows that are nearest to one of some centres."""
+
+    centres: np.ndarray
+    position: int
+
+    def holds(self, rows: Places) -> np.ndarray:
+        return squared_distances(rows.points, self.centres).argmin(axis=1) == self.position
+
+
+Shape = Direction | FarOut | OfClass | Between | Cell
+
+
+@dataclass(frozen=True, eq=False)
+class Boundary:
+    """The rows of a shape, less those that the same search took ``before`` it. ``key`` says how it was found."""
+
+    key: str
+    shape: Shape
+    before: tuple["Boundary", ...] = ()
+
+
+def reads_points(boundaries: Sequence[Boundary]) -> bool:
+    """Whether they need more than the factors, which are stored."""
+    return any(isinstance(one.shape, Direction | Cell) for own in boundaries for one in (own, *own.before))
+
+
+def first_holding(boundaries: Sequence[Boundary], rows: Places) -> np.ndarray:
+    """For each row, the position of the first boundary that holds it, or -1."""
+    in_shape = cache(lambda shape: shape.holds(rows))
+
+    @cache
+    def inside(boundary: Boundary) -> np.ndarray:
+        return in_shape(boundary.shape) & ~np.any([inside(other) for other in boundary.before], axis=0)
+
+    found = np.full(len(rows.novelty), -1, dtype=np.int8)
+    for position, boundary in enumerate(boundaries):
+        found[inside(boundary) & (found < 0)] = position
+    return found
+
+
+def belongs(along: np.ndarray, novelty: np.ndarray, typical: float) -> np.ndarray:
+    """Past halfway to a group's mean, and not far less unusual than its rows are."""
+    return (along > 0.55) & (novelty > 0.6 * typical - 0.8)
+
+
+def torn_pairs(classes: np.ndarray) -> np.ndarray:
+    """Each row's two likeliest classes as first × K + second, or -1 where the probe is not torn between them."""
+    two = np.sort(np.argpartition(classes, -2, axis=1)[:, -2:], axis=1)
+    torn = np.take_along_axis(classes, two, axis=1).min(axis=1) > 0.1
+    return np.where(torn, two[:, 0] * classes.shape[1] + two[:, 1], -1)
