@@ -36,7 +36,7 @@ def _look(position: int, **more: Any) -> dict[str, Any]:
 def pair_figure(table: pd.DataFrame, labels: Sequence[int], classes: Sequence[str]) -> Figure:
     """Each feature against each other one, with its own histogram on the diagonal."""
     names, codes = list(table.columns), np.asarray(labels)
-    panels, data = Panels([""] * len(names) ** 2, len(names), gaps=(0.015, 0.025)), []
+    panels, data = Panels([""] * len(names) ** 2, len(names), gaps=(0.015, 0.025), narrowest=0), []
     for index in range(len(names) ** 2):
         line, column = divmod(index, len(names))
         bottom, x, y = line == len(names) - 1, table[names[column]], table[names[line]]

@@ -27,7 +27,7 @@ def layers_figure(table: pd.DataFrame) -> Figure:
     """A panel for each measure and a line for each method. All layers together stand apart, as a diamond."""
     measures, layers = list(dict.fromkeys(table["measure"])), list(dict.fromkeys(table["layer"]))
     columns = len(measures) if len(measures) <= 4 else 3
-    panels, data = Panels([MEASURES[name][0] for name in measures], columns, gaps=(0.06, 0.24)), []
+    panels, data = Panels([MEASURES[name][0] for name in measures], columns, gaps=(0.06, 0.24), narrowest=150), []
     for index, name in enumerate(measures):
         on = panels.axes(index, category_axis(layers, tickangle=-30), axis(nticks=6))
         rows = table[table["measure"] == name]

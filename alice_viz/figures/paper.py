@@ -31,7 +31,10 @@ _MARK = {"type": "scatter", "mode": "markers"}
 def beside_published(table: pd.DataFrame, metric: str, title: str) -> Figure:
     """A panel for each error: measured bars with their deviation over the trials, and the published value on each."""
     errors = list(dict.fromkeys(table["error"]))
-    panels, data = Panels([f"{chart_text(error.capitalize())} error" for error in errors], len(errors)), []
+    panels, data = (
+        Panels([f"{chart_text(error.capitalize())} error" for error in errors], len(errors), narrowest=280),
+        [],
+    )
     for index, error in enumerate(errors):
         part = table[(table["error"] == error) & (table["metric"] == metric)]
         places = {case: place for place, case in enumerate(dict.fromkeys(part["case"]))}
@@ -67,7 +70,7 @@ def beside_published(table: pd.DataFrame, metric: str, title: str) -> Figure:
 
 def against_delta_figure(curves: dict[str, dict[str, list[float]]]) -> Figure:
     """The appendix's picture, a panel for each case: the mean score against δ, and the truly competent share."""
-    panels, data = Panels([chart_text(case) for case in curves], 4, gaps=(0.04, 0.22)), []
+    panels, data = Panels([chart_text(case) for case in curves], 4, gaps=(0.04, 0.22), narrowest=140), []
     for index, curve in enumerate(curves.values()):
         on = panels.axes(index, axis("δ" if index >= 4 else "", type="log", dtick=1), axis(range=[-0.02, 1.02]))
         for name, colour in (("competent", GREY), *((n, estimator_colour(n)) for n in list(estimator_titles())[:2])):

@@ -59,7 +59,7 @@ def reliability_figure(table: pd.DataFrame, epsilon: float) -> Figure:
     """The paper's Figure 3 for each estimator: bars, their residuals to the diagonal, and the rows in each bin."""
     parts = dict(list(table.groupby("estimator", sort=False)))
     titles = [f"{estimator_title(name)}</b>: ECE {part['ece'].iloc[0]:.3f}<b>" for name, part in parts.items()]
-    panels, data = Panels([*titles, *[""] * len(parts)], len(parts), gaps=(0.07, 0.04)), []
+    panels, data = Panels(titles, len(parts), gaps=(0.07, 0), narrowest=230), []
     for index, (name, part) in enumerate(parts.items()):
         first, colour = index == 0, estimator_colour(name)
         top = panels.axes(
@@ -67,8 +67,8 @@ def reliability_figure(table: pd.DataFrame, epsilon: float) -> Figure:
             axis(range=[0, 1], dtick=0.2, showticklabels=False),
             axis("Competent share" if first else "", range=[0, 1.02]),
         )
-        below = panels.axes(
-            index + len(parts),
+        below = panels.strip(
+            index,
             axis("Score", range=[0, 1], dtick=0.2),
             axis(
                 "Rows" if first else "",
@@ -77,8 +77,6 @@ def reliability_figure(table: pd.DataFrame, epsilon: float) -> Figure:
                 range=[-0.2, math.log10(max(10, part["rows"].sum())) + 0.2],
             ),
         )
-        panels.layout[f"yaxis{top['yaxis'][1:]}"]["domain"] = [0.27, 1]
-        panels.layout[f"yaxis{below['yaxis'][1:]}"]["domain"] = [0, 0.21]
         centres = numbers((part["lower"] + part["upper"]) / 2)
         hover = [
             f"{row.rows:,} rows with a mean score of {row.score:.3f}<br>"
@@ -178,7 +176,7 @@ def risk_figure(
 def group_figure(table: pd.DataFrame, target: float | None = None) -> Figure:
     """Coverage and risk for each group of rows."""
     panels, places = (
-        Panels(["Trusted", "Errors among the trusted"], 2, gaps=(0.04, 0)),
+        Panels(["Trusted", "Errors among the trusted"], 2, gaps=(0.04, 0), narrowest=160),
         list(range(len(table))),
     )
     data = []

@@ -119,21 +119,29 @@ def figure(data: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
 
 
 class Panels:
-    """A grid of subplots, numbered from 0 in reading order."""
+    """A grid of subplots, numbered from 0 in reading order.
 
-    def __init__(self, titles: Sequence[str], columns: int, *, gaps: tuple[float, float] = (0.05, 0.16)) -> None:
-        self.layout: dict[str, Any] = {"annotations": [], "shapes": []}
+    Where a panel would be under ``narrowest`` pixels wide, assets/chart.js restacks them in fewer columns. The
+    left column then has the first one's vertical labels, and the lowest row the last one's horizontal title.
+    """
+
+    def __init__(
+        self, titles: Sequence[str], columns: int, *, gaps: tuple[float, float] = (0.05, 0.16), narrowest: int = 200
+    ) -> None:
+        self._suffixes = [[str(index + 1) if index else ""] for index in range(len(titles))]
+        meta = {"columns": columns, "narrowest": narrowest, "panels": self._suffixes}
+        self.layout: dict[str, Any] = {"annotations": [], "shapes": [], "meta": meta}
         rows = -(-len(titles) // columns)
         width, height = (1 - gaps[0] * (columns - 1)) / columns, (1 - gaps[1] * (rows - 1)) / rows
         self._domains = []
-        for index, title in enumerate(titles):
+        for index, (title, (suffix,)) in enumerate(zip(titles, self._suffixes, strict=True)):
             left, top = index % columns * (width + gaps[0]), 1 - index // columns * (height + gaps[1])
             self._domains.append(([left, min(1, left + width)], [max(0, top - height), top]))
             place = {
-                "x": left,
-                "y": top,
-                "xref": "paper",
-                "yref": "paper",
+                "x": 0,
+                "y": 1,
+                "xref": f"x{suffix} domain",
+                "yref": f"y{suffix} domain",
                 "xanchor": "left",
                 "yanchor": "bottom",
             }
@@ -141,9 +149,21 @@ class Panels:
 
     def axes(self, index: int, x: dict[str, Any], y: dict[str, Any]) -> dict[str, str]:
         """Give a panel its axes, and return the keys that put a trace on them."""
-        suffix = str(index + 1) if index else ""
-        self.layout[f"xaxis{suffix}"] = x | {"domain": self._domains[index][0], "anchor": f"y{suffix}"}
-        self.layout[f"yaxis{suffix}"] = y | {"domain": self._domains[index][1], "anchor": f"x{suffix}"}
+        return self._place(self._suffixes[index][0], x, y, *self._domains[index])
+
+    def strip(self, index: int, x: dict[str, Any], y: dict[str, Any]) -> dict[str, str]:
+        """`axes` for a low plot that takes the foot of a panel, and moves with it. The panel has its axes already."""
+        across, (foot, head) = self._domains[index]
+        self.layout[f"yaxis{self._suffixes[index][0]}"]["domain"] = [foot + 0.27 * (head - foot), head]
+        suffix = str(len(self._suffixes) + index + 1)
+        self._suffixes[index].append(suffix)
+        return self._place(suffix, x, y, across, [foot, foot + 0.21 * (head - foot)])
+
+    def _place(
+        self, suffix: str, x: dict[str, Any], y: dict[str, Any], across: list[float], up: list[float]
+    ) -> dict[str, str]:
+        self.layout[f"xaxis{suffix}"] = x | {"domain": across, "anchor": f"y{suffix}"}
+        self.layout[f"yaxis{suffix}"] = y | {"domain": up, "anchor": f"x{suffix}"}
         return {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
 
 
