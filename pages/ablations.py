@@ -2,11 +2,12 @@
 
 import streamlit as st
 
-from alice_viz.figures.estimators import metrics_figure, sweep_figure
+from alice_viz.figures.estimators import leading_curves, metrics_figure, sweep_figure
+from alice_viz.tables.estimators import estimator_title
 from alice_viz.tables.metrics import METRICS, comparison, estimator_metrics, sweep_table, sweeps
 from alice_viz.tables.second_opinion import what_it_adds
 from alice_viz.text import markdown
-from alice_viz.ui import components
+from alice_viz.ui import components, url
 from alice_viz.ui.context import current
 
 context = current().sample
@@ -55,4 +56,16 @@ if settings.binary:
     )
 elif not curves.empty:
     caption = "mAP is the mean of each curve. A δ that leaves all rows on one side is skipped."
-    components.chart("Average precision against δ", "precision", sweep_figure(curves, settings.delta), curves, caption)
+    offered = list(dict.fromkeys(curves["estimator"]))
+    chosen = [name for name in dict.fromkeys(url.get_all("curves")) if name in offered]
+    chosen = chosen or leading_curves(curves, settings.method)
+    with components.card("Average precision against δ", "precision", lambda: curves, caption):
+        st.multiselect(
+            "Curves",
+            offered,
+            format_func=estimator_title,
+            help="With none chosen: the method in use, softmax, and the other baseline with the highest mAP. "
+            "The table has every curve.",
+            **url.bound("curves", chosen),
+        )
+        components.plot("precision", sweep_figure(curves[curves["estimator"].isin(chosen)], settings.delta))

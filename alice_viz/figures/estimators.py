@@ -1,10 +1,12 @@
 """Estimators side by side: overall, against δ, and on high-count and low-count classes."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from alice_viz.competence.baselines import BASELINES
 from alice_viz.figures.style import (
     BLUE,
     GREY,
@@ -24,12 +26,14 @@ from alice_viz.figures.style import (
 from alice_viz.tables.estimators import estimator_title
 from alice_viz.tables.metrics import METRICS
 
+_DASHES = ("solid", "solid", "dot", "dashdot", "longdash")
+
 
 def metrics_figure(table: pd.DataFrame, metrics: tuple[str, ...]) -> Figure:
     """A panel of bars for each metric, with intervals and a dashed line at the chance level."""
     directions = ["higher" if metric in ("map", "auroc") else "lower" for metric in metrics]
     titles = [f"{METRICS[metric][0]}</b>, {way} is better<b>" for metric, way in zip(metrics, directions, strict=True)]
-    panels, data = Panels(titles, len(metrics), gaps=(0.04, 0)), []
+    panels, data = Panels(titles, len(metrics), gaps=(0.04, 0), narrowest=160), []
     for index, metric in enumerate(metrics):
         part = table[table["metric"] == metric]
         names = category_axis(
@@ -37,7 +41,7 @@ def metrics_figure(table: pd.DataFrame, metrics: tuple[str, ...]) -> Figure:
         )
         chance = part["chance"].max()
         end = 1.0 if directions[index] == "higher" else float(np.nanmax([*part["high"], chance, 0.01]))
-        on = panels.axes(index, axis(range=[0, 1.22 * end], nticks=6), names)
+        on = panels.axes(index, axis(range=[0, 1.3 * end], nticks=6), names)
         data.append(
             {
                 "type": "bar",
@@ -64,21 +68,32 @@ def metrics_figure(table: pd.DataFrame, metrics: tuple[str, ...]) -> Figure:
     return figure(data, 110 + 27 * table["estimator"].nunique(), bargap=0.28, **panels.layout)
 
 
+def leading_curves(table: pd.DataFrame, method: str) -> list[str]:
+    """Of a table of AP against δ: the method in use, softmax, and the other baseline with the highest mean."""
+    means = table.groupby("estimator", sort=False)["ap"].mean()
+    rivals = means[[name in BASELINES and name != "softmax" for name in means.index]]
+    return [name for name in (f"alice-{method}", "softmax", *rivals.nlargest(1).index) if name in means.index]
+
+
 def sweep_figure(table: pd.DataFrame, delta: float) -> Figure:
-    """Average precision against δ."""
+    """Average precision against δ. Related estimators have like colours, so their dashes differ too."""
     data = [
         {"type": "scatter", "mode": "lines" if len(part) > 1 else "markers", "name": estimator_title(name)}
         | {"x": numbers(part["delta"]), "y": numbers(part["ap"]), "marker": {"size": 10}}
-        | {"line": {"color": estimator_colour(name), "width": 3 if name.startswith("alice") else 1.5}}
+        | {"line": {"color": estimator_colour(name), "width": 2.5, "dash": dash}}
         | {"hovertemplate": "AP %{y:.3f} at δ = %{x:.3g}"}
-        for name, part in table.groupby("estimator", sort=False)
+        for (name, part), dash in zip(table.groupby("estimator", sort=False), cycle(_DASHES))
     ]
     chance = table.drop_duplicates("delta")
     data.append(_chance_key() | {"x": numbers(chance["delta"]), "y": numbers(chance["chance"])})
-    layout = {"xaxis": axis("Error tolerance (δ)"), "yaxis": axis("Average precision")}
-    drawn = figure(data, 380, shapes=[rule(delta, "x", "y", label="δ ")], **layout)
-    drawn["layout"] |= {"legend": {}, "margin": drawn["layout"]["margin"] | {"t": 12}}
-    return drawn
+    # Chance starts near 0, and to show all of it would press the curves together at the top.
+    low, high = float(table["ap"].min()), float(table["ap"].max())
+    spare = max(0.08 * (high - low), 0.002)
+    layout = {
+        "xaxis": axis("Error tolerance (δ)", range=[0, 1.02 * max(delta, float(table["delta"].max()))]),
+        "yaxis": axis("Average precision", range=[low - spare, high + spare]),
+    }
+    return figure(data, 380, shapes=[rule(delta, "x", "y", label="δ ")], **layout)
 
 
 def count_figure(table: pd.DataFrame) -> Figure:
