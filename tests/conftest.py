@@ -14,13 +14,15 @@ from tests.synthetic import World
 
 def pytest_addoption(parser):
     parser.addoption("--hub", action="store_true", help="also run the tests that download models")
+    parser.addoption("--firefox", action="store_true", help="also run the tests that need Firefox")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--hub"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("hub")])
-        items[:] = [item for item in items if not item.get_closest_marker("hub")]
+    for marker in ("hub", "firefox"):
+        if not config.getoption(f"--{marker}"):
+            config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(marker)])
+            items[:] = [item for item in items if not item.get_closest_marker(marker)]
     # One worker takes a file's tests, or all in the browser, so that their fixtures are made once.
     for item in items:
         item.add_marker(
