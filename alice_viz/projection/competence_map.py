@@ -122,22 +122,23 @@ def _laid_out(points: np.ndarray) -> np.ndarray:
     """By t-SNE from the first two principal components, which the columns are, and then scaled into the frame."""
     places = np.pad(points[:, :2] - points[:, :2].mean(axis=0), ((0, 0), (0, max(0, 2 - points.shape[1]))))
     if len(points) >= _FEWEST_LANDMARKS:
-        from openTSNE import TSNE
+        from openTSNE import TSNE, affinity, nearest_neighbors
 
+        # Left to choose its own search, openTSNE imports pynndescent, which compiles for many seconds.
+        perplexity = min(30, (len(points) - 1) // 3)
+        search = nearest_neighbors.Sklearn(points.astype(np.float64), k=3 * perplexity)
         start = 1e-4 * (places / places[:, 0].std() + np.random.default_rng(0).normal(0, 0.01, places.shape))
         # An exaggeration under 1 leaves less empty space between the classes, and so more for their rows.
         places = np.array(
             TSNE(
-                perplexity=min(30, (len(points) - 1) // 3),
                 early_exaggeration_iter=EARLY_STEPS,
                 n_iter=STEPS,
                 exaggeration=0.75,
                 initialization=start,
-                neighbors="exact",
                 negative_gradient_method="bh",
                 theta=0.9,
                 random_state=0,
-            ).fit(points.astype(np.float64))
+            ).fit(affinities=affinity.MultiscaleMixture(perplexities=perplexity, knn_index=search))
         )
     low, high = places.min(axis=0), places.max(axis=0)
     return 0.97 * EDGE * (2 * places - low - high) / np.maximum(high - low, 1e-9)
