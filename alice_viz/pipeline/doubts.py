@@ -56,7 +56,8 @@ def far_below_chance(split: Split) -> str | None:
     np.add.at(together, (said[0], truth[0]), 1 / len(split))
     answers, labels = linear_sum_assignment(together, maximize=True)
     accuracy, best = float(is_right(split).mean()), float(together[answers, labels].sum())
-    chance = float((np.outer(together.sum(axis=1), together.sum(axis=0)) * (said[1][:, None] == truth[1])).sum())
+    agreeing = np.outer(together.sum(axis=1), together.sum(axis=0)) * (said[1][:, None] == truth[1])
+    chance = min(float(agreeing.sum()), 1.0)  # rounding can pass 1 where all rows are of one class
     is_below = accuracy < min(chance - 3.5 * np.sqrt(chance * (1 - chance) / len(split)), 0.8 * chance)
     if not is_below and (best < max(0.5, accuracy + 0.3) or len(split) < 5 * len(truth[1])):
         return _ranked_in_reverse(split)
