@@ -11,7 +11,15 @@ from alice_viz.data.split import answered, is_right, prediction_names
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.ranking import auroc
-from alice_viz.regions.describing import Difference, Rule, differences, distinctive_words, image_trait, short_rule
+from alice_viz.regions.describing import (
+    Condition,
+    Difference,
+    Rule,
+    differences,
+    distinctive_words,
+    image_trait,
+    short_rule,
+)
 from alice_viz.regions.finding import NOVEL, RowFeatures, is_missed
 from alice_viz.regions.membership import FAR_OUT
 
@@ -47,9 +55,13 @@ class Description:
     words: list[str]
 
     @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return (*(self.rule.conditions if self.rule else ()), *(one.condition for one in self.differences))
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """Those that it speaks of."""
-        return (*(self.rule.columns if self.rule else ()), *(difference.column for difference in self.differences))
+        return tuple(condition.column for condition in self.conditions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,11 +126,15 @@ class RegionSummariser:
                 hypergeom.sf(failed[inside].sum() - 1, len(failed), failed.sum(), inside.sum()) if inside.any() else 1
             )
         average = assessment.failed.sum() / max(1, assessment.labelled.sum())
-        is_worse = observed.value > min(_WORSE * average, (1 + average) / 2)
-        cause, prototypes = self._cause(members, expected, observed, is_worse=is_worse), self._prototypes(members)
+        is_worse = bool(observed.value > min(_WORSE * average, (1 + average) / 2))
+        cause, described = (
+            self._cause(members, expected, observed, is_worse=is_worse),
+            described or self._description(members),
+        )
+        prototypes = self._prototypes(members, described)
         return RegionSummary(
             rows=np.flatnonzero(members),
-            description=described or self._description(members),
+            description=described,
             observed=observed,
             p_value=p_value,
             is_worse=is_worse,
@@ -200,15 +216,20 @@ class RegionSummariser:
         leads = {name: auroc(values, members).value - 0.5 for name, values in signals.items()}
         return next((name for name, lead in leads.items() if lead >= max(0.8 * max(leads.values()), 0.1)), None)
 
-    def _prototypes(self, members: np.ndarray) -> np.ndarray:
-        """Its failing rows that lie nearest to their own middle."""
-        assessment = self.assessment
+    def _prototypes(self, members: np.ndarray, described: Description) -> np.ndarray:
+        """Its failing rows that best fit what is said of it, and of those the nearest to their middle."""
+        assessment, split = self.assessment, self.assessment.split
         failing = members & np.where(
             assessment.labelled, assessment.failed, assessment.scores <= np.median(assessment.scores[members])
         )
         rows = np.flatnonzero(failing if failing.any() else members)
         points = self.features.points[rows]
-        return rows[np.argsort(np.linalg.norm(points - np.median(points, axis=0), axis=1), kind="stable")[:EXAMPLES]]
+        misfits = np.zeros(len(rows))
+        for condition in described.conditions:
+            misfits += ~condition.holds(split.columns[condition.column][rows])
+        if described.mistake and described.mistake[2] > 0.5:
+            misfits += prediction_names(split)[rows] != described.mistake[1]
+        return rows[np.lexsort((np.linalg.norm(points - np.median(points, axis=0), axis=1), misfits))[:EXAMPLES]]
 
     def _contrasts(self, prototypes: np.ndarray) -> np.ndarray:
         """For each prototype, the nearest other row that the model gets right or, without labels, scores well on."""
