@@ -1,8 +1,10 @@
 """Some rows in the user's own terms: a short rule over their columns, the words that mark them, or their look."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
@@ -21,16 +23,36 @@ _TRAITS = {
 
 
 @dataclass(frozen=True)
-class Rule:
-    """Each condition is on the column beside it. Its fit is measured on rows that did not choose it."""
+class Condition:
+    """``sign`` is ≥, ≤, "is" or "is not". A missing number is NaN, and a missing category is empty."""
 
-    conditions: tuple[str, ...]
-    columns: tuple[str, ...]
+    column: str
+    sign: str
+    value: Any
+
+    def holds(self, values: np.ndarray) -> np.ndarray:
+        if self.sign in ("≥", "≤"):
+            return values >= self.value if self.sign == "≥" else values <= self.value
+        return (np.isnan(values) if _is_nan(self.value) else values == self.value) == (self.sign == "is")
+
+    def __str__(self) -> str:
+        return f"{self.column} {self.sign} {_shown(self.value)}"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Its fit is measured on rows that did not choose it."""
+
+    conditions: tuple[Condition, ...]
     precision: float
     recall: float
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(condition.column for condition in self.conditions)
+
     def __str__(self) -> str:
-        return " and ".join(self.conditions)
+        return " and ".join(map(str, self.conditions))
 
 
 def short_rule(columns: Mapping[str, np.ndarray], members: np.ndarray, choosing: np.ndarray) -> Rule | None:
@@ -39,61 +61,58 @@ def short_rule(columns: Mapping[str, np.ndarray], members: np.ndarray, choosing:
     members, choosing = members[rows], choosing[rows]
     if min((members & choosing).sum(), (members & ~choosing).sum()) < 3:
         return None
-    offered = [
-        (name, *pair)
-        for name in list(columns)[:MOST_COLUMNS]
-        for pair in _conditions(name, columns[name][rows], members & choosing)
-    ]
+    columns = {name: columns[name][rows] for name in list(columns)[:MOST_COLUMNS]}
+    offered = [one for name, values in columns.items() for one in _conditions(name, values, members & choosing)]
     if not offered:
         return None
-    masks = np.array([mask for _, _, mask in offered])
+    masks = np.array([condition.holds(columns[condition.column]) for condition in offered])
     met, best = np.ones(len(members), dtype=bool), 0.0
-    chosen: list[tuple[str, str]] = []
+    chosen: list[Condition] = []
     while len(chosen) < MOST_CONDITIONS:
         held, hits = masks[:, met & choosing].sum(axis=1), masks[:, met & choosing & members].sum(axis=1)
         scores = 2 * hits / (held + (members & choosing).sum())
         if scores.max() < best + 0.03:
             break
         best, met = scores.max(), met & masks[scores.argmax()]
-        chosen.append(offered[scores.argmax()][:2])
+        chosen.append(offered[scores.argmax()])
     right = (met & members & ~choosing).sum()
     precision, recall = right / max(1, (met & ~choosing).sum()), right / (members & ~choosing).sum()
     telling = precision >= max(0.3, min(2 * members.mean(), (1 + members.mean()) / 2)) and recall >= 0.3
-    if not (chosen and telling):
-        return None
-    names, conditions = zip(*chosen, strict=True)
-    return Rule(conditions, names, float(precision), float(recall))
+    return Rule(tuple(chosen), float(precision), float(recall)) if chosen and telling else None
 
 
-def _conditions(name: str, values: np.ndarray, members: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+def _conditions(name: str, values: np.ndarray, members: np.ndarray) -> Iterator[Condition]:
     if values.dtype.kind in "iuf":
         gaps = np.isnan(values)
         if gaps[members].any():
-            yield f"{name} is missing", gaps
+            yield Condition(name, "is", np.nan)
         if (inside := values[members & ~gaps]).size:
             for sign, shares in (("≥", (0, 0.05, 0.15, 0.3)), ("≤", (1, 0.95, 0.85, 0.7))):
                 for cut in np.unique(np.quantile(inside, shares, method="nearest")):
-                    shown = _rounded(cut)
-                    yield (
-                        f"{name} {sign} {shown}",
-                        values >= float(shown) if sign == "≥" else values <= float(shown),
-                    )
+                    yield Condition(name, sign, float(_rounded(cut)))
     elif values.dtype.kind in "Ub":
         for value, count in Counter(values[members].tolist()).most_common(4):
             if count > 1:
-                yield f"{name} is {_category(value)}", values == value
+                yield Condition(name, "is", value)
         for value, count in Counter(values[~members].tolist()).most_common(2):
             if count > len(values) / 10:
-                yield f"{name} is not {_category(value)}", values != value
+                yield Condition(name, "is not", value)
 
 
 @dataclass(frozen=True)
 class Difference:
-    """How some rows differ from the others in a column: in a few words, and with figures."""
+    """How some rows differ from the others in a column: in a few words, and with figures.
 
-    column: str
+    ``condition`` holds for at least half of them.
+    """
+
+    condition: Condition
     brief: str
     words: str
+
+    @property
+    def column(self) -> str:
+        return self.condition.column
 
 
 def differences(columns: Mapping[str, np.ndarray], members: np.ndarray, most: int = 3) -> list[Difference]:
@@ -116,21 +135,31 @@ def _difference(name: str, values: np.ndarray, members: np.ndarray) -> tuple[flo
 
     if values.dtype.kind in "iuf" and (own := np.median(values[members])) != (usual := np.median(values[~members])):
         words = f"{name} is typically {_rounded(own)}, against {_rounded(usual)} elsewhere"
-        return abs(z_score(rankdata(values))), Difference(name, f"{name} is {'high' if own > usual else 'low'}", words)
+        sign, word = ("≥", "high") if own > usual else ("≤", "low")
+        side = Condition(name, sign, (own + usual) / 2)
+        return abs(z_score(rankdata(values))), Difference(side, f"{name} is {word}", words)
     commonest = [value for value, _ in Counter(values[members].tolist()).most_common(6)]
     value = max(commonest, key=lambda value: z_score(values == value))
     own, usual = np.mean(values[members] == value), np.mean(values[~members] == value)
-    brief = f"{name} is {_category(value)}"
-    words = f"{brief} in {own:.0%}, against {usual:.0%} elsewhere"
-    return (z_score(values == value), Difference(name, brief, words)) if own > 0.3 else None
+    if own < max(0.5, usual + 0.2):
+        return None
+    condition = Condition(name, "is", value)
+    words = f"{condition} in {own:.0%}, against {usual:.0%} elsewhere"
+    return z_score(values == value), Difference(condition, str(condition), words)
 
 
 def _rounded(number: float) -> str:
     return f"{number:.0f}" if abs(number) >= 1000 else f"{number:.4g}"
 
 
-def _category(value: object) -> str:
-    return "missing" if value == "" else _rounded(value) if isinstance(value, float) else str(value)[:40]
+def _is_nan(value: object) -> bool:
+    return isinstance(value, float) and math.isnan(value)
+
+
+def _shown(value: object) -> str:
+    if value == "" or _is_nan(value):
+        return "missing"
+    return _rounded(value) if isinstance(value, float) else str(value)[:40]
 
 
 def image_trait(attributes: Mapping[str, np.ndarray], classes: np.ndarray, members: np.ndarray) -> str | None:
@@ -148,8 +177,8 @@ def image_trait(attributes: Mapping[str, np.ndarray], classes: np.ndarray, membe
             beyond += np.count_nonzero(own < low), np.count_nonzero(own > high)
         found |= dict(zip(_TRAITS[attribute], beyond / members.sum(), strict=True))
     found = {word: part for word, part in found.items() if word and part > 0.6}
-    # Noise also sharpens an image and lifts its blacks.
-    return "Noisy" if "Noisy" in found else max(found, key=found.__getitem__, default=None)
+    # Noise also sharpens an image and lifts its blacks, and blur lowers its contrast.
+    return "Noisy" if "Noisy" in found else max(found, key=lambda word: (found[word], word == "Blurred"), default=None)
 
 
 def distinctive_words(texts: np.ndarray, members: np.ndarray, count: int = 8) -> list[str]:

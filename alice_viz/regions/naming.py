@@ -29,9 +29,8 @@ def names_for(summary: RegionSummary, split: Split, *, raw: bool = True) -> list
     if not rows.usual_answer:
         name = "Answers that are no class"
     elif rows.unknown:
-        name = (
-            f"{called(rows.mistake[0])}, never learnt" if rows.mistake and rows.mistake[2] > 0.3 else "Unknown classes"
-        )
+        truth = rows.missed_class or (rows.mistake[0] if rows.mistake and rows.mistake[2] > 0.3 else None)
+        name = f"{called(truth)}, never learnt" if truth and truth not in split.classes else "Unknown classes"
     elif rows.trait:
         name = f"{rows.trait} images"
     elif summary.cause == UNFAMILIAR:
@@ -56,8 +55,9 @@ def _by_mistake(rows: Description, cause: str) -> str | None:
 
 
 def _marks(rows: Description) -> list[str]:
-    """What tells them from other rows, in the user's own terms."""
-    conditions = [*(rows.rule.conditions if rows.rule else ()), *(difference.brief for difference in rows.differences)]
+    """What is true of most of them and tells them from other rows, in the user's own terms."""
+    ruled = rows.rule.conditions if rows.rule and rows.rule.recall >= _TELLING else ()
+    conditions = [*ruled, *(difference.brief for difference in rows.differences)]
     return [*(f"where {condition}" for condition in conditions), *(f"with “{word}”" for word in rows.words[:2])]
 
 
