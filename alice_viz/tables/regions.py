@@ -1,7 +1,7 @@
 """Regions as every front shows them: with people's names and notes, their counts, and what to do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,9 @@ class RegionList:
 def region_list(record: Record, assessment: Assessment, findings: Findings, *, raw: bool = True) -> RegionList:
     """The notes are read afresh. Only ``raw`` lets the inputs' words and columns into a region's own name."""
     notes, lost = notes_by_region(record, [region.identity for region in findings.regions])
+    if not raw:  # a note keeps the region's own name of its time
+        notes = {key: replace(note, title="") for key, note in notes.items()}
+        lost = [replace(note, title="") for note in lost]
     labelled, listed = bool(assessment.labelled.any()), list[ListedRegion]()
     for number, region in enumerate(findings.regions, 1):
         identity, note = region.identity, notes.get(region.identity.id)
