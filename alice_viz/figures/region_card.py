@@ -59,11 +59,11 @@ def _facts(found: RegionList, summary: RegionSummary, *, raw: bool) -> list[tupl
         truth, answer, part = described.mistake
         if found.assessment.labelled.any():
             words = f"The model says {called(answer)} and the truth is {called(truth)}, in {part:.0%} of its mistakes."
-            facts.append(("Usual mistake", words))
+            facts.append(("Commonest mistake", words))
         else:
             facts.append(("Likely mistake", f"The model says {called(answer)} where {called(truth)} may be true."))
     if raw and (rule := described.rule):
-        facts.append(("Typically", f"{rule}. That is so for {rule.recall:.0%} of them."))
+        facts.append(("Typically" if rule.recall >= 0.5 else "Often", f"{rule}. That is so for {rule.recall:.0%} of them."))
     if raw and (more := [one.words for one in described.differences if not rule or one.column not in rule.columns]):
         facts.append(("They stand out", ";\n".join(more) + "."))
     if raw and described.words:

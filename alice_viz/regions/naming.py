@@ -21,8 +21,11 @@ def noun_of(split: Split) -> str:
     return "image" if split.images is not None else "text" if split.is_text else "row" if split.inputs else "input"
 
 
-def names_for(summary: RegionSummary, split: Split, *, raw: bool = True) -> list[str]:
-    """From the shortest name to the most specific. Only ``raw`` lets in the inputs' words and columns."""
+def names_for(summary: RegionSummary, split: Split, *, raw: bool = True, beside: Collection[str] = ()) -> list[str]:
+    """From the shortest name to the most specific. Only ``raw`` lets in the inputs' words and columns.
+
+    What one of the names ``beside`` it says already comes last.
+    """
     rows, inputs = summary.description, f"{noun_of(split)}s"
     marks = _marks(rows) if raw else []
     is_marked = raw and rows.rule is not None and min(rows.rule.precision, rows.rule.recall) >= _TELLING
@@ -38,6 +41,7 @@ def names_for(summary: RegionSummary, split: Split, *, raw: bool = True) -> list
     else:
         name = _by_mistake(rows, summary.cause) or f"{inputs.capitalize()} answered {called(rows.usual_answer)}"
         if len(split.classes) == 2 and marks:  # every mistake is the same one, and only the columns say where
+            marks.sort(key=lambda mark: any(other.endswith(mark) for other in beside))
             name += f" {marks.pop(0)}"
     mistake = [f"mostly {called(rows.mistake[0])}", f"taken for {called(rows.mistake[1])}"] if rows.mistake else []
     more = [*marks[:1], *mistake, "like {} or {}".format(*map(called, rows.resembles)), *marks[1:]]

@@ -194,10 +194,10 @@ def _identity(
     record: Record, boundary: Boundary, summary: RegionSummary, search: int, rows: np.ndarray, others: list[Identity]
 ) -> Identity:
     others = [other for other in others if other.boundary.key != boundary.key]
-    colours = {other.colour for other in others}
+    titles, colours = [other.title for other in others], {other.colour for other in others}
     return Identity(
         id=f"r{digest(record.provenance.fingerprint, boundary.key)[:6]}",
-        title=untaken(names_for(summary, record.test), [other.title for other in others]),
+        title=untaken(names_for(summary, record.test, beside=titles), titles),
         bare_title=untaken(names_for(summary, record.test, raw=False), [other.bare_title for other in others]),
         colour=next(colour for colour in count() if colour not in colours),
         boundary=boundary,
