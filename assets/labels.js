@@ -20,7 +20,7 @@ function annotate(plot, state) {
   const classes = data.classes.map((label) => made(overlay, box, label, "span", "av-class")).filter(Boolean);
   for (const { rect, at } of classes) Object.assign(rect, { x: at[0] - rect.width / 2, y: at[1] - rect.height / 2 });
 
-  const taken = [];
+  const [taken, unnamed] = [[], []];
   for (const label of data.regions.map((region) => made(overlay, box, region, "button", "av-region")).filter(Boolean)) {
     const cost = (rect) => covered(rect) + 60 * classes.filter((other) => touches(rect, other.rect)).length;
     // On a small map the names would hide the points, and the key has them.
@@ -31,7 +31,9 @@ function annotate(plot, state) {
       rect = freePlace(box, label, taken, cost);
     }
     if (put(label.element, rect, taken)) leader(context, label, rect);
+    if (!rect || label.element.lastChild.textContent !== label.name) unnamed.push(label);
   }
+  showKey(state, unnamed);
   for (const { element, rect } of classes) {
     Object.assign(rect, { x: clamp(rect.x, 0, box.width - rect.width), y: clamp(rect.y, 0, box.height - rect.height) });
     put(element, !taken.some((other) => touches(rect, other)) && rect, taken);
@@ -49,8 +51,8 @@ function made(overlay, box, label, tag, className) {
     element.style.setProperty("--av-colour", label.colour);
     make("span", "av-number", element, label.number);
   }
-  make("span", "", element, label.name.length > 42 ? `${label.name.slice(0, 41)}…` : label.name);
-  return { element, at, colour: label.colour, rect: { width: element.offsetWidth, height: element.offsetHeight } };
+  make("span", "", element, label.name.length > 64 ? `${label.name.slice(0, 63)}…` : label.name);
+  return { ...label, element, at, rect: { width: element.offsetWidth, height: element.offsetHeight } };
 }
 
 // The place around a label's anchor that hides the fewest points and is near, among those that touch no other label.
@@ -114,14 +116,15 @@ function tint(context, { data, points, regionCodes, boxes: [box] }) {
   };
 }
 
-function showKey({ key, data }) {
+// `unnamed` is the regions in view whose whole name found no room on the map.
+function showKey({ key, data }, unnamed) {
   key.replaceChildren();
   for (const { colour, words, faint } of data.key) {
     const entry = make("span", "", key);
     if (colour) Object.assign(make("i", "av-dot", entry).style, { background: colour, opacity: faint ? 0.35 : 1 });
     entry.append(words);
   }
-  for (const { number, name, colour } of data.regionsInKey ? data.regions : []) {
+  for (const { number, name, colour } of unnamed) {
     const entry = make("span", "", key);
     make("span", "av-number", entry, number).style.setProperty("--av-colour", colour);
     entry.append(name);

@@ -34,8 +34,6 @@ views.map = async (root, data, send) => {
     selected: data.selected ? decoded(data.selected) : null,
   });
 
-  showKey(state);
-
   const layout = themed(root, { ...data.figure.layout, dragmode: plot._fullLayout?.dragmode ?? "pan" });
   const zoom = plot._fullLayout && isSameMap ? currentZoom(plot) : data.zoom;
   const whole = { "xaxis.range": data.figure.layout.xaxis.range, "yaxis.range": data.figure.layout.yaxis.range };

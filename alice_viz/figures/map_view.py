@@ -25,7 +25,6 @@ class MapView:
     regions: Sequence[ListedRegion]
     colour: str | None = REGION
     height: int = 500
-    regions_in_key: bool = True
 
     def of_points(self, rows: Assessment, stops: tuple[list[Stop], list[float]]) -> dict[str, Any]:
         data = map_data(self.points[rows.rows], rows, self._panels, stops, self.height)
@@ -49,7 +48,6 @@ class MapView:
         return {
             "regions": region_labels(self.regions, self.found.assessment, self.points),
             "classes": class_labels(self.found.sample, self.points) if self.colour else [],
-            "regionsInKey": self.regions_in_key,
         }
 
     def _key(self, *, is_raster: bool) -> list[dict[str, Any]]:

@@ -97,9 +97,7 @@ def show_regions(
 ) -> None:
     """The default map with the findings, or with one region alone."""
     drawn = layout(context, usual_projection(context), context.record.layer_position(context.settings))
-    view = MapView(
-        drawn[0], found, [chosen] if chosen else found.findings, height=height, regions_in_key=not interactive
-    )
+    view = MapView(drawn[0], found, [chosen] if chosen else found.findings, height=height)
     selected = regions.among_test_rows(context, chosen) if chosen else None
     show_map(context, context.assessment, view, drawn[1], key=key, selected=selected, interactive=interactive)
 
