@@ -22,7 +22,8 @@ function annotate(plot, state) {
 
   const [taken, unnamed] = [[], []];
   for (const label of data.regions.map((region) => made(overlay, box, region, "button", "av-region")).filter(Boolean)) {
-    const cost = (rect) => covered(rect) + 60 * classes.filter((other) => touches(rect, other.rect)).length;
+    const cost = (rect) =>
+      covered(rect) + 60 * classes.filter((other) => touches(rect, other.rect)).length + 400 * taken.some((other) => touches(lineTo(rect, label.at), other, 0));
     // On a small map the names would hide the points, and the key has them.
     let rect = box.width >= 480 && freePlace(box, label, taken, cost);
     if (!rect) {
@@ -77,11 +78,19 @@ function put(element, rect, taken) {
   return taken.push(rect);
 }
 
+const nearestOn = (rect, [x, y]) => [clamp(x, rect.x, rect.x + rect.width), clamp(y, rect.y, rect.y + rect.height)];
+
+// The box of the line from a label to what it names.
+function lineTo(rect, at) {
+  const [x, y] = nearestOn(rect, at);
+  return { x: Math.min(x, at[0]), y: Math.min(y, at[1]), width: Math.abs(x - at[0]), height: Math.abs(y - at[1]) };
+}
+
 function leader(context, { at, colour }, rect) {
   Object.assign(context, { globalAlpha: 1, strokeStyle: colour, lineWidth: 1.5 });
   context.beginPath();
   context.moveTo(...at);
-  context.lineTo(clamp(at[0], rect.x, rect.x + rect.width), clamp(at[1], rect.y, rect.y + rect.height));
+  context.lineTo(...nearestOn(rect, at));
   context.stroke();
 }
 

@@ -60,5 +60,9 @@ class MapView:
         if self.colour in (SCORE, None) and not is_raster:
             key.append({"words": "With a ring: not trusted."})
         if self.regions:
-            key.append({"words": f"{'Coloured' if self.colour == REGION else 'Tinted'}: a failure region."})
+            key.append(
+                {
+                    "words": f"{'Coloured' if self.colour == REGION else 'Tinted'}: a region where many fail, though not all."
+                }
+            )
         return key + ([{"words": "In italics: what the model answers there."}] if self.colour else [])

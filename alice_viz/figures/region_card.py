@@ -1,12 +1,15 @@
 """A region, or a selection, as a card of HTML."""
 
+import numpy as np
 from markupsafe import Markup
 
+from alice_viz.data.groups import TRUE_CLASS
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.html import macros
 from alice_viz.figures.inputs import gallery
 from alice_viz.regions.naming import called
 from alice_viz.regions.summaries import FINE, RegionSummary
+from alice_viz.tables.groups import UNKNOWN_MARK, group_codes
 from alice_viz.tables.regions import ListedRegion, RegionList
 from alice_viz.text import counted, percent
 
@@ -14,7 +17,7 @@ from alice_viz.text import counted, percent
 def region_html(found: RegionList, listed: ListedRegion, *, raw: bool = True, plain: bool = False) -> Markup:
     """``raw`` shows the inputs and the values of their columns. ``plain`` leaves the technical parts out."""
     summary, rows = listed.region.summary, found.rows_of(listed)
-    facts = _facts(found, summary, raw=raw)
+    facts = _classes(found, listed) + _facts(found, summary, raw=raw)
     if not plain:
         if not (observed := summary.observed).reason:
             checked = (
@@ -53,6 +56,19 @@ def _stats(rows: Assessment, total: int) -> list[tuple[str, str, str]]:
     return stats
 
 
+def _classes(found: RegionList, listed: ListedRegion) -> list[tuple[str, str]]:
+    """A region that is mostly one class is easily taken for that class, whose failure rate is another."""
+    rows = found.assessment
+    names, codes = group_codes(rows.split, TRUE_CLASS)
+    own = np.bincount(codes[listed.region.rows], rows.labelled[listed.region.rows]).astype(int)
+    code, size = int(own.argmax()), len(listed.region.rows)
+    if len(rows.split.classes) == 2 or 2 * own[code] <= size:
+        return []
+    whole, name = np.count_nonzero(codes == code), called(names[code].removesuffix(UNKNOWN_MARK))
+    others = f", and {counted(size - own[code], 'other')}" * bool(size - own[code])
+    return [("It holds", f"{own[code]:,} of the {whole:,} that are truly {name}{others}.")]
+
+
 def _facts(found: RegionList, summary: RegionSummary, *, raw: bool) -> list[tuple[str, str]]:
     described, facts = summary.description, []
     if described.mistake and summary.cause != FINE:
@@ -63,7 +79,9 @@ def _facts(found: RegionList, summary: RegionSummary, *, raw: bool) -> list[tupl
         else:
             facts.append(("Likely mistake", f"The model says {called(answer)} where {called(truth)} may be true."))
     if raw and (rule := described.rule):
-        facts.append(("Typically" if rule.recall >= 0.5 else "Often", f"{rule}. That is so for {rule.recall:.0%} of them."))
+        facts.append(
+            ("Typically" if rule.recall >= 0.5 else "Often", f"Your data says “{rule}” of {rule.recall:.0%} of them.")
+        )
     if raw and (more := [one.words for one in described.differences if not rule or one.column not in rule.columns]):
         facts.append(("They stand out", ";\n".join(more) + "."))
     if raw and described.words:

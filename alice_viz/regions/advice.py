@@ -37,7 +37,7 @@ def advice(summary: RegionSummary, split: Split, training_counts: np.ndarray | N
 
 
 def _missed(rows: Description, split: Split, training_counts: np.ndarray | None) -> tuple[str, str]:
-    cause = f"These {noun_of(split)}s can be told apart better than the model does it."
+    cause = f"Training can mend this: the model sees enough to tell these {noun_of(split)}s apart, but does not use it."
     if rows.mistake is None:
         return "The answers are right, but unsure.", "Calibrate the model's probabilities, or train it for longer."
     if (name := rows.missed_class) not in split.classes:
@@ -45,18 +45,18 @@ def _missed(rows: Description, split: Split, training_counts: np.ndarray | None)
     if training_counts is not None and 3 * (own := training_counts[split.classes.index(name)]) < training_counts.max():
         cause += f" It had {counted(own, 'training example')} of {called(name)}"
         cause += f", against {training_counts.max():,} of its commonest class."
-    also = ", or let it give that answer from a lower probability on" if len(split.classes) == 2 else ""
-    return cause, f"Train it again with more examples of {called(name)} or more weight on them{also}."
+    also = ". Or let it give that answer when it is less sure" if len(split.classes) == 2 else ""
+    return cause, f"Train it again with more examples of {called(name)}, or make those count for more{also}."
 
 
 def _overlap(rows: Description, split: Split) -> tuple[str, str]:
     noun = noun_of(split)
     pair = " and ".join(map(called, rows.resembles))
-    evidence = {"row": "a new column", "image": "sharper or further pictures", "text": "more of the context"}
+    evidence = {"row": "more facts about each case", "image": "more detailed pictures", "text": "more of the context"}
     remedy = (
-        f"Have a person decide these {noun}s. For the model to do better it needs something that tells the classes "
-        f"apart, such as {evidence.get(noun, 'a new input')}."
+        f"Leave the {noun}s under the threshold to a person. To do better, the model needs something that tells the "
+        f"classes apart, such as {evidence.get(noun, 'a new input')}."
     )
     if len(split.classes) > 2:
         remedy += " If the difference does not matter, merge them."
-    return f"To the model, {pair} look alike here.", remedy
+    return f"To the model, {pair} look alike here, so more of the same training may help little.", remedy

@@ -181,6 +181,10 @@ def image_trait(attributes: Mapping[str, np.ndarray], classes: np.ndarray, membe
     return "Noisy" if "Noisy" in found else max(found, key=lambda word: (found[word], word == "Blurred"), default=None)
 
 
+def attribute_of(trait: str) -> str:
+    return next(attribute for attribute, traits in _TRAITS.items() if trait in traits)
+
+
 def distinctive_words(texts: np.ndarray, members: np.ndarray, count: int = 8) -> list[str]:
     """The words that most of all occur in these texts and not in the others, by a z-score of their shares."""
     inside, outside = (

@@ -15,6 +15,7 @@ from alice_viz.regions.describing import (
     Condition,
     Difference,
     Rule,
+    attribute_of,
     differences,
     distinctive_words,
     image_trait,
@@ -189,8 +190,8 @@ class RegionSummariser:
             missed_class = name if missed > 0.6 * mistakes.total() else None
         kinds = np.where(split.labels >= 0, split.labels, self.features.classes.argmax(axis=1))
         trait = image_trait(split.attributes, kinds, members)
-        # Without a trait, the attributes would only describe what a class looks like.
-        offered = split.columns if trait else split.meta
+        # The other attributes would only describe what a class looks like.
+        offered = {**split.meta, **({attribute_of(trait): split.columns[attribute_of(trait)]} if trait else {})}
         columns = {name: values for name, values in offered.items() if not split.is_text or name not in split.inputs}
         first, second = np.argsort(-self.features.classes[members].mean(axis=0))[:2]
         return Description(

@@ -14,8 +14,8 @@ from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.html import macros
 from alice_viz.pipeline.status import CONTRADICTED, HOLDS, UNCHECKED, Status
 from alice_viz.regions.naming import called, noun_of
-from alice_viz.tables.groups import group_codes
-from alice_viz.tables.regions import RegionList, failure_words, regions_sentence
+from alice_viz.tables.groups import UNKNOWN_MARK, group_codes
+from alice_viz.tables.regions import ListedRegion, RegionList, failure_words, regions_sentence
 from alice_viz.tables.tolerance import current_stop, stop_words
 from alice_viz.tables.trade_offs import TradeOff, trade_offs
 from alice_viz.text import counted, percent
@@ -47,6 +47,28 @@ class Story:
         settings = self._rows.settings
         return "its group's threshold" if settings.groups else f"the threshold of {shown_epsilon(settings.epsilon)}"
 
+    def in_short(self) -> list[tuple[str, str]]:
+        """For someone who reads no further."""
+        rows, found = self._rows, self.found
+        often = f"The model {failure_words(rows)}."
+        if rows.trusted.any() and not rows.trusted.all():
+            often += (
+                f" With a person checking the {percent(1 - rows.coverage.value)} that are most in doubt, "
+                f"it {failure_words(rows.take(rows.trusted))}."
+            )
+        places = [f"{listed.name}: it {failure_words(found.rows_of(listed))}." for listed in found.findings[:3]]
+        (lead, rest), remedies = self._first_action(), self._remedies()
+        first = f"{lead} {rest}" if self.status.state == HOLDS else lead
+        todo = [
+            first,
+            *(f"For {found.findings[0].name}: {remedy[0].lower()}{remedy[1:]}" for _, remedy in remedies[:1]),
+        ]
+        return [
+            ("How often", "\n".join([often, *self._worst_classes(1)])),
+            ("Where", "\n".join(places) or regions_sentence(found)),
+            ("What to do", "\n".join(todo)),
+        ]
+
     def quality(self) -> list[str]:
         """Paragraphs, of which the first is the answer."""
         rows, inputs = self._rows, self._inputs
@@ -57,7 +79,7 @@ class Story:
         )
         return [
             first,
-            " ".join([self._what_fails(), *self._worst_classes()]),
+            " ".join([self._what_fails(), *self._without_a_model(), *self._worst_classes()]),
             f"{scored} {self._outcome()}",
             self._promise(),
         ]
@@ -72,34 +94,47 @@ class Story:
             return words
         return f"{words} The true answers are not known, so these figures are estimates that nothing has checked."
 
-    def _worst_classes(self) -> list[str]:
+    def _without_a_model(self) -> list[str]:
+        """Where one class has most rows, a low failure rate can be had for nothing."""
+        rows, labels = self._rows, self._rows.split.labels
+        sizes, labelled = np.bincount(labels[labels >= 0], minlength=1), rows.labelled.sum()
+        if rows.settings.error_name != "zero-one" or not 0 < labelled - sizes.max() < 2 * rows.failed.sum():
+            return []
+        commonest, rate = called(rows.split.classes[sizes.argmax()]), percent(1 - sizes.max() / labelled)
+        return [f"For comparison, always answering {commonest} would fail on {rate}."]
+
+    def _worst_classes(self, most: int = 3) -> list[str]:
         """An average hides a rare class that is mostly missed."""
         rows = self._rows
-        names, codes = group_codes(rows.split, TRUE_CLASS)
+        marked, codes = group_codes(rows.split, TRUE_CLASS)
+        names = [name.removesuffix(UNKNOWN_MARK) for name in marked]
         sizes, failures = (np.bincount(codes, weights, len(names)) for weights in (rows.labelled, rows.failed))
         rates = np.where(sizes >= _FEWEST_OF_A_CLASS, failures / np.maximum(sizes, 1), 0)
         average = failures.sum() / max(sizes.sum(), 1)
-        worst = [code for code in np.argsort(-rates, kind="stable")[:3] if rates[code] > 1.5 * average]
+        worst = [code for code in np.argsort(-rates, kind="stable")[:most] if rates[code] > 1.5 * average]
         each = [
-            f"{failures[code]:,.0f} of the {sizes[code]:,.0f} that are truly {called(names[code])} ({rates[code]:.0%})"
+            f"{failures[code]:,.0f} of the {sizes[code]:,.0f} that are truly {called(names[code])}"
+            + (f" ({rates[code]:.0%})" if code < len(rows.split.classes) else ", which it never learnt")
             for code in worst
         ]
-        return [f"It is far worse on some classes than on others: it fails on {'; on '.join(each)}."] if each else []
+        return [f"The model is far worse on some classes: it fails on {'; on '.join(each)}."] if each else []
 
     def _outcome(self) -> str:
         rows = self._rows
         if not rows.trusted.any():
             return "At this threshold none is trusted."
         trusted = rows.take(rows.trusted)
-        words = f"That trusts {percent(rows.coverage.value)}, and among those the model {failure_words(trusted)}."
+        words = (
+            f"So it handles {percent(rows.coverage.value)} alone, and among those the model {failure_words(trusted)}."
+        )
         answers, used = (
             np.bincount(part.split.predictions, minlength=len(rows.split.classes)) for part in (rows, trusted)
         )
         shunned = np.flatnonzero((answers >= _FEWEST_OF_A_CLASS) & (used < 0.2 * rows.coverage.value * answers))[:3]
         for column in shunned:
             words += (
-                f" Of its {answers[column]:,} answers {called(rows.split.classes[column])}, "
-                f"{f'only {used[column]:,}' if used[column] else 'none'} can be used without a person."
+                f" When it answers {called(rows.split.classes[column])}, a person must check "
+                f"{answers[column] - used[column]:,} times out of {answers[column]:,}."
             )
         return words
 
@@ -107,8 +142,9 @@ class Story:
         point = self.found.record.notes.operating_point
         if point and self.status.state == HOLDS:
             return (
-                f"This threshold is certified: a{point.promise.words[1:]} That is an average, and it holds for new "
-                f"{self._inputs} that are like those it was checked on."
+                f"This threshold is certified: a{point.promise.words[1:]} It passed a statistical test on other "
+                f"{self._inputs} with known answers, and holds for new ones that are like those. "
+                "Single classes and regions can do worse."
             )
         these = f"these {self._inputs}"
         if self.status.state == CONTRADICTED:
@@ -116,13 +152,17 @@ class Story:
         if self.status.state == UNCHECKED:
             return f"This threshold was certified, but whether that holds for {these} could not be checked."
         return (
-            f"This threshold is not certified for {these}: the figures describe them, and promise nothing for others."
+            f"This threshold is not certified: no statistical test backs it for {these} and these settings. "
+            "The figures describe them, and promise nothing for others."
         )
 
     def where(self) -> str:
         if not self.found.findings:
             return regions_sentence(self.found)
-        meaning = f"A region is a group of {self._inputs} that are alike and fail for one reason."
+        meaning = (
+            f"A region is a group of {self._inputs} that look alike to the model, and on which it often fails. "
+            "They need not all be of one class."
+        )
         return f"{regions_sentence(self.found)} {meaning}"
 
     def trade_off(self) -> tuple[str, Markup]:
@@ -157,19 +197,22 @@ class Story:
             steps.append(
                 ("Have the scores looked at.", f"{failed} of their quality failed, so treat these figures with care.")
             )
-        total = rows.failed.sum() if rows.labelled.any() else (1 - rows.scores).sum()
-        remedies: dict[str, list[str]] = {}
-        shares: dict[str, float] = {}
-        for listed in found.findings[:TOP_REGIONS]:
-            remedy = found.advice(listed.region.summary)[1]
-            remedies.setdefault(remedy, []).append(f"region {listed.number}, {listed.name}")
-            shares[remedy] = shares.get(remedy, 0) + listed.region.failures / max(total, 1e-9)
-        steps += [
-            (f"For {', and '.join(names)} ({shares[remedy]:.0%} of the failures).", remedy)
-            for remedy, names in remedies.items()
-        ]
+        steps += self._remedies()
         if not found.findings and rows.failed.any():
             steps.append(("Test on more examples.", "No group of failures stands out yet, and more can reveal one."))
+        return steps
+
+    def _remedies(self) -> list[tuple[str, str]]:
+        """Regions that need the same are taken together."""
+        rows, needing = self._rows, dict[str, list[ListedRegion]]()
+        for listed in self.found.findings:
+            needing.setdefault(self.found.advice(listed.region.summary)[1], []).append(listed)
+        total = max(rows.failed.sum() if rows.labelled.any() else (1 - rows.scores).sum(), 1e-9)
+        steps = []
+        for remedy, regions in needing.items():
+            names = "; ".join(f"region {listed.number}, {listed.name}" for listed in regions)
+            failures = sum(listed.region.failures for listed in regions)
+            steps.append((f"For {names} ({failures / total:.0%} of the failures).", remedy))
         return steps
 
     def _first_action(self) -> tuple[str, str]:
@@ -188,6 +231,6 @@ class Story:
             )
         return (
             "Decide how many failures you can accept.",
-            "Pick a line of the table of thresholds, and have that failure rate certified before you rely on it. "
-            f"The {inputs} under the threshold then go to a person.",
+            "Pick a failure rate from the table of thresholds, and ask the model's makers to certify a threshold for "
+            f"it. The {inputs} under the threshold then go to a person.",
         )

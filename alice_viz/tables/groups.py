@@ -12,6 +12,7 @@ from alice_viz.data.split import Split, answered
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import share_bounds
 
+UNKNOWN_MARK = " (unknown)"
 MOST_GROUPS = 24
 OTHER, NO_CLASS = "(other)", "(no class)"
 
@@ -50,7 +51,7 @@ def _group_codes(split: Split, by: str) -> tuple[list[str], np.ndarray]:
         positions[split.labels < 0] = len(split.classes) + codes
         return [
             *split.classes,
-            *(f"{name} (unknown)" if name else "(no label)" for name in others),
+            *(name + UNKNOWN_MARK if name else "(no label)" for name in others),
         ], positions
     values = split.meta[by] if by in split.meta else split.attributes[by]
     missing = values == "" if values.dtype.kind == "U" else np.asarray(pd.isna(values))
