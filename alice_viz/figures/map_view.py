@@ -60,9 +60,6 @@ class MapView:
         if self.colour in (SCORE, None) and not is_raster:
             key.append({"words": "With a ring: not trusted."})
         if self.regions:
-            key.append(
-                {
-                    "words": f"{'Coloured' if self.colour == REGION else 'Tinted'}: a region where many fail, though not all."
-                }
-            )
+            shade = "Coloured" if self.colour == REGION else "Tinted"
+            key.append({"words": f"{shade}: a region where many fail, though not all."})
         return key + ([{"words": "In italics: what the model answers there."}] if self.colour else [])

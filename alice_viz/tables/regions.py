@@ -146,6 +146,6 @@ def regions_sentence(found: RegionList) -> str:
     inside = sum(listed.region.failures for listed in findings) / (failed or max((1 - assessment.scores).sum(), 1e-9))
     share = sum(len(listed.region.rows) for listed in findings) / len(assessment)
     return (
-        f"{percent(inside)} of the {'' if labelled else 'expected '}failures lie in "
-        f"{counted(len(findings), 'region')} with {percent(share)} of the inputs."
+        f"{counted(len(findings), 'region')} {'holds' if len(findings) == 1 else 'hold'} {percent(share)} of the "
+        f"inputs, and {percent(inside)} of the {'' if labelled else 'expected '}failures."
     )
