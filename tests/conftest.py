@@ -6,9 +6,11 @@ import pytest
 
 from alice_viz import analyze
 from alice_viz.cli.main import main
-from alice_viz.projection import linear
+from alice_viz.projection import competence_map, linear
+from alice_viz.projection.competence_map import EARLY_STEPS, STEPS
 from alice_viz.projection.linear import NCA_STEPS
 from tests.examples import User
+from tests.planted import planted_run, usual_test_rows
 from tests.synthetic import World
 
 
@@ -23,11 +25,10 @@ def pytest_collection_modifyitems(config, items):
         if not config.getoption(f"--{marker}"):
             config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(marker)])
             items[:] = [item for item in items if not item.get_closest_marker(marker)]
-    # One worker takes a file's tests, or all in the browser, so that their fixtures are made once.
+    # One worker takes a file's tests, or all in the browser and on the demo, so that their fixtures are made once.
     for item in items:
-        item.add_marker(
-            pytest.mark.xdist_group("browser" if item.get_closest_marker("browser") else item.module.__name__)
-        )
+        shared = item.get_closest_marker("browser") or item.path.parent.name == "demo"
+        item.add_marker(pytest.mark.xdist_group("browser" if shared else item.module.__name__))
     # The longest start first, or one worker would end alone.
     items.sort(key=lambda item: (not item.get_closest_marker("browser"), item.path.name != "test_umap_job.py"))
     gc.freeze()  # or each page's collection of garbage would walk through all of torch
@@ -35,15 +36,19 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session", autouse=True)
 def rough_maps():
-    """NCA takes most of a small analysis, and few tests look at where a point lies. Those ask for `fine_maps`."""
+    """The maps take most of a small analysis, and few tests look at where a point lies. Those ask for `fine_maps`."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(linear, "NCA_STEPS", 20)
+        patch.setattr(competence_map, "EARLY_STEPS", 2)
+        patch.setattr(competence_map, "STEPS", 2)
         yield
 
 
 @pytest.fixture
 def fine_maps(monkeypatch):
     monkeypatch.setattr(linear, "NCA_STEPS", NCA_STEPS)
+    monkeypatch.setattr(competence_map, "EARLY_STEPS", EARLY_STEPS)
+    monkeypatch.setattr(competence_map, "STEPS", STEPS)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -64,6 +69,12 @@ def world():
 def run(world):
     """Shared, so no test may save it or add to it."""
     return analyze(world.split(1200, seed=1), world.split(1600, seed=2), world.split(1000, seed=3))
+
+
+@pytest.fixture(scope="session")
+def planted_record():
+    """Shared, so a test that writes notes saves a copy."""
+    return planted_run(usual_test_rows())._record
 
 
 @pytest.fixture

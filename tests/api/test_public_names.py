@@ -30,7 +30,7 @@ SIGNATURES = {
     "warmup=500 draws=1000 random_state=0",
     "Split.from_arrays": "* probabilities=None logits=None layers=None labels=None labelled=None predictions=None "
     "classes=None ids=None meta=None images=None opinions=None",
-    "Run.score": NEW_ROWS,
+    "Run.score": f"{NEW_ROWS} findings=False",
     "Run.metrics": NEW_ROWS,
     "Run.monitor": f"{NEW_ROWS} labels=None save=False",
     "Run.figure": f"self name=scores * {SETTINGS}",

@@ -21,6 +21,17 @@ def live_values(page):
     return page.evaluate("AliceViz.live.values")
 
 
+def assessed(demo, **settings):
+    return demo._record.on_test(demo._record.settings(**settings))
+
+
+def release(page, name):
+    value = live_values(page)[name]
+    page.mouse.up()
+    page.wait_for_url(lambda url: float(query(page).get(name, "nan")) == value)
+    settle(page)
+
+
 def traces(page, index=0):
     return page.locator(".js-plotly-plot").nth(index).evaluate("plot => plot.data")
 

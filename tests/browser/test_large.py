@@ -5,7 +5,8 @@ import pytest
 from playwright.sync_api import expect
 
 from alice_viz import analyze, load_run
-from alice_viz.projection.framing import framed
+from alice_viz.pipeline.maps import stored_points
+from alice_viz.store.record import COMPETENCE
 from benchmarks.driving import EPSILON, drag, draw_lasso, serving, settle
 from benchmarks.winding import wound
 from tests.browser.reading import expect_headline, go_to, live_values, query, table_of
@@ -26,7 +27,7 @@ def test_the_map_is_a_raster_until_zoomed_in_and_a_lasso_counts_every_row(page, 
     visit("map", address)
     expect(page.get_by_text("All 60,000 rows in view, of 60,000, are drawn as a raster")).to_be_visible()
     draw_lasso(page, [(-0.7, -0.6), (0.6, -0.7), (0.1, 0.0), (0.7, 0.7), (-0.6, 0.5), (-0.7, -0.5)])
-    held = wound(framed(run._record.results.maps["nca"][-1]), np.array(query(page)["lasso"].split("_"), dtype=float))
+    held = wound(stored_points(run._record, COMPETENCE, 0), np.array(query(page)["lasso"].split("_"), dtype=float))
     assert table_of(page, "selection")["row"].tolist() == np.flatnonzero(held).tolist()
     expect(page.get_by_text(f"{held.sum():,} selected")).to_be_visible()
     for _ in range(2):

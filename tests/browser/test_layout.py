@@ -42,6 +42,13 @@ def test_a_page_holds_at_every_width(page, visit, path, scheme):
     assert faults_by_width(page) == {}
 
 
+@pytest.mark.parametrize("path", ["", "load"], ids=["with the bar", "without"])
+def test_a_page_holds_when_it_is_opened_on_a_phone(page, visit, path):
+    page.set_viewport_size({"width": 390, "height": 800})
+    visit(path)
+    assert faults_by_width(page, (390, 768, 1100)) == {}
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_the_report_holds_at_every_width(page, report, scheme):
     page.emulate_media(color_scheme=scheme)

@@ -13,6 +13,7 @@ import pytest
 from alice_viz import analyze, load_run
 from alice_viz.cli import score
 from alice_viz.pipeline import passes
+from alice_viz.store import storage
 from tests.examples import animals
 
 ROLES = ("train", "validation", "test")
@@ -118,6 +119,13 @@ def test_a_cluster_gives_the_scores_of_one_process(cli, run, sharded, cluster, t
     for method in ("paper", "calibrated"):
         found = load_run(tmp_path / "run").score(method=method)
         np.testing.assert_allclose(found["competence"], run.score(method=method)["competence"], atol=1e-4)
+
+
+def test_a_cluster_gives_the_findings_of_one_process(cli, run, sharded, cluster, tmp_path):
+    path, words = storage.save(run._record, tmp_path / "run").path, ["--scheduler", cluster.scheduler.address]
+    code, _, err = cli("score", path, sharded[-1], "--findings", *words, "--out", tmp_path / "scores.parquet")
+    assert code == 0, err
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "scores.parquet"), run.score(findings=True), atol=1e-3)
 
 
 @pytest.mark.slow

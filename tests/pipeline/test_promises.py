@@ -10,7 +10,7 @@ from scipy.stats import binom
 
 import alice_viz
 from alice_viz import InputError, analyze, load_run
-from alice_viz.tables.stops import delta_stops
+from alice_viz.tables.tolerance import delta_stops
 from benchmarks.simulated import SCENARIOS, Scenario
 from tests.synthetic import FAR, World
 

@@ -1,4 +1,4 @@
-"""Failure regions, their descriptions, the lists of what to do next, and the report."""
+"""Failure regions, their descriptions, and the lists of what to do next."""
 
 from dataclasses import replace
 
@@ -11,60 +11,38 @@ from alice_viz import analyze
 from alice_viz.regions.describing import distinctive_words, short_rule
 from alice_viz.regions.finding import find_regions
 from alice_viz.regions.next_steps import worth_labelling
-from alice_viz.report.run_report import report_html
-from alice_viz.tables.regions import region_summaries, summariser_of, suspects
+from alice_viz.tables.findings import findings_of
+from alice_viz.tables.next_steps import suspects
+from alice_viz.tables.summariser import summariser_of
 from benchmarks.simulated import SCENARIOS
-from tests.synthetic import World, as_split
-
-WORLD = World(classes=tuple("abcdefgh"), width=12, separation=6)
-CAUSES = {"missed": "missed", "torn": "overlap", "strange": "unfamiliar"}
-
-
-def planted(n_rows, seed, strangers=0):
-    """The model never answers "a", the labels "b" and "c" are mixed up, and some rows are of no class."""
-    arrays, rng = WORLD.arrays(n_rows, seed, shares=[0.05, 0.025, 0.025, *[0.18] * 5]), np.random.default_rng(seed)
-    labels = arrays["labels"]
-    kinds = np.select([labels == "a", np.isin(labels, ["b", "c"])], ["missed", "torn"], "plain").astype("U8")
-    labels[kinds == "torn"] = np.where(rng.random((kinds == "torn").sum()) < 0.5, "b", "c")
-    arrays["logits"][:, 0] = -50
-    rows = np.flatnonzero(kinds == "plain")[:strangers]
-    kinds[rows], labels[rows] = "strange", "z"
-    arrays["layer_late"][rows] += 25 * (np.arange(16) % 2)
-    return arrays | {
-        "meta_kind": kinds,
-        "meta_noise": rng.random(n_rows),
-        "ids": [f"secret{row}" for row in range(n_rows)],
-    }
-
-
-def record_of(test):
-    return analyze(as_split(planted(2000, 1)), as_split(planted(2000, 2)), as_split(test))._record
+from tests.planted import CAUSES, WORLD, planted_run, usual_test_rows
+from tests.synthetic import as_split
 
 
 def summariser(record):
     return summariser_of(record, record.on_test(record.settings()))
 
 
-@pytest.fixture(scope="module")
-def record():
-    return record_of(planted(3000, 3, strangers=120))
+def regions_of(record):
+    return findings_of(record, record.on_test(record.settings())).regions
 
 
 @pytest.mark.parametrize("labelled", [True, False])
-def test_planted_failures_are_found_with_their_causes(record, labelled):
-    record = record if labelled else record_of(planted(3000, 3, strangers=120) | {"labels": None})
-    cards, kinds = region_summaries(summariser(record))[:3], record.test.meta["kind"]
-    assert [card.failures for card in cards] == sorted((card.failures for card in cards), reverse=True)
+def test_planted_failures_are_found_with_their_causes(planted_record, labelled):
+    record = planted_record if labelled else planted_run(usual_test_rows() | {"labels": None})._record
+    regions, kinds = regions_of(record)[:3], record.test.meta["kind"]
+    assert [region.failures for region in regions] == sorted((region.failures for region in regions), reverse=True)
     for kind, cause in CAUSES.items():
-        [card] = [card for card in cards if np.mean(kinds[card.rows] == kind) > 0.85]
-        assert (card.cause, card.confirmed, str(card.rule)) == (cause, labelled, f"kind is {kind}")
-        assert (kinds[card.rows] == kind).sum() > 0.8 * (kinds == kind).sum()
-        assert card.start_layer == "late" or kind != "strange"
+        [region] = [region for region in regions if np.mean(kinds[region.rows] == kind) > 0.85]
+        summary = region.summary
+        assert (summary.cause, region.confirmed, str(summary.description.rule)) == (cause, labelled, f"kind is {kind}")
+        assert (kinds[region.rows] == kind).sum() > 0.8 * (kinds == kind).sum()
+        assert summary.start_layer == "late" or kind != "strange"
 
 
-def test_a_card_measures_on_rows_that_did_not_find_it(record):
-    found = summariser(record)
-    card, assessment, finding = region_summaries(found)[0], found.assessment, found.features.finding
+def test_a_card_measures_on_rows_that_did_not_find_it(planted_record):
+    record, found = planted_record, summariser(planted_record)
+    card, assessment, finding = regions_of(record)[0].summary, found.assessment, found.features.finding
     assert card.observed.rows == (~finding[card.rows]).sum() < len(card.rows)
     assert assessment.failed[card.prototypes].all() and assessment.competent[card.contrasts].all()
     scrambled = replace(record, test=replace(record.test, labels=np.where(finding, record.test.labels, 0)))
@@ -81,7 +59,7 @@ def test_random_errors_confirm_no_region_and_their_labels_are_listed():
     train, validation, alarms = as_split(noisy_labels(1000, 1)), as_split(noisy_labels(1000, 2)), 0
     for seed in range(10, 20):
         record = analyze(train, validation, as_split(noisy_labels(1500, seed)))._record
-        alarms += any(card.confirmed for card in region_summaries(summariser(record)))
+        alarms += any(region.confirmed for region in regions_of(record))
     assert alarms <= 1
     truth = WORLD.arrays(1500, seed)["labels"]
     rows, table = suspects(record, record.on_test(record.settings()))
@@ -93,8 +71,9 @@ def test_failures_that_the_score_cannot_see_are_found_from_the_labels():
     test = WORLD.arrays(3000, 3)
     test["labels"] = np.where(test["labels"] == "d", "e", test["labels"])
     record = analyze(WORLD.split(1000, 1), WORLD.split(1000, 2), as_split(test))._record
-    card = region_summaries(summariser(record))[0]
-    assert (card.cause, card.confirmed, card.confusion[:2]) == ("unseen", True, ("e", "d"))
+    region = regions_of(record)[0]
+    assert (region.summary.cause, region.confirmed) == ("unseen", True)
+    assert (region.summary.description.mistake[:2], region.identity.title) == (("e", "d"), "“e” taken for “d”")
 
 
 def test_a_rule_joins_conditions_and_noise_gets_none():
@@ -106,7 +85,7 @@ def test_a_rule_joins_conditions_and_noise_gets_none():
     }
     members, half = (columns["age"] >= 70) & (columns["job"] == "cook"), np.arange(2000) < 1000
     rule = short_rule(columns, members, half)
-    assert (set(rule.conditions), rule.precision, rule.recall) == ({"age ≥ 70", "job is cook"}, 1, 1)
+    assert ({*map(str, rule.conditions)}, rule.precision, rule.recall) == ({"age ≥ 70", "job is cook"}, 1, 1)
     assert short_rule(columns, rng.random(2000) < 0.1, half) is None
 
 
@@ -122,23 +101,14 @@ def test_the_labelling_list_spreads_over_the_doubtful_groups():
     assert sorted(groups[worth_labelling(points, np.array([0.1, 0.3, 0.4, 0.99])[groups], 4)[:3]]) == [0, 1, 2]
 
 
-def test_a_report_can_leave_the_inputs_out(record):
-    assessment = record.on_test(record.settings())
-    whole, bare = (report_html(record, assessment, raw=raw) for raw in (True, False))
-    for private in ("secret", "kind is strange"):
-        assert private in whole.partition("<script")[0]
-        assert private not in bare.partition("</script>")[0]
-    assert "Missed a" in bare
-
-
 def test_a_group_stays_in_one_half_and_confirms_no_region_by_itself():
     scenario = replace(SCENARIOS["20 groups of 120, 8% fail"], chance=lambda doubt, *_: 0.3 + 0 * doubt, layers=True)
     rng = np.random.default_rng(0)
     record = alice_viz.analyze(
         validation=scenario.draw(rng, 300)[0], test=scenario.draw(rng, 30, 60)[0], group="case"
     )._record
-    summariser = summariser_of(record, record.on_test(record.settings()))
-    assert (pd.Series(summariser.features.finding).groupby(record.test.meta["case"]).nunique() == 1).all()
-    cards = region_summaries(summariser)
-    assert cards
-    assert not any(card.confirmed for card in cards)
+    finding = pd.Series(summariser(record).features.finding)
+    assert (finding.groupby(record.test.meta["case"]).nunique() == 1).all()
+    regions = regions_of(record)
+    assert regions
+    assert not any(region.confirmed for region in regions)

@@ -3,7 +3,7 @@
     python -m tests.store.make_golden tests/store/golden/format-N.tar.xz [CASE...]
 
 Run it once, when a format is added. An archive is never written again. Only public calls are used, so that any
-release can run this file.
+release can run this file. A region's note is the exception, as only the dashboard writes one.
 """
 
 import contextlib
@@ -121,6 +121,8 @@ RUNS = {
     ),
     "mirror": (images, "npz", ["--model", "fit:logistic", "--second-opinion", "mirror"]),
     "opinion": (witnessed, "npz", []),
+    "regions": (arrays, "npz", []),
+    "image regions": (images, "npz", ["--model", "fit:logistic"]),
 }
 
 
@@ -144,6 +146,17 @@ def store_run(name, folder):
         notes = json.loads((folder / "run" / "notes.json").read_text())
         notes |= {"name": "Bêtes", "regions": {"overlap-0-1": {"name": "Small ones", "note": "Ask the zoo."}}}
         (folder / "run" / "notes.json").write_text(json.dumps(notes))
+    if name.endswith("regions"):
+        name_a_region(folder / "run")
+
+
+def name_a_region(path):
+    from alice_viz.tables.findings import findings_of
+    from alice_viz.tables.region_notes import write_note
+
+    record = load_run(path)._record
+    region = findings_of(record, record.on_test(record.settings())).regions[0]
+    write_note(record, region.identity, None, "Petites bêtes", "Ask the zoo.")
 
 
 def answers(folder):
@@ -158,6 +171,12 @@ def answers(folder):
         found[f"certificate {settings}"] = dataclasses.asdict(run.threshold(RISK, **settings))
         found[f"monitor {settings}"] = dataclasses.asdict(run.monitor(new, **settings))
     found["map"] = [np.asarray(run.figure("map").data[0][axis]).tolist() for axis in "xy"]
+    if folder.name.endswith("regions"):
+        for rows, given in (("test", None), ("new", new)):
+            found[f"{rows} rows' findings"] = run.score(given, findings=True).head(40).to_dict("list")
+        regions = json.loads(command("regions", folder / "run", "--json"))["regions"]
+        kept = ("id", "name", "note", "rows", "failures")
+        found["noted regions"] = [{key: region[key] for key in kept} for region in regions if region["note"]]
     found["threshold --json"] = json.loads(command("threshold", folder / "run", "--risk", RISK, "--json"))
     found["check --json"] = json.loads(command("check", folder / "run", "--risk", 0.5, "--min-coverage", 0, "--json"))
     with contextlib.chdir(folder):

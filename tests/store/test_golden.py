@@ -11,6 +11,8 @@ import pytest
 
 from alice_viz import InputError, load_run
 from alice_viz.experiments.results import read_result
+from alice_viz.projection.framing import EDGE
+from tests.pages import show_page
 from tests.store.make_golden import answers
 
 GOLDEN = Path(__file__).parent / "golden"
@@ -106,6 +108,56 @@ def test_a_run_of_format_4_gives_its_stored_answers(name, tmp_path):
     assert_gives_its_answers(unpacked("format-4", tmp_path) / name)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", ["regions", "image regions"])
+def test_a_run_of_format_5_gives_its_stored_answers_with_its_map_and_its_regions_note(name, tmp_path):
+    folder = unpacked("format-5", tmp_path) / name
+    assert_gives_its_answers(folder)
+    [region] = json.loads((folder / "answers.json").read_text())["noted regions"]
+    assert (region["name"], region["note"]) == ("Petites bêtes", "Ask the zoo.")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize(
+    ("archive", "name"),
+    [
+        ("format-1", "notes"),
+        ("format-1", "outputs"),
+        ("format-2", "forest"),
+        ("format-3", "log"),
+        ("format-4", "mirror"),
+    ],
+)
+def test_an_earlier_run_gets_the_map_on_request_and_its_folder_stays_as_it_is(cli, tmp_path, archive, name):
+    folder = unpacked(archive, tmp_path) / name
+    before, run, [new] = contents(folder), load_run(folder / "run"), folder.glob("new.*")
+    assert run._record.results.competence_map is None
+    for rows in (new, None):
+        plain, table = run.score(rows), run.score(rows, findings=True)
+        pd.testing.assert_frame_equal(table[list(plain)], plain)
+        assert np.abs(table[["map_x", "map_y"]].to_numpy()).max() <= EDGE
+    assert len(table[["map_x", "map_y"]].drop_duplicates()) > len(table) / 2
+    sizes = {
+        region["id"]: region["rows"] for region in json.loads(cli("regions", folder / "run", "--json")[1])["regions"]
+    }
+    assert sizes == table["region"].value_counts().drop("").to_dict()
+    assert cli("report", folder / "run", "--out", tmp_path / "report.html")[0] == 0
+    for query, projection in (({}, "NCA"), ({"projection": "Competence"}, "Competence")):
+        assert show_page(folder / "run", "Map", **query)[1]["map"]["projection"] == projection
+    assert contents(folder) == before
+
+
+def test_a_regions_name_of_format_1_is_on_its_region(format_1, cli):
+    found = json.loads(cli("regions", format_1 / "notes" / "run", "--json")[1])
+    [region] = [region for region in found["regions"] if region["note"]]
+    assert (region["name"], region["note"], found["notes_without_region"]) == ("Small ones", "Ask the zoo.", [])
+    assert {region["usually_is"], region["usually_taken_for"]} == set(load_run(format_1 / "notes" / "run").classes[:2])
+
+
 def test_a_run_with_a_curve_groups_and_batches_gives_its_stored_answers(tmp_path):
     folder = unpacked("format-3-recipe-3", tmp_path) / "promises"
     assert_gives_its_answers(folder)
@@ -118,10 +170,10 @@ def test_the_operating_point_of_format_1_still_holds(format_1):
     assert load_run(format_1 / "notes" / "run").monitor().status == "holds"
 
 
-def test_a_run_of_format_1_that_is_saved_again_is_whole_in_format_4(format_1, tmp_path):
+def test_a_run_of_format_1_that_is_saved_again_is_whole_in_format_5(format_1, tmp_path):
     folder = shutil.copytree(format_1 / "notes", tmp_path / "notes", ignore=shutil.ignore_patterns("run"))
     load_run(format_1 / "notes" / "run").save(folder / "run")
-    assert json.loads((folder / "run" / "manifest.json").read_text())["format_version"] == 4
+    assert json.loads((folder / "run" / "manifest.json").read_text())["format_version"] == 5
     notes = [json.loads((place / "run" / "notes.json").read_bytes()) for place in (folder, format_1 / "notes")]
     assert notes[0] == notes[1]
     assert_gives_its_answers(folder)
