@@ -11,9 +11,9 @@ import numpy as np
 import psutil
 from playwright.sync_api import Browser, Page
 
-from alice_viz.projection.framing import framed
+from alice_viz.pipeline.maps import stored_points
 from alice_viz.store import storage
-from alice_viz.store.record import Record
+from alice_viz.store.record import COMPETENCE, Record
 from benchmarks.dashboard import PAGES, WINDOW, redraw
 from benchmarks.driving import DELTA, SETTLING_SECONDS, chromium, draw_lasso, serving, settle
 from benchmarks.harness import data_folder, print_table, seconds
@@ -64,7 +64,7 @@ def lasso(page: Page, address: str, record: Record) -> None:
     settle(page)
     draw_lasso(page, [(-0.5, -0.4), (0.4, -0.5), (0.1, 0.0), (0.5, 0.5), (-0.4, 0.3), (-0.5, -0.35)])
     outline = np.array(parse_qs(urlsplit(page.url).query)["lasso"][0].split("_"), dtype=float)
-    held = wound(framed(record.results.maps["nca"][-1]), outline)
+    held = wound(stored_points(record, COMPETENCE, 0), outline)
     shown = page.get_by_text(" selected").first.inner_text()
     print(f"Lasso: the page says {shown!r}; by winding numbers it holds {held.sum():,}.\n")
 

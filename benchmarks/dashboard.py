@@ -10,6 +10,7 @@ from playwright.sync_api import Browser, Page
 
 from alice_viz.data.split import take
 from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.pipeline.maps import with_competence_map
 from alice_viz.store import storage
 from benchmarks.cifar import Cifar
 from benchmarks.driving import DELTA, EPSILON, chromium, drag, serving, settle, slider
@@ -47,7 +48,7 @@ def first_chart(browser: Browser) -> float:
     with serving() as address, browser.new_context() as context:
         page = context.new_page()
         page.goto(address)
-        page.wait_for_selector(".js-plotly-plot .bars", timeout=120_000)
+        page.wait_for_selector(".av-map [data-region]", timeout=120_000)
         seconds = time.perf_counter() - start
     print(f"First chart: {seconds:.1f} s", file=sys.stderr)
     return seconds
@@ -86,15 +87,13 @@ def main() -> None:
                 )
         with tempfile.TemporaryDirectory() as folder:
             # Only the time is measured here, so the test rows may include the validation rows.
-            storage.save(
-                analyze_splits(cifar.train, take(cifar.held_out, cifar.held_out.source_rows < 3000), cifar.held_out),
-                Path(folder),
-            )
+            validation = take(cifar.held_out, cifar.held_out.source_rows < 3000)
+            storage.save(with_competence_map(analyze_splits(cifar.train, validation, cifar.held_out)), Path(folder))
             with serving(folder) as address:
                 page.goto(f"{address}/map?error=cross-entropy")
                 settle(page)
                 steps = [
-                    slider(page, s).evaluate(_DURING_DRAG, value) for s in (DELTA, EPSILON) for value in range(10, 30)
+                    slider(page, s).evaluate(_DURING_DRAG, value) for s in (DELTA, EPSILON) for value in range(3, 23)
                 ]
         for name, times in zip(("the figures", "the map"), zip(*steps, strict=True), strict=True):
             rows.append([f"During a drag at 10,000 rows, {name}", f"{statistics.median(times):.0f} ms"])

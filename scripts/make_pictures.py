@@ -10,7 +10,7 @@ from benchmarks.driving import EPSILON, chromium, drag, serving, settle, slider
 from benchmarks.harness import empty_cache
 
 FOLDER = Path(__file__).parent.parent / "docs" / "pictures"
-WIDTH, HEIGHT, ANIMATION_WIDTH = 1280, 800, 960
+WIDTH, HEIGHT, ANIMATION_WIDTH = 1360, 900, 960
 
 
 def frame(page: Page, pointer: tuple[float, float] | None = None) -> Image.Image:
@@ -27,36 +27,32 @@ def animation(page: Page) -> list[tuple[Image.Image, int]]:
     track = slider(page, EPSILON).bounding_box()
     assert track is not None
     frames = [(frame(page), 900)]
-    drag(page, EPSILON, 0.84)
-    for share in (0.75, 0.62, 0.5, 0.38, 0.25, 0.12, 0.25, 0.45, 0.65, 0.84):
+    start = slider(page, EPSILON).evaluate("input => input.value / input.max")
+    drag(page, EPSILON, start)
+    for share in (0.75, 0.82, 0.88, 0.94, 0.8, 0.6, 0.4, 0.2, 0.45, start):
         pointer = (track["x"] + 8 + share * (track["width"] - 16), track["y"] + track["height"] / 2)
         page.mouse.move(*pointer)
         page.wait_for_timeout(200)
         frames.append((frame(page, pointer), 280))
     page.mouse.up()
     settle(page)
-    label = page.locator(".av-map .annotation-text-g", has_text="1. ").bounding_box()
+    label = page.locator(".av-region").first.bounding_box()
     assert label is not None
     pointer = (label["x"] + label["width"] / 2, label["y"] + label["height"] / 2)
     frames.append((frame(page, pointer), 800))
     page.mouse.click(*pointer)
     page.wait_for_selector(".av-card")
     settle(page)
-    frames.append((frame(page, pointer), 1600))
-    page.locator(".av-card").scroll_into_view_if_needed()
-    page.wait_for_timeout(400)
-    return [*frames, (frame(page), 3500)]
+    return [*frames, (frame(page), 4000)]
 
 
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     with empty_cache(), serving() as address, chromium() as browser:
         page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
-        page.goto(f"{address}/map")
+        page.goto(address)
         settle(page)
-        page.screenshot(path=FOLDER / "map.png")
-        page.goto(f"{address}/map?colour=Trust+decision")
-        settle(page)
+        page.screenshot(path=FOLDER / "overview.png")
         images, durations = zip(*animation(page), strict=True)
     images = tuple(image.quantize(128, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE) for image in images)
     images[0].save(FOLDER / "drag.gif", save_all=True, append_images=images[1:], duration=durations, loop=0)
