@@ -29,7 +29,7 @@ pytestmark = pytest.mark.browser
 
 def test_every_page_draws_keeps_the_settings_and_follows_delta(page, visit):
     visit("?error=cross-entropy&method=paper&layer=block2&epsilon=0.6")
-    charts = {"Overview": 0, "Regions": 0, "Threshold": 0, "Monitor": 0, "Reliability": 0, "Ablations": 0, "Layers": 0}
+    charts = {"Overview": 1, "Regions": 0, "Threshold": 0, "Monitor": 0, "Reliability": 0, "Ablations": 0, "Layers": 0}
     for turn, (name, index) in enumerate(charts.items()):
         go_to(page, name)
         before = traces(page, index)
@@ -96,7 +96,7 @@ def test_unfamiliar_rows_can_be_filtered_out_and_costs_become_money(page, visit,
     visit("?epsilon=0.9&error_cost=50&review_cost=2")
     page.get_by_role("button", name="All rows").click()
     page.get_by_test_id("stPopoverBody").get_by_text("familiar", exact=True).click()
-    scores, failed = demo.score(), assessed(demo).failed
+    scores, failed = demo.score(epsilon=0.9), assessed(demo).failed
     kept = (scores["source"] == "familiar").to_numpy()
     expect_headline(page, scores[kept], failed[kept])
 
@@ -111,13 +111,13 @@ def test_unfamiliar_rows_can_be_filtered_out_and_costs_become_money(page, visit,
 
 def test_a_saved_threshold_is_certified_until_a_control_moves(page, visit, demo, tmp_path):
     with serving(copytree(demo._record.path, tmp_path / "copy")) as address:
-        visit("threshold?epsilon=0.9&risk=0.02", address)
+        visit("threshold?epsilon=0.9&risk=0.1", address)
         badge = page.locator(".av-badge")
         expect(badge).to_have_text("not certified")
         page.get_by_role("button", name="Save as the operating point").click()
         expect(badge).to_have_text("✓ certified")
         visit("ablations", address)
-        assert float(query(page)["epsilon"]) == demo.threshold(0.02).epsilon
+        assert float(query(page)["epsilon"]) == demo.threshold(0.1).epsilon
         expect(badge).to_have_text("✓ certified")
         choose(page, "Layer", "block3")
         expect(badge).to_have_text("not certified")

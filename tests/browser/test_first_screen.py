@@ -22,7 +22,7 @@ def test_it_opens_certified_with_the_map_its_regions_and_the_report_in_a_low_win
     assert len({*colours}) == len({*labels.all_inner_texts()}) == len(colours) >= listed.count() >= 4
     name = listed.nth(1).locator("b").inner_text()
     labels.filter(has_text=name).click()
-    expect(page.get_by_role("heading", name=f"2. {name}")).to_be_visible()
+    expect(page.get_by_role("group", name=f"2. {name}")).to_be_visible()
     expect(labels).to_have_count(1)
 
 

@@ -21,7 +21,7 @@ def listed(run, capsys, *options):
 
 
 def card(page, region):
-    return page.locator(f".st-key-card_{region['id']} .av-card")
+    return page.locator(f".st-key-view_card_{region['id']} .av-card")
 
 
 def write(page, region, name, note):
@@ -41,7 +41,7 @@ def test_a_name_and_a_note_survive_delta_a_filter_a_second_viewer_and_a_restart(
     region = next(entry for entry in listed(run, capsys) if entry["name"] == "Noisy images")
 
     def is_shown(tab, *notes):
-        expect(tab.get_by_role("heading", name="For Monday")).to_have_count(1)
+        expect(tab.get_by_role("group", name="For Monday")).to_have_count(1)
         for note in notes:
             expect(card(tab, region)).to_contain_text(note)
 
@@ -74,7 +74,7 @@ def test_a_card_its_export_and_the_command_agree(page, visit, demo, capsys):
     confirmed = [region for region in regions if region["confirmed"]]
     expect(page.locator(".av-card")).to_have_count(len(confirmed))
     for number, region in enumerate(confirmed[:3], 1):
-        expect(page.get_by_role("heading", name=f"{number}. {region['name']}")).to_be_visible()
+        expect(page.get_by_role("group", name=f"{number}. {region['name']}")).to_be_visible()
         stats, rows = card(page, region).locator(".av-stat"), table_of(page, region["id"])
         expect(stats.nth(0).locator("strong")).to_have_text(f"{region['rows']} inputs")
         expect(stats.nth(1).locator("small")).to_have_text(f"{region['failures']} of {region['rows']}")
