@@ -135,7 +135,7 @@ function fitFigure(traces, layout, width, legendHeight) {
   const beside = (parts) => Math.max(...parts.map(({ y }) => fitUpright(structuredClone(y), width, tall, letters)));
   const barred = traces.some((trace) => trace.colorbar || trace.marker?.showscale);
   const across = width - layout.margin.l - layout.margin.r - beside(given[0]) - (barred ? colourBar : 0);
-  const between = gap + (given.length > 1 ? beside(given[1]) : 0);
+  const between = gap + Math.max(gap, given.length > 1 ? beside(given[1]) : 0); // ticks stick out at a panel's ends
   const fitting = Math.max(1, Math.floor((across + between) / (narrowest + between)));
   const rows = Math.ceil(panels.length / Math.min(most, fitting));
   const columns = fitting >= most ? most : Math.ceil(panels.length / rows);

@@ -89,6 +89,7 @@ def slider(page: Page, name: str) -> Locator:
 def drag(page: Page, name: str, to: float, steps: int = 4) -> None:
     """Take a slider's thumb and move it to a share of its track. The mouse button stays down."""
     track = slider(page, name)
+    track.scroll_into_view_if_needed()
     box, start = track.bounding_box(), track.evaluate("input => input.value / input.max")
     assert box is not None
     page.mouse.move(box["x"] + 8 + start * (box["width"] - 16), box["y"] + box["height"] / 2)

@@ -56,14 +56,15 @@ class Context:
             > WHOLE_UP_TO
         )
 
-    def say_sampled(self, what: str, *, labelled: bool = True) -> None:
-        """State that ``what`` rests on a sample, if it does, and offer all rows."""
+    def say_sampled(self, what: str, *, labelled: bool = True, offer: bool = True) -> None:
+        """State that ``what`` rests on a sample, if it does. A page may ``offer`` all rows only once."""
         whole = self.whole or self
         if whole._is_large:
             sizes = (len(part.known.assessment if labelled else part.assessment) for part in (whole.sample, whole))
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.caption(f"{what}: {sample_note(*sizes).lower() or 'measured on all rows.'}", width="content")
-                st.toggle("Use all rows (slow)", **url.bound("all_rows", url.get("all_rows") == "True"))
+                if offer:
+                    st.toggle("Use all rows (slow)", **url.bound("all_rows", url.get("all_rows") == "True"))
 
     @lazy
     def stops(self) -> tuple[list[Stop], list[float]]:

@@ -20,4 +20,4 @@ def health_card(context: Context) -> None:
     with components.card("Health checks", "health", lambda: health_table(checks), status_counts(checks)):
         for check in checks:
             st.markdown(f"{_BADGES[check.status]} **{check.name}**  \n:small[{markdown(check.detail)}]")
-        context.say_sampled("The last two checks")
+        context.say_sampled("The last two checks", offer=False)

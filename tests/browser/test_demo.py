@@ -111,13 +111,13 @@ def test_unfamiliar_rows_can_be_filtered_out_and_costs_become_money(page, visit,
 
 def test_a_saved_threshold_is_certified_until_a_control_moves(page, visit, demo, tmp_path):
     with serving(copytree(demo._record.path, tmp_path / "copy")) as address:
-        visit("threshold?epsilon=0.9&risk=0.1", address)
+        visit("threshold?epsilon=0.9&risk=2", address)
         badge = page.locator(".av-badge")
         expect(badge).to_have_text("not certified")
         page.get_by_role("button", name="Save as the operating point").click()
         expect(badge).to_have_text("✓ certified")
         visit("ablations", address)
-        assert float(query(page)["epsilon"]) == demo.threshold(0.1).epsilon
+        assert float(query(page)["epsilon"]) == demo.threshold(0.02).epsilon
         expect(badge).to_have_text("✓ certified")
         choose(page, "Layer", "block3")
         expect(badge).to_have_text("not certified")
