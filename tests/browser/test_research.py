@@ -143,6 +143,8 @@ def test_checkpoints_stand_side_by_side(page, visit, address):
 
 def test_a_what_if_retrains_in_the_background_and_the_starved_class_suffers(page, visit, address):
     visit("imbalance?run=animals", address)
+    page.get_by_role("button", name="Retrain").scroll_into_view_if_needed()  # scrolling would close the list
+    settle(page)
     page.get_by_role("combobox", name="Classes to starve").fill("mole")
     page.get_by_role("option", name="mole").click()
     page.keyboard.press("Escape")
