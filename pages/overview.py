@@ -115,7 +115,7 @@ with right:
     inputs_card(
         "Trusted, but the model failed",
         "trusted_failures",
-        f"{counted(len(missed), 'input')} that the score missed, from the highest score down.",
+        f"{counted(len(missed), 'input')} that the score missed, from the highest score down." if len(missed) else "",
         missed,
         -assessment.scores[missed],
         "The model failed on no trusted input."

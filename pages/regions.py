@@ -84,11 +84,11 @@ with (
 ):
     components.panel("to_label", gallery(assessment, picks[:tiles]), open_input)
 rows, wrong = suspects(record, assessment)
-caption = f"{counted(len(rows), 'familiar input')} that the probe surely gives to another class. Check them by eye."
+caption = f"{counted(len(rows), 'familiar input')} that the probe surely gives to another class. It may be wrong."
 with (
     right,
     components.card(
-        "Labels that are probably wrong",
+        "Labels to check",
         "suspect_labels",
         lambda: wrong,
         caption if labelled else None,

@@ -15,6 +15,8 @@ def image_attributes(images: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _measured(images: np.ndarray) -> np.ndarray:
+    if not len(images):
+        return np.zeros((0, len(ATTRIBUTES)))
     pixels = images.astype(np.float32) / 255
     grey = pixels if pixels.ndim == 3 else pixels[..., :3] @ _LUMA
     contrast = grey.std(axis=(1, 2))

@@ -12,6 +12,7 @@ from alice_viz.data import checking
 from alice_viz.data.image_attributes import image_attributes
 from alice_viz.data.labels import class_names
 from alice_viz.data.layers import OUTPUT_LAYER
+from alice_viz.data.spelling import is_prose
 from alice_viz.exceptions import InputError
 from alice_viz.execution.blocks import gathered, rowwise
 from alice_viz.lazy import lazy
@@ -184,6 +185,11 @@ class Split:
     def is_text(self) -> bool:
         """Whether the model's input is one column of text."""
         return len(self.inputs) == 1 and self.meta[self.inputs[0]].dtype.kind == "U"
+
+    @lazy
+    def text_column(self) -> str | None:
+        """The input that stands for a row in words: the only one, or else the first that is free text."""
+        return next((name for name in self.inputs if self.is_text or is_prose(self.meta[name])), None)
 
     @lazy
     def features(self) -> dict[str, np.ndarray]:

@@ -3,7 +3,7 @@
 import base64
 import io
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from markupsafe import Markup
@@ -26,7 +26,7 @@ class ShownColumns:
 
 @dataclass(frozen=True)
 class ShownInput:
-    """What the model read, as far as the run knows it: a picture's address, else a text, else a row's columns."""
+    """What the model read, as far as the run knows it: a picture's address, else a text and a row's columns."""
 
     name: str
     picture: str | None
@@ -35,15 +35,18 @@ class ShownInput:
     prediction: str
     label: str
     right: bool
+    unsure: bool = False
+    """Whether a right answer fails all the same."""
 
 
 def gallery(assessment: Assessment, positions: Iterable[int], *, first: Sequence[str] = (), key: bool = True) -> Markup:
     """A tile for each row, with the model's answer and the score. A table's row leads with the columns ``first``."""
     split, scores, rows = assessment.split, assessment.scores, assessment.rows
-    tiles = [
-        (rows[row], _shown(split, row, f"row {rows[row]}", first=first), scores[row], *scale_colours([scores[row]]))
-        for row in positions
-    ]
+    tiles = []
+    for row in positions:
+        shown = _shown(split, row, f"row {rows[row]}", first=first)
+        shown = replace(shown, unsure=bool(shown.right and assessment.failed[row]))
+        tiles.append((rows[row], shown, scores[row], *scale_colours([scores[row]])))
     return macros("inputs").gallery(tiles, split.images is not None, key)
 
 
@@ -67,7 +70,7 @@ def hover_card(split: Split, row: int) -> Markup:
 
 def preview(split: Split, row: int) -> str:
     """A picture's address, or the start of a text."""
-    return _short(split.meta[split.inputs[0]][row], 70) if split.images is None else _address(split.images[row])
+    return _short(split.meta[str(split.text_column)][row], 70) if split.images is None else _address(split.images[row])
 
 
 def detail_card(split: Split, row: int) -> Markup:
@@ -81,14 +84,13 @@ def detail_card(split: Split, row: int) -> Markup:
 def _shown(split: Split, row: int, name: str, *, fields: int = 5, first: Sequence[str] = ()) -> ShownInput:
     """``name`` stands in for an id. Its number is that of the exports' column of the same name."""
     one = take(split, np.array([row]))
-    columns = tuple(
-        dict.fromkeys([*(column for column in first if column in split.meta), *(split.inputs or split.meta)])
-    )
+    ordered = dict.fromkeys([*(column for column in first if column in split.meta), *(split.inputs or split.meta)])
+    columns = [column for column in ordered if column != split.text_column]
     return ShownInput(
         name=_short(split.ids[row], 80) if split.ids is not None else name,
         picture=None if split.images is None else _address(split.images[row]),
-        text=_short(split.meta[split.inputs[0]][row], 40 * fields) if split.is_text else None,
-        columns=_columns(split, row, columns, fields),
+        text=_short(split.meta[split.text_column][row], 40 * fields) if split.text_column else None,
+        columns=_columns(split, row, () if split.is_text else tuple(columns), fields),
         prediction=_short(prediction_names(one)[0]),
         label=_short(split.label_names[row]),
         right=is_right(one)[0],

@@ -17,7 +17,10 @@ from alice_viz.text import counted, percent
 def region_html(found: RegionList, listed: ListedRegion, *, raw: bool = True, plain: bool = False) -> Markup:
     """``raw`` shows the inputs and the values of their columns. ``plain`` leaves the technical parts out."""
     summary, rows = listed.region.summary, found.rows_of(listed)
-    facts = _classes(found, listed) + _facts(found, summary, raw=raw)
+    facts = _classes(found, listed)
+    if len(rows) < (whole := len(listed.region.identity.test_rows)):
+        facts.append(("In view", f"{len(rows):,} of its {whole:,} inputs. The words below are about all of them."))
+    facts += _facts(found, summary, raw=raw)
     if not plain:
         if not (observed := summary.observed).reason:
             checked = (
@@ -71,16 +74,16 @@ def _classes(found: RegionList, listed: ListedRegion) -> list[tuple[str, str]]:
 
 def _facts(found: RegionList, summary: RegionSummary, *, raw: bool) -> list[tuple[str, str]]:
     described, facts = summary.description, []
-    if described.mistake and summary.cause != FINE:
-        truth, answer, part = described.mistake
-        if found.assessment.labelled.any():
-            words = f"The model says {called(answer)} and the truth is {called(truth)}, in {part:.0%} of its mistakes."
-            facts.append(("Commonest mistake", words))
-        else:
-            facts.append(("Likely mistake", f"The model says {called(answer)} where {called(truth)} may be true."))
+    if (pair := (wrong := described.mistakes).commonest) and summary.cause != FINE:
+        truth, answer = map(called, pair)
+        if not wrong.guessed:
+            among = f"{wrong.counts[pair]:,} of {counted(wrong.counts.total(), 'wrong answer')}"
+            facts.append(("Commonest mistake", f"The model says {answer} and the truth is {truth}, in {among}."))
+        elif wrong.pair:
+            facts.append(("Likely mistake", f"The model says {answer} where {truth} may be true."))
     if raw and (rule := described.rule):
         facts.append(
-            ("Typically" if rule.recall >= 0.5 else "Often", f"Your data says “{rule}” of {rule.recall:.0%} of them.")
+            ("Typically" if rule.share >= 0.5 else "Often", f"Your data says “{rule}” of {rule.share:.0%} of them.")
         )
     if raw and (more := [one.words for one in described.differences if not rule or one.column not in rule.columns]):
         facts.append(("They stand out", ";\n".join(more) + "."))
@@ -98,7 +101,7 @@ def _galleries(summary: RegionSummary, among: Assessment) -> list[tuple[str, Mar
     labelled = among.labelled.any()
     examples = (
         ("Typical failures" if among.failed[summary.prototypes].any() else "Typical inputs", summary.prototypes),
-        ("Similar inputs that it gets right" if labelled else "Similar inputs with a high score", summary.contrasts),
+        ("Similar inputs that do not fail" if labelled else "Similar inputs with a high score", summary.contrasts),
     )
     shown = [(title, rows) for title, rows in examples if len(rows)]
     return [

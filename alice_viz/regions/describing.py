@@ -12,6 +12,8 @@ from scipy.stats import rankdata
 from alice_viz.text import words
 
 MOST_CONDITIONS, MOST_COLUMNS, MOST_ROWS = 3, 200, 5000
+_CLEAR = 0.2
+"""How much commoner a condition must be among some rows than among the others, to be said of them."""
 _TRAITS = {
     "noise": ("", "Noisy"),
     "brightness": ("Dark", "Bright"),
@@ -41,11 +43,12 @@ class Condition:
 
 @dataclass(frozen=True)
 class Rule:
-    """Its fit is measured on rows that did not choose it."""
+    """Its fit is measured on rows that did not choose it. ``share`` is its recall on both halves."""
 
     conditions: tuple[Condition, ...]
     precision: float
     recall: float
+    share: float
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -78,7 +81,9 @@ def short_rule(columns: Mapping[str, np.ndarray], members: np.ndarray, choosing:
     right = (met & members & ~choosing).sum()
     precision, recall = right / max(1, (met & ~choosing).sum()), right / (members & ~choosing).sum()
     telling = precision >= max(0.3, min(2 * members.mean(), (1 + members.mean()) / 2)) and recall >= 0.3
-    return Rule(tuple(chosen), float(precision), float(recall)) if chosen and telling else None
+    if not (chosen and telling):
+        return None
+    return Rule(tuple(chosen), float(precision), float(recall), float(met[members].mean()))
 
 
 def _conditions(name: str, values: np.ndarray, members: np.ndarray) -> Iterator[Condition]:
@@ -137,11 +142,14 @@ def _difference(name: str, values: np.ndarray, members: np.ndarray) -> tuple[flo
         words = f"{name} is typically {_rounded(own)}, against {_rounded(usual)} elsewhere"
         sign, word = ("≥", "high") if own > usual else ("≤", "low")
         side = Condition(name, sign, (own + usual) / 2)
+        # Among many rows, a difference that nobody would notice is far beyond chance too.
+        if side.holds(values[members]).mean() < side.holds(values[~members]).mean() + _CLEAR:
+            return None
         return abs(z_score(rankdata(values))), Difference(side, f"{name} is {word}", words)
     commonest = [value for value, _ in Counter(values[members].tolist()).most_common(6)]
     value = max(commonest, key=lambda value: z_score(values == value))
     own, usual = np.mean(values[members] == value), np.mean(values[~members] == value)
-    if own < max(0.5, usual + 0.2):
+    if own < max(0.5, usual + _CLEAR):
         return None
     condition = Condition(name, "is", value)
     words = f"{condition} in {own:.0%}, against {usual:.0%} elsewhere"

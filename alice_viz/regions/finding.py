@@ -20,6 +20,7 @@ from alice_viz.regions.membership import (
     FarOut,
     OfClass,
     Places,
+    Undecided,
     belongs,
     torn_pairs,
 )
@@ -62,7 +63,7 @@ def find_regions(features: RowFeatures, free: np.ndarray | None = None, most: in
     """Regions among the ``free`` rows that share none, each with more failures than the rows in no region."""
     free = np.ones(len(features.novelty), dtype=bool) if free is None else free
     found: list[Region] = []
-    for candidates in (_unfamiliar, _far_out, _missed, _overlapping, _clusters):
+    for candidates in (_unfamiliar, _far_out, _missed, _overlapping, _clusters, _undecided):
         remaining = list(candidates(features, free))
         while remaining and len(found) < 3 * most:
             evidence = _evidence(features, remaining, free)
@@ -196,6 +197,11 @@ def _clusters(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
             for cell in np.unique(cells[rows]):
                 key = f"cluster-{features.rows[rows[cells[rows] == cell][0]]}-{count}"
                 yield Region(Boundary(key, Cell(centres, int(cell))), free & (cells == cell))
+
+
+def _undecided(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
+    """What is left of the rows that are like many classes. A text without a known word lies among them all."""
+    yield Region(Boundary("undecided", Undecided()), free & Undecided().holds(features))
 
 
 def _commonest(values: np.ndarray) -> Iterable[int]:

@@ -71,6 +71,14 @@ class Between:
 
 
 @dataclass(frozen=True, eq=False)
+class Undecided:
+    """The rows that the probe gives to no class."""
+
+    def holds(self, rows: Places) -> np.ndarray:
+        return rows.classes.max(axis=1) < 0.5
+
+
+@dataclass(frozen=True, eq=False)
 class Cell:
     """The rows that are nearest to one of some centres."""
 
@@ -81,7 +89,7 @@ class Cell:
         return squared_distances(rows.points, self.centres).argmin(axis=1) == self.position
 
 
-Shape = Direction | FarOut | OfClass | Between | Cell
+Shape = Direction | FarOut | OfClass | Between | Undecided | Cell
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from itertools import chain, count
 
 from alice_viz.data.split import Split
-from alice_viz.regions.summaries import MISSED, OVERLAP, UNFAMILIAR, Description, RegionSummary
+from alice_viz.regions.summaries import MISSED, UNFAMILIAR, Description, RegionSummary
 
 _TELLING = 0.5
 """The precision and recall from which a rule may stand for a region."""
@@ -26,36 +26,58 @@ def names_for(summary: RegionSummary, split: Split, *, raw: bool = True, beside:
 
     What one of the names ``beside`` it says already comes last.
     """
-    rows, inputs = summary.description, f"{noun_of(split)}s"
+    rows, wrong, inputs = summary.description, summary.description.mistakes, f"{noun_of(split)}s"
     marks = _marks(rows) if raw else []
     is_marked = raw and rows.rule is not None and min(rows.rule.precision, rows.rule.recall) >= _TELLING
-    if not rows.usual_answer:
+    if not rows.answered:
         name = "Answers that are no class"
     elif rows.unknown:
-        truth = rows.missed_class or (rows.mistake[0] if rows.mistake and rows.mistake[2] > 0.3 else None)
-        name = f"{called(truth)}, never learnt" if truth and truth not in split.classes else "Unknown classes"
+        truth = unknown_truth(rows, split)
+        name = f"{called(truth)}, never learnt" if truth else "Unknown classes"
     elif rows.trait:
         name = f"{rows.trait} images"
     elif summary.cause == UNFAMILIAR:
-        name = f"Unusual {inputs} {marks.pop(0) if is_marked else f'taken for {called(rows.usual_answer)}'}"
+        taken = f" taken for {called(answer)}" if (answer := wrong.answer) and not summary.unsure else ""
+        name = f"Unusual {inputs}{f' {marks.pop(0)}' if is_marked else taken}"
     else:
-        name = _by_mistake(rows, summary.cause) or f"{inputs.capitalize()} answered {called(rows.usual_answer)}"
+        name = _by_failures(summary, inputs)
         if len(split.classes) == 2 and marks:  # every mistake is the same one, and only the columns say where
             marks.sort(key=lambda mark: any(other.endswith(mark) for other in beside))
             name += f" {marks.pop(0)}"
-    mistake = [f"mostly {called(rows.mistake[0])}", f"taken for {called(rows.mistake[1])}"] if rows.mistake else []
-    more = [*marks[:1], *mistake, "like {} or {}".format(*map(called, rows.resembles)), *marks[1:]]
-    return [name, *(f"{name}, {words}" for words in more if words.split(" ", 1)[1] not in name)]
+    more = marks[:1]
+    if not summary.unsure:
+        sides = (("mostly", wrong.truth), ("taken for", wrong.answer))
+        more += [f"{words} {called(side)}" for words, side in sides if side and called(side) not in name]
+    more += ["like {} or {}".format(*map(called, rows.resembles)), *marks[1:]]
+    return [name, *(f"{name}, {words}" for words in more if words not in name)]
 
 
-def _by_mistake(rows: Description, cause: str) -> str | None:
-    if cause == MISSED and rows.missed_class:
-        return f"Missed {called(rows.missed_class)}"
-    if cause == OVERLAP and not (rows.mistake and {*rows.mistake[:2]} == {*rows.resembles}):
-        return "Between {} and {}".format(*map(called, rows.resembles))
-    if rows.mistake is None:
-        return None
-    return ("{} and {} mixed up" if rows.is_mutual else "{} taken for {}").format(*map(called, rows.mistake[:2]))
+def unknown_truth(rows: Description, split: Split) -> str | None:
+    """The true class of most wrong answers, where the model does not know it."""
+    return None if rows.mistakes.truth in split.classes else rows.mistakes.truth
+
+
+def some_of(classes: list[str], most: int) -> str:
+    """As "Coat, Dress and others"."""
+    *first, last = [*map(called, classes[:most]), *["others"] * (len(classes) > most)]
+    return f"{', '.join(first)} and {last}"
+
+
+def _by_failures(summary: RegionSummary, inputs: str) -> str:
+    rows, wrong = summary.description, summary.description.mistakes
+    if summary.unsure:
+        return f"Unsure of {called(rows.usual_answer)}" if rows.usual_answer else "Unsure answers"
+    if summary.cause == MISSED and wrong.truth:
+        return f"Missed {called(wrong.truth)}"
+    if wrong.pair:
+        return ("{} and {} mixed up" if wrong.is_mutual else "{} taken for {}").format(*map(called, wrong.pair))
+    if wrong.truth:
+        return f"{called(wrong.truth)} taken for several classes"
+    if wrong.answer:
+        return f"Several classes taken for {called(wrong.answer)}"
+    if wrong.counts:
+        return f"Mix-ups among {some_of(wrong.classes, 2)}"
+    return f"{inputs.capitalize()} like {' or '.join(map(called, rows.resembles))}"
 
 
 def _marks(rows: Description) -> list[str]:

@@ -1,6 +1,5 @@
 """What can be said of a region, or of any selection of rows."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +22,7 @@ from alice_viz.regions.describing import (
 )
 from alice_viz.regions.finding import NOVEL, RowFeatures, is_missed
 from alice_viz.regions.membership import FAR_OUT
+from alice_viz.regions.mistakes import Mistakes, mistakes_of
 
 UNFAMILIAR, OVERLAP, MISSED, UNSEEN, FINE = "unfamiliar", "overlap", "missed", "unseen", "fine"
 EXAMPLES = 6
@@ -36,20 +36,16 @@ class Description:
     Attributes
     ----------
     resembles : the probe's two likeliest classes.
-    usual_answer : the model's commonest, or nothing where most answers are no class.
+    answered : whether most of the model's answers are classes, and ``usual_answer``, the one that most are, if any.
     unknown : whether most are of a class that the model does not know.
-    mistake : the commonest true class and wrong answer, and their share of the wrong answers.
-    is_mutual : whether the opposite mistake is common too.
-    missed_class : the true class of most wrong answers, if one is.
     trait : for images, a word such as "Noisy".
     """
 
     resembles: tuple[str, str]
-    usual_answer: str
+    answered: bool
+    usual_answer: str | None
     unknown: bool
-    mistake: tuple[str, str, float] | None
-    is_mutual: bool
-    missed_class: str | None
+    mistakes: Mistakes
     trait: str | None
     differences: list[Difference]
     rule: Rule | None
@@ -74,6 +70,8 @@ class RegionSummary:
     observed : the failure rate by the labels of the rows that did not find the region.
     p_value : of so many failures among those, if they failed as the rows in no region do. None without labels.
     is_worse : whether that rate is also well above the average of all rows.
+    is_unseen : whether it is far above what the scores expect.
+    unsure : whether most failures are right answers, as under cross-entropy.
     """
 
     rows: np.ndarray
@@ -81,6 +79,8 @@ class RegionSummary:
     observed: Estimate
     p_value: float | None
     is_worse: bool
+    is_unseen: bool
+    unsure: bool
     cause: str
     start_layer: str | None
     prototypes: np.ndarray
@@ -128,24 +128,36 @@ class RegionSummariser:
             )
         average = assessment.failed.sum() / max(1, assessment.labelled.sum())
         is_worse = bool(observed.value > min(_WORSE * average, (1 + average) / 2))
-        cause, described = (
-            self._cause(members, expected, observed, is_worse=is_worse),
-            described or self._description(members),
-        )
-        prototypes = self._prototypes(members, described)
+        is_unseen, unsure = bool(observed.low > max(2 * expected, expected + 0.1)), self._is_unsure(members)
+        usual = 1 - assessment.scores.mean()
+        is_fine = expected <= max(usual, 0.02) and not members.all() and not is_worse and observed.value != 1
+        cause = self._cause(members, is_unseen=is_unseen, is_fine=is_fine, unsure=unsure)
+        described = described or self._description(members)
+        prototypes = self._prototypes(members, described, unsure=unsure)
         return RegionSummary(
             rows=np.flatnonzero(members),
             description=described,
             observed=observed,
             p_value=p_value,
             is_worse=is_worse,
+            is_unseen=is_unseen,
+            unsure=unsure,
             cause=cause,
             start_layer=None if cause in (FINE, UNSEEN) else self._start_layer(members, cause),
             prototypes=prototypes,
             contrasts=self._contrasts(prototypes),
         )
 
-    def _cause(self, members: np.ndarray, expected: float, observed: Estimate, *, is_worse: bool) -> str:
+    def _is_unsure(self, members: np.ndarray) -> bool:
+        """Without labels, the probe's class stands in for the true one."""
+        assessment, split = self.assessment, self.assessment.split
+        if assessment.labelled.any():
+            failed = members & assessment.failed
+            return bool(2 * is_right(split)[failed].sum() > failed.sum())
+        failing = self.features.classes[members] * ~assessment.within[members].astype(bool)
+        return bool(2 * failing[np.arange(len(failing)), split.predictions[members]].sum() > failing.sum())
+
+    def _cause(self, members: np.ndarray, *, is_unseen: bool, is_fine: bool, unsure: bool) -> str:
         """The factor that takes the most from the score: familiarity, the indicator, or the probe's certainty."""
         assessment, classes, novelty = (
             self.assessment,
@@ -157,54 +169,34 @@ class RegionSummariser:
         recognised = missed and classes.mean(axis=0).max() > 0.7
         if novelty > (FAR_OUT if recognised else NOVEL) or np.mean(assessment.split.labels[members] == UNKNOWN) > 0.5:
             return UNFAMILIAR
-        usual = 1 - assessment.scores.mean()
-        if observed.low > max(2 * expected, expected + 0.1):
+        if is_unseen:
             return UNSEEN
-        if expected <= max(usual, 0.02) and not members.all() and not is_worse and observed.value != 1:
+        if is_fine:
             return FINE
         # Under an error such as cross-entropy, a right answer given too timidly is also the model's doing.
         best, within = classes.max(axis=1), np.einsum("ij,ij->i", classes, assessment.within[members])
-        timid = best.mean() > 0.8 and np.maximum(best - within, 0).sum() > (1 - within).sum() / 2
+        timid = unsure and best.mean() > 0.8 and np.maximum(best - within, 0).sum() > (1 - within).sum() / 2
         return MISSED if missed or timid else OVERLAP
 
-    def _mistakes(self, members: np.ndarray) -> Counter[tuple[str, str]]:
-        """Its wrong answers by true class and answer. Without labels, the probe's class stands in for the true one."""
-        split, classes = self.assessment.split, self.features.classes[members]
-        answers = prediction_names(split)[members]
-        if self.assessment.labelled.any():
-            truths = split.label_names[members]
-        else:  # where the probe agrees with the model, the likeliest mistake is its second class
-            others = np.where(np.arange(classes.shape[1]) == split.predictions[members, None], -1, classes)
-            truths = np.where(others.max(axis=1) > 0.1, np.array(split.classes)[others.argmax(axis=1)], "")
-        wrong = (truths != answers) & (truths != "") & ~is_right(split)[members]
-        return Counter(zip(truths[wrong].tolist(), answers[wrong].tolist(), strict=True))
-
     def _description(self, members: np.ndarray) -> Description:
-        split, mistakes = self.assessment.split, self._mistakes(members)
-        said = split.predictions[members & answered(split)]
-        mistake, missed_class, is_mutual = None, None, False
-        if mistakes:
-            [((truth, answer), commonest)] = mistakes.most_common(1)
-            mistake, is_mutual = (truth, answer, commonest / mistakes.total()), 4 * mistakes[answer, truth] >= commonest
-            [(name, missed)] = Counter(truth for truth, _ in mistakes.elements()).most_common(1)
-            missed_class = name if missed > 0.6 * mistakes.total() else None
+        split, labelled = self.assessment.split, bool(self.assessment.labelled.any())
+        said = np.bincount(split.predictions[members & answered(split)], minlength=1)
         kinds = np.where(split.labels >= 0, split.labels, self.features.classes.argmax(axis=1))
         trait = image_trait(split.attributes, kinds, members)
         # The other attributes would only describe what a class looks like.
         offered = {**split.meta, **({attribute_of(trait): split.columns[attribute_of(trait)]} if trait else {})}
-        columns = {name: values for name, values in offered.items() if not split.is_text or name not in split.inputs}
+        columns = {name: values for name, values in offered.items() if name != split.text_column}
         first, second = np.argsort(-self.features.classes[members].mean(axis=0))[:2]
         return Description(
             resembles=(split.classes[first], split.classes[second]),
-            usual_answer=split.classes[np.bincount(said).argmax()] if 2 * len(said) >= members.sum() else "",
+            answered=bool(2 * said.sum() >= members.sum()),
+            usual_answer=split.classes[said.argmax()] if 2 * said.max() > members.sum() else None,
             unknown=bool(np.mean(split.labels[members] == UNKNOWN) > 0.5),
-            mistake=mistake,
-            is_mutual=is_mutual,
-            missed_class=missed_class,
+            mistakes=mistakes_of(split, members, self.features.classes, labelled=labelled),
             trait=trait,
             differences=differences(columns, members),
             rule=short_rule(columns, members, self.features.finding),
-            words=distinctive_words(split.meta[split.inputs[0]], members) if split.is_text else [],
+            words=distinctive_words(split.meta[split.text_column], members) if split.text_column else [],
         )
 
     def _start_layer(self, members: np.ndarray, cause: str) -> str | None:
@@ -217,7 +209,7 @@ class RegionSummariser:
         leads = {name: auroc(values, members).value - 0.5 for name, values in signals.items()}
         return next((name for name, lead in leads.items() if lead >= max(0.8 * max(leads.values()), 0.1)), None)
 
-    def _prototypes(self, members: np.ndarray, described: Description) -> np.ndarray:
+    def _prototypes(self, members: np.ndarray, described: Description, *, unsure: bool) -> np.ndarray:
         """Its failing rows that best fit what is said of it, and of those the nearest to their middle."""
         assessment, split = self.assessment, self.assessment.split
         failing = members & np.where(
@@ -228,8 +220,8 @@ class RegionSummariser:
         misfits = np.zeros(len(rows))
         for condition in described.conditions:
             misfits += ~condition.holds(split.columns[condition.column][rows])
-        if described.mistake and described.mistake[2] > 0.5:
-            misfits += prediction_names(split)[rows] != described.mistake[1]
+        if (answer := described.mistakes.answer) and not unsure:
+            misfits += prediction_names(split)[rows] != answer
         return rows[np.lexsort((np.linalg.norm(points - np.median(points, axis=0), axis=1), misfits))[:EXAMPLES]]
 
     def _contrasts(self, prototypes: np.ndarray) -> np.ndarray:

@@ -56,7 +56,8 @@ class Story:
                 f" With a person checking the {percent(1 - rows.coverage.value)} that are most in doubt, "
                 f"it {failure_words(rows.take(rows.trusted))}."
             )
-        places = [f"{listed.name}: it {failure_words(found.rows_of(listed))}." for listed in found.findings[:3]]
+        places = [self._in_a_line(listed) for listed in found.findings[:3]]
+        places += [self._in_a_line(listed) for listed in found.findings[3:] if listed.region.summary.is_unseen]
         (lead, rest), remedies = self._first_action(), self._remedies()
         first = f"{lead} {rest}" if self.status.state == HOLDS else lead
         todo = [
@@ -68,6 +69,15 @@ class Story:
             ("Where", "\n".join(places) or regions_sentence(found)),
             ("What to do", "\n".join(todo)),
         ]
+
+    def _in_a_line(self, listed: ListedRegion) -> str:
+        rows = self.found.rows_of(listed)
+        line, through = f"{listed.name}: it {failure_words(rows)}", int((rows.failed & rows.trusted).sum())
+        if 2 * through > rows.failed.sum():
+            line += (
+                f", and the threshold lets {'all' if through == rows.failed.sum() else f'{through:,}'} of those through"
+            )
+        return f"{line}."
 
     def quality(self) -> list[str]:
         """Paragraphs, of which the first is the answer."""

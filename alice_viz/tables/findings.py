@@ -138,7 +138,8 @@ def _searched(
     for region, members in kept:
         summary = summariser.summary(members, ordinary, region.summary.description)
         if narrowed:  # whatever the rows beside it, it is the same region
-            summary = replace(summary, cause=region.summary.cause)
+            whole = region.summary
+            summary = replace(summary, cause=whole.cause, is_unseen=whole.is_unseen, unsure=whole.unsure)
         confirmed = region.confirmed if narrowed else is_confirmed(summary)
         regions.append(_in_view(region.identity, assessment, summary, confirmed))
     search = earlier.searches if earlier else 0

@@ -84,7 +84,7 @@ def region_entries(found: RegionList) -> list[dict[str, Any]]:
     for listed in found.regions:
         rows, summary = found.rows_of(listed), listed.region.summary
         described, observed, (why, remedy) = summary.description, summary.observed, found.advice(summary)
-        truth, answer, _ = described.mistake or (None, None, 0)
+        truth, answer = described.mistakes.commonest or (None, None)
         held_out = (None,) * 3 if observed.reason else (observed.value, observed.low, observed.high)
         entries.append(
             {
@@ -141,7 +141,7 @@ def regions_sentence(found: RegionList) -> str:
         return f"The model fails on {'all' if failed else 'none'} of these {counted(labelled, 'labelled row')}."
     if not findings:
         if labelled:
-            return "No failure region is confirmed: as far as these rows show, the failures are scattered."
+            return f"No failure region could be confirmed on these {counted(labelled, 'labelled row')}."
         return "No region of low competence stands out."
     inside = sum(listed.region.failures for listed in findings) / (failed or max((1 - assessment.scores).sum(), 1e-9))
     share = sum(len(listed.region.rows) for listed in findings) / len(assessment)

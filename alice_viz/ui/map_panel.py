@@ -144,7 +144,7 @@ def show_map(
         data["selected"] = None if marked is None else encoded(marked, "u1")
     data |= {"zoom": zoom, "projection": projection, "windowed": windowed, "explores": key == EXPLORED}
     data |= {"opened": opened_row(context), "cards": cards_address(context.token)}
-    if record.test.images is not None or record.test.is_text:
+    if record.test.images is not None or record.test.text_column:
         data["previews"] = {"address": previews_address(context.token), "pictures": record.test.images is not None}
     components.view("map", key, data | context.position, received)
     if windowed:

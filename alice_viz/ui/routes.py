@@ -41,7 +41,7 @@ def _previews(request: Request) -> Response:
     from alice_viz.ui.workspace import by_token
 
     record, asked = by_token(request.path_params["token"]), request.query_params.get("rows", "")
-    if record is None or (record.test.images is None and not record.test.is_text):
+    if record is None or (record.test.images is None and not record.test.text_column):
         return PlainTextResponse("There are no such pictures or texts.", 404)
     rows = [int(row) for row in asked.split(",")] if re.fullmatch(r"[0-9]{1,12}(,[0-9]{1,12}){0,199}", asked) else []
     if not rows or max(rows) >= len(record.test):
