@@ -1,5 +1,6 @@
 """Whether a region's rows lie together on the competence map, beside NCA, and what the map adds to an analysis."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -53,6 +54,7 @@ def shared(points: np.ndarray, regions: list[np.ndarray]) -> np.ndarray:
 
 
 def main() -> None:
+    logging.disable(logging.WARNING)
     lines = []
     for title, record in runs(Cifar(data_folder(__doc__), "resnet32")):
         found = findings_of(record, record.on_test(record.settings())).regions
@@ -64,6 +66,7 @@ def main() -> None:
             [
                 title,
                 f"{np.average(ours, weights=sizes):.2f}",
+                f"{ours.mean():.2f}",
                 f"{np.average(nca, weights=sizes):.2f}",
                 f"{(ours >= 0.7).sum()} of {len(ours)}",
                 f"{ours.min():.2f}",
@@ -71,7 +74,9 @@ def main() -> None:
                 f"{median_seconds(partial(with_competence_map, bare, no_memo), 3):.1f}",
             ]
         )
-    print_table(["run", "neighbours in the region", "on NCA", "regions at .7", "the worst", "shared names", "s"], lines)
+    print_table(
+        ["run", "over rows", "over regions", "NCA, over rows", "regions at .7", "the worst", "shared names", "s"], lines
+    )
 
 
 if __name__ == "__main__":

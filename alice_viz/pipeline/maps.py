@@ -10,13 +10,8 @@ from alice_viz.execution import progress
 from alice_viz.execution.blocks import rowwise
 from alice_viz.execution.cache import Memo, cached
 from alice_viz.pipeline.places import places_of, places_width, stored_factors
-from alice_viz.projection.competence_map import (
-    LANDMARKS,
-    CompetenceMap,
-    MapInput,
-    fit_competence_map,
-    landmark_rows,
-)
+from alice_viz.projection.competence_map import LANDMARKS, CompetenceMap, fit_competence_map, landmark_rows
+from alice_viz.projection.competence_space import Places
 from alice_viz.projection.framing import framed
 from alice_viz.store.record import COMPETENCE, Record
 
@@ -28,7 +23,7 @@ def with_competence_map(record: Record, memo: Memo = cached) -> Record:
     progress.report("Drawing the competence map")
     factors, test = stored_factors(record), record.test
     rows = landmark_rows(1 - factors.familiarity * factors.classes[np.arange(len(test)), test.predictions])
-    fitted = memo(fit_competence_map, _map_input(record, test, factors, rows))
+    fitted = memo(fit_competence_map, _places(record, test, factors, rows))
     maps = record.results.maps | {COMPETENCE: (placed(record, fitted, test, factors),)}
     return replace(record, results=replace(record.results, competence_map=fitted, maps=maps))
 
@@ -37,7 +32,7 @@ def placed(record: Record, fitted: CompetenceMap, split: Split, factors: Factors
     """n × 2. ``factors`` are the calibrated ones of all layers together."""
 
     def of_block(rows: slice) -> np.ndarray:
-        return fitted(_map_input(record, split, factors, np.arange(rows.start, rows.stop)))
+        return fitted(_places(record, split, factors, np.arange(rows.start, rows.stop)))
 
     return rowwise(of_block, len(split), max(places_width(record), LANDMARKS // 8))
 
@@ -47,6 +42,5 @@ def stored_points(record: Record, name: str, position: int) -> np.ndarray:
     return record.results.maps[name][0] if name == COMPETENCE else framed(record.results.maps[name][position])
 
 
-def _map_input(record: Record, split: Split, factors: Factors, rows: np.ndarray) -> MapInput:
-    part = take(split, rows)
-    return MapInput(**vars(places_of(record, part, factors.take(rows))), probabilities=part.probabilities)
+def _places(record: Record, split: Split, factors: Factors, rows: np.ndarray) -> Places:
+    return places_of(record, take(split, rows), factors.take(rows))

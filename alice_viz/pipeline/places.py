@@ -6,7 +6,7 @@ from alice_viz.competence.factors import Factors
 from alice_viz.competence.gaussians import squared_distances
 from alice_viz.competence.methods import DEFAULT_METHOD, layer_choices
 from alice_viz.data.split import Split
-from alice_viz.regions.membership import Places
+from alice_viz.projection.competence_space import Places
 from alice_viz.store.record import Record
 
 
@@ -33,7 +33,7 @@ def places_of(record: Record, split: Split, factors: Factors, *, points: bool = 
         found, means = space_points(record, split), _class_means(record)
         nearest = squared_distances(found.astype(np.float64), means.astype(np.float64)).argmin(axis=1)
         residuals = found - means[nearest].astype(np.float32)
-    return Places(found, residuals, np.asarray(factors.novelty), factors.classes)
+    return Places(found, residuals, np.asarray(factors.novelty), factors.classes, split.probabilities)
 
 
 def places_width(record: Record) -> int:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from alice_viz.competence.gaussians import shortened, squared_distances
+from alice_viz.projection.competence_space import Places, fit_competence_space
 from alice_viz.regions.membership import (
     Between,
     Boundary,
@@ -19,7 +20,6 @@ from alice_viz.regions.membership import (
     Direction,
     FarOut,
     OfClass,
-    Places,
     Undecided,
     belongs,
     torn_pairs,
@@ -35,6 +35,7 @@ _EVIDENCE = 2.0
 _SEEDED_NOVELTY = 1.7
 """Above NOVEL, because a group that was picked for being unusual looks more so than it is."""
 _MOST_CANDIDATES = 100
+_SPACE_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -189,14 +190,19 @@ def _overlapping(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
 
 
 def _clusters(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
+    """Cells of the competence space, so that each lies together on the map."""
     rows = np.flatnonzero(free & features.finding)
-    for count in (8, 20, 50):
-        if 3 * count * FEWEST_ROWS <= len(rows):
-            centres = _centres(features.points[rows], count)
-            cells = squared_distances(features.points, centres).argmin(axis=1)
-            for cell in np.unique(cells[rows]):
-                key = f"cluster-{features.rows[rows[cells[rows] == cell][0]]}-{count}"
-                yield Region(Boundary(key, Cell(centres, int(cell))), free & (cells == cell))
+    counts = [count for count in (8, 20, 50) if 3 * count * FEWEST_ROWS <= len(rows)]
+    if not counts:
+        return
+    space = fit_competence_space(features.take(slice(None, None, -(-len(free) // _SPACE_ROWS))))
+    points = space(features)
+    for count in counts:
+        centres = _centres(points[rows], count)
+        cells = squared_distances(points, centres).argmin(axis=1)
+        for cell in np.unique(cells[rows]):
+            key = f"cell-{features.rows[rows[cells[rows] == cell][0]]}-{count}"
+            yield Region(Boundary(key, Cell(space, centres, int(cell))), free & (cells == cell))
 
 
 def _undecided(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:

@@ -7,25 +7,7 @@ from functools import cache
 import numpy as np
 
 from alice_viz.competence.gaussians import shortened, squared_distances
-
-FAR_OUT = 2.5
-"""The novelty from which a row is unfamiliar by itself."""
-
-
-@dataclass(frozen=True)
-class Places:
-    """Where some rows lie.
-
-    Attributes
-    ----------
-    points : n × d, whitened, and ``residuals``, the same less the nearest class's mean.
-    classes : the probe's n × K probabilities.
-    """
-
-    points: np.ndarray
-    residuals: np.ndarray
-    novelty: np.ndarray
-    classes: np.ndarray
+from alice_viz.projection.competence_space import FAR_OUT, TORN, CompetenceSpace, Places
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +62,14 @@ class Undecided:
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """The rows that are nearest to one of some centres."""
+    """The rows that are nearest to one of some centres in a space. It is asked of their points there."""
 
+    space: CompetenceSpace
     centres: np.ndarray
     position: int
 
-    def holds(self, rows: Places) -> np.ndarray:
-        return squared_distances(rows.points, self.centres).argmin(axis=1) == self.position
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        return squared_distances(points, self.centres).argmin(axis=1) == self.position
 
 
 Shape = Direction | FarOut | OfClass | Between | Undecided | Cell
@@ -108,7 +91,8 @@ def reads_points(boundaries: Sequence[Boundary]) -> bool:
 
 def first_holding(boundaries: Sequence[Boundary], rows: Places) -> np.ndarray:
     """For each row, the position of the first boundary that holds it, or -1."""
-    in_shape = cache(lambda shape: shape.holds(rows))
+    in_space = cache(lambda space: space(rows))
+    in_shape = cache(lambda shape: shape.holds(in_space(shape.space) if isinstance(shape, Cell) else rows))
 
     @cache
     def inside(boundary: Boundary) -> np.ndarray:
@@ -128,5 +112,5 @@ def belongs(along: np.ndarray, novelty: np.ndarray, typical: float) -> np.ndarra
 def torn_pairs(classes: np.ndarray) -> np.ndarray:
     """Each row's two likeliest classes as first × K + second, or -1 where the probe is not torn between them."""
     two = np.sort(np.argpartition(classes, -2, axis=1)[:, -2:], axis=1)
-    torn = np.take_along_axis(classes, two, axis=1).min(axis=1) > 0.1
+    torn = np.take_along_axis(classes, two, axis=1).min(axis=1) > TORN
     return np.where(torn, two[:, 0] * classes.shape[1] + two[:, 1], -1)

@@ -10,6 +10,7 @@ from alice_viz.data.split import answered, is_right, prediction_names
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.ranking import auroc
+from alice_viz.projection.competence_space import FAR_OUT
 from alice_viz.regions.describing import (
     Condition,
     Difference,
@@ -21,7 +22,6 @@ from alice_viz.regions.describing import (
     short_rule,
 )
 from alice_viz.regions.finding import NOVEL, RowFeatures, is_missed
-from alice_viz.regions.membership import FAR_OUT
 from alice_viz.regions.mistakes import Mistakes, mistakes_of
 
 UNFAMILIAR, OVERLAP, MISSED, UNSEEN, FINE = "unfamiliar", "overlap", "missed", "unseen", "fine"

@@ -8,6 +8,7 @@ from alice_viz import analyze
 from alice_viz.data.image_attributes import ATTRIBUTES, image_attributes
 from alice_viz.regions.describing import image_trait
 from alice_viz.tables.groups import groupings
+from tests.pages import show_page
 from tests.planted import listed
 from tests.synthetic import World, as_split
 
@@ -105,3 +106,12 @@ def test_a_region_of_noisy_images_is_named_so_and_the_attributes_are_columns():
     assert table["colour"].tolist() == test["meta_colour"].tolist()
     assert set(ATTRIBUTES) <= set(table) & set(groupings(run._record.test))
     assert "noise" not in run.score()
+
+
+def test_a_table_of_no_images_has_the_attributes_too(world, tmp_path):
+    parts = [world.arrays(200, seed) | {"images": as_bytes(scenes(200, seed))} for seed in (1, 2, 3)]
+    run = analyze(as_split(parts[0]), as_split(parts[1]), as_split(parts[2] | {"labels": None}))
+    run.save(tmp_path / "run")
+    app, _ = show_page(tmp_path / "run", "Regions")
+    assert any("This needs labels" in text.value for text in app.markdown)
+    assert [len(values) for values in image_attributes(parts[0]["images"][:0]).values()] == [0] * len(ATTRIBUTES)

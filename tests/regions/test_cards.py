@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from alice_viz.figures.inputs import detail_card, gallery, hover_card
+from alice_viz import analyze
+from alice_viz.figures.inputs import detail_card, gallery, hover_card, preview
 from alice_viz.figures.region_card import region_html
 from alice_viz.store import storage
 from alice_viz.tables.rows import as_csv, score_table
@@ -107,3 +108,16 @@ def test_a_card_has_one_key_and_a_plain_one_no_layer(planted_record):
     full, plain = (visible_text(region_html(found, of_kind(found, "strange"), plain=plain)) for plain in (False, True))
     assert (full.count(KEY), plain.count(KEY)) == (1, 1)
     assert ("Starts at layer late" in full, "layer" in plain) == (True, False)
+
+
+def test_a_text_beside_other_columns_stands_for_its_row(tmp_path):
+    rng = np.random.default_rng(0)
+    liked = rng.random(300) < 0.5
+    texts = [f"Review number {n} says that the soup was {'fine' if good else 'cold'}" for n, good in enumerate(liked)]
+    table = pd.DataFrame({"shop": rng.choice(["north", "south"], 300), "review": texts, "liked": liked})
+    run = analyze(table, target="liked", model="fit:logistic")
+    run.save(tmp_path / "run")
+    test = run._record.test
+    assert preview(test, 0) == test.meta["review"][0]
+    assert all(words in visible_text(hover_card(test, 0)) for words in (test.meta["review"][0], test.meta["shop"][0]))
+    assert show_page(tmp_path / "run", "Map")[1]["map"]["previews"]["pictures"] is False

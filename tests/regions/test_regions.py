@@ -73,7 +73,7 @@ def test_failures_that_the_score_cannot_see_are_found_from_the_labels():
     record = analyze(WORLD.split(1000, 1), WORLD.split(1000, 2), as_split(test))._record
     region = regions_of(record)[0]
     assert (region.summary.cause, region.confirmed) == ("unseen", True)
-    assert (region.summary.description.mistake[:2], region.identity.title) == (("e", "d"), "“e” taken for “d”")
+    assert (region.summary.description.mistakes.pair, region.identity.title) == (("e", "d"), "“e” taken for “d”")
 
 
 def test_a_rule_joins_conditions_and_noise_gets_none():

@@ -1,10 +1,15 @@
 """A region's name and advice say what its rows are."""
 
+from collections import Counter
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from alice_viz import analyze
-from alice_viz.figures.region_card import selection_html
+from alice_viz.figures.region_card import region_html, selection_html
+from alice_viz.regions.describing import differences
+from alice_viz.regions.mistakes import Mistakes
 from alice_viz.regions.naming import called, names_for
 from alice_viz.tables.regions import failure_words, region_entries, regions_sentence
 from alice_viz.tables.summariser import summariser_of
@@ -105,3 +110,75 @@ def test_failures_are_counted_among_the_labelled_rows(run, world, labelled, word
 
 def test_a_class_that_would_read_as_a_word_is_quoted():
     assert [called(name) for name in ("Coat", "no", "3", "X" * 50)] == ["Coat", "“no”", "“3”", "X" * 39 + "…"]
+
+
+def pairs(**counts):
+    return Mistakes(Counter({tuple(pair): count for pair, count in counts.items()}), guessed=False)
+
+
+@pytest.mark.parametrize(
+    ("mistakes", "name", "may_merge"),
+    [
+        (pairs(ab=6, ba=2, cd=3), "“a” and “b” mixed up", True),
+        (pairs(ab=6, cd=5), "“a” taken for “b”", True),
+        (pairs(ab=5, cd=5), "Mix-ups among “a”, “b” and others", False),
+        (pairs(ab=3, ac=3, ad=2, bc=1), "“a” taken for several classes", False),
+        (pairs(ba=3, ca=3, da=2, bc=1), "Several classes taken for “a”", False),
+        (pairs(ab=3, bc=2, ca=2), "Mix-ups among “a”, “b” and others", False),
+    ],
+)
+def test_classes_stand_for_a_region_only_if_most_mistakes_are_theirs(planted_record, mistakes, name, may_merge):
+    found = listed(planted_record)
+    summary = of_kind(found, "torn").region.summary
+    summary = replace(summary, description=replace(summary.description, mistakes=mistakes))
+    assert names_for(summary, planted_record.test)[0] == name
+    assert ("merge" in found.advice(summary)[1]) == may_merge
+
+
+def test_failures_that_are_mostly_of_an_unknown_class_get_its_advice(planted_record):
+    found = listed(planted_record)
+    summary = of_kind(found, "torn").region.summary
+    summary = replace(summary, description=replace(summary.description, mistakes=pairs(zb=10, cb=3)))
+    assert found.advice(summary)[1].startswith("Add that class")
+
+
+def test_right_answers_that_fail_are_called_unsure_and_not_mistakes(run):
+    record = run._record
+    whole = listed(record, error="cross-entropy", delta=0.01)
+    rows, split = whole.assessment, record.test
+    timid = rows.failed & (split.labels == 0) & (split.predictions == 0)
+    timid[np.flatnonzero(split.labels != split.predictions)[0]] = True
+    summary = summariser_of(record, rows).summary(timid)
+    assert names_for(summary, split)[0] == f"Unsure of {called(split.classes[0])}"
+    card = visible_text(selection_html(whole, rows.take(timid), summary, rows))
+    assert all(words in card for words in ("in 1 of 1 wrong answer", "are right, but less sure", "too unsure"))
+
+
+def test_a_filtered_card_says_that_its_words_are_about_the_whole_region(planted_record):
+    region = of_kind(listed(planted_record), "missed")
+    assert "In view" not in visible_text(region_html(listed(planted_record), region))
+    found = listed(planted_record, np.arange(3000) < 1000)
+    [part] = [one for one in found.regions if one.id == region.id]
+    words = f"In view {len(part.region.rows)} of its {len(region.region.rows)} inputs"
+    assert words in visible_text(region_html(found, part))
+
+
+def test_a_difference_that_nobody_would_notice_is_not_stated():
+    rng = np.random.default_rng(0)
+    members = np.arange(5000) < 2000
+    columns = {"slight": rng.normal(size=5000) - 0.25 * members, "plain": rng.normal(size=5000) - members}
+    assert [one.brief for one in differences(columns, members)] == ["plain is low"]
+
+
+def test_rows_that_lie_among_all_the_classes_form_a_region():
+    world = World(classes=tuple("abcdefghijkl"), width=16, separation=6)
+    test = world.arrays(1500, 3)
+    for name in ("logits", "layer_early", "layer_late"):
+        means = np.stack([test[name][test["labels"] == label].mean(axis=0) for label in world.classes])
+        own = means[np.searchsorted(world.classes, test["labels"][:150])]
+        test[name][:150] += means.mean(axis=0) - own
+    test["labels"][:150] = "z"
+    found = listed(analyze(world.split(1500, 1), world.split(1500, 2), as_split(test))._record)
+    inside = np.concatenate([one.region.rows for one in found.findings if "never learnt" in one.name])
+    assert np.mean(inside < 150) > 0.7
+    assert np.sum(inside < 150) > 75

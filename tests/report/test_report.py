@@ -15,7 +15,7 @@ from alice_viz.tables.region_notes import write_note
 from alice_viz.tables.trade_offs import trade_offs
 from alice_viz.text import percent
 from tests.pages import show_page
-from tests.planted import listed, planted, planted_run, visible_text
+from tests.planted import WORLD, listed, planted, planted_run, visible_text
 from tests.synthetic import World, as_split
 
 JARGON = re.compile("probe|familiarity|augrc|layer", re.IGNORECASE)
@@ -139,3 +139,13 @@ def test_users_text_stays_text(tmp_path):
     assert f"class{MARKUP[:30]}" in story(html)
     assert "<img src=x" not in html
     assert views(html)["map"]["regions"][0]["name"] == f"name{MARKUP}"
+
+
+def test_the_summary_says_where_the_threshold_does_not_help(planted_record):
+    test = WORLD.arrays(1500, 3)
+    test["labels"] = np.where(test["labels"] == "d", "e", test["labels"])
+    record = analyze(WORLD.split(1000, 1), WORLD.split(1000, 2), as_split(test))._record
+    assert re.search(
+        r"“e” taken for “d”: it fails on [^:]*, and the threshold lets \w+ of those", story(report(record))
+    )
+    assert "“z”, never learnt: it fails on 120 of 120 (100%)." in story(report(planted_record))
