@@ -16,6 +16,8 @@ FAR_OUT = 2.5
 """The novelty from which a row is unfamiliar by itself."""
 TORN = 0.1
 """The probability of its second class from which the probe is torn between two."""
+DECIDED = 0.5
+"""The probability from which the probe gives a row to a class."""
 _COMPONENTS, _DIRECTIONS, _WIDTH = 40, 8, 64
 _EXACT_UP_TO = 512
 """The columns beyond which exact principal components would take seconds. A thousand classes give 4,000."""
@@ -79,13 +81,14 @@ def _joined(
     first, torn = np.zeros((2, *rows.classes.shape))
     first[every, two[:, 1:]] = 1
     torn[every, two] = rows.classes[every, two[:, :1]] > TORN
+    undecided = rows.classes.max(axis=1, keepdims=True) < DECIDED
     by_class = (0.7 * np.sqrt(rows.classes) / units[1], 0.5 * np.sqrt(rows.probabilities) / units[2])
     return np.hstack(
         [
             shortened(rows.points, longest) @ components / units[0],
             3 * unusual * (_unit_length(rows.residuals) @ directions),
             1.5 * (rows.novelty[:, None] > FAR_OUT),
-            (1 - 0.7 * unusual) * np.hstack([*by_class, 0.3 * first, torn]),
+            (1 - 0.7 * unusual) * np.hstack([*by_class, 0.3 * first, torn, 2 * undecided]),
         ]
     ).astype(np.float32)
 

@@ -5,6 +5,7 @@ label. Candidates come from the three factors in turn, and then from plain clust
 failures that the score does not see.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -64,7 +65,7 @@ def find_regions(features: RowFeatures, free: np.ndarray | None = None, most: in
     """Regions among the ``free`` rows that share none, each with more failures than the rows in no region."""
     free = np.ones(len(features.novelty), dtype=bool) if free is None else free
     found: list[Region] = []
-    for candidates in (_unfamiliar, _far_out, _missed, _overlapping, _clusters, _undecided):
+    for candidates in (_unfamiliar, _far_out, _missed, _overlapping, _clusters):
         remaining = list(candidates(features, free))
         while remaining and len(found) < 3 * most:
             evidence = _evidence(features, remaining, free)
@@ -190,24 +191,23 @@ def _overlapping(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
 
 
 def _clusters(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
-    """Cells of the competence space, so that each lies together on the map."""
+    """The rows that are like many classes, as a text without a known word is, and k-means cells.
+
+    Cells of the whitened points hold rows that look alike, and those of the competence space rows that fail alike.
+    """
+    yield Region(Boundary("undecided", Undecided()), free & Undecided().holds(features))
     rows = np.flatnonzero(free & features.finding)
     counts = [count for count in (8, 20, 50) if 3 * count * FEWEST_ROWS <= len(rows)]
     if not counts:
         return
-    space = fit_competence_space(features.take(slice(None, None, -(-len(free) // _SPACE_ROWS))))
-    points = space(features)
-    for count in counts:
-        centres = _centres(points[rows], count)
-        cells = squared_distances(points, centres).argmin(axis=1)
-        for cell in np.unique(cells[rows]):
-            key = f"cell-{features.rows[rows[cells[rows] == cell][0]]}-{count}"
-            yield Region(Boundary(key, Cell(space, centres, int(cell))), free & (cells == cell))
-
-
-def _undecided(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
-    """What is left of the rows that are like many classes. A text without a known word lies among them all."""
-    yield Region(Boundary("undecided", Undecided()), free & Undecided().holds(features))
+    fitted = fit_competence_space(features.take(slice(None, None, math.ceil(len(free) / _SPACE_ROWS))))
+    for kind, space, points in (("cluster", None, features.points), ("cell", fitted, fitted(features))):
+        for count in counts:
+            centres = _centres(points[rows], count)
+            cells = squared_distances(points, centres).argmin(axis=1)
+            for cell in np.unique(cells[rows]):
+                key = f"{kind}-{features.rows[rows[cells[rows] == cell][0]]}-{count}"
+                yield Region(Boundary(key, Cell(space, centres, int(cell))), free & (cells == cell))
 
 
 def _commonest(values: np.ndarray) -> Iterable[int]:

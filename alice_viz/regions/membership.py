@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from alice_viz.competence.gaussians import shortened, squared_distances
-from alice_viz.projection.competence_space import FAR_OUT, TORN, CompetenceSpace, Places
+from alice_viz.projection.competence_space import DECIDED, FAR_OUT, TORN, CompetenceSpace, Places
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +57,17 @@ class Undecided:
     """The rows that the probe gives to no class."""
 
     def holds(self, rows: Places) -> np.ndarray:
-        return rows.classes.max(axis=1) < 0.5
+        return rows.classes.max(axis=1) < DECIDED
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """The rows that are nearest to one of some centres in a space. It is asked of their points there."""
+    """The rows that are nearest to one of some centres in a space, or else among the whitened points.
 
-    space: CompetenceSpace
+    It is asked of their points there.
+    """
+
+    space: CompetenceSpace | None
     centres: np.ndarray
     position: int
 
@@ -91,7 +94,7 @@ def reads_points(boundaries: Sequence[Boundary]) -> bool:
 
 def first_holding(boundaries: Sequence[Boundary], rows: Places) -> np.ndarray:
     """For each row, the position of the first boundary that holds it, or -1."""
-    in_space = cache(lambda space: space(rows))
+    in_space = cache(lambda space: space(rows) if space else rows.points)
     in_shape = cache(lambda shape: shape.holds(in_space(shape.space) if isinstance(shape, Cell) else rows))
 
     @cache

@@ -46,7 +46,7 @@ def names_for(summary: RegionSummary, split: Split, *, raw: bool = True, beside:
             name += f" {marks.pop(0)}"
     more = marks[:1]
     if not summary.unsure:
-        sides = (("mostly", wrong.truth), ("taken for", wrong.answer))
+        sides = (("mostly", wrong.truth), ("mostly for" if "taken for" in name else "taken for", wrong.answer))
         more += [f"{words} {called(side)}" for words, side in sides if side and called(side) not in name]
     more += ["like {} or {}".format(*map(called, rows.resembles)), *marks[1:]]
     return [name, *(f"{name}, {words}" for words in more if words not in name)]
