@@ -21,7 +21,7 @@ from alice_viz.pipeline.places import places_of, places_width, stored_factors
 from alice_viz.regions.finding import MOST_REGIONS, Region, find_regions
 from alice_viz.regions.membership import Boundary, first_holding, reads_points
 from alice_viz.regions.naming import names_for, untaken
-from alice_viz.regions.summaries import FINE, RegionSummariser, RegionSummary
+from alice_viz.regions.summaries import FINE, UNFAMILIAR, RegionSummariser, RegionSummary
 from alice_viz.store.record import Record
 from alice_viz.tables.sampling import sampled
 from alice_viz.tables.summariser import summariser_of
@@ -132,7 +132,9 @@ def _searched(
     ordinary = free & _in_none(len(sample), [region.members for region in new])
 
     def is_confirmed(summary: RegionSummary) -> bool:
-        return summary.is_worse and (summary.p_value or 0) <= FALSE_ALARMS / (len(kept) + len(new))
+        # Unfamiliar rows are a group whatever their labels, so worse regions that raise the average must not hide them.
+        stands_out = summary.is_worse or summary.cause == UNFAMILIAR
+        return stands_out and summary.p_value is not None and summary.p_value <= FALSE_ALARMS / (len(kept) + len(new))
 
     regions = []
     for region, members in kept:
