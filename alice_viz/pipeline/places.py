@@ -26,14 +26,17 @@ def new_factors(record: Record, split: Split) -> Factors:
     return record.results.scorer.factors(split, DEFAULT_METHOD, [_position(record)])[0]
 
 
-def places_of(record: Record, split: Split, factors: Factors, *, points: bool = True) -> Places:
-    """Without ``points``, which are the costly part, those have no columns."""
-    found = residuals = np.empty((len(factors.classes), 0), dtype=np.float32)
-    if points:
-        found, means = space_points(record, split), _class_means(record)
-        nearest = squared_distances(found.astype(np.float64), means.astype(np.float64)).argmin(axis=1)
-        residuals = found - means[nearest].astype(np.float32)
+def places_of(record: Record, split: Split, factors: Factors) -> Places:
+    found, means = space_points(record, split), _class_means(record)
+    nearest = squared_distances(found.astype(np.float64), means.astype(np.float64)).argmin(axis=1)
+    residuals = found - means[nearest].astype(np.float32)
     return Places(found, residuals, np.asarray(factors.novelty), factors.classes, split.probabilities)
+
+
+def places_by_factors(factors: Factors) -> Places:
+    """What needs the rows themselves, which is the costly part, has no columns."""
+    nothing = np.empty((len(factors.classes), 0), dtype=np.float32)
+    return Places(nothing, nothing, np.asarray(factors.novelty), factors.classes, nothing)
 
 
 def places_width(record: Record) -> int:

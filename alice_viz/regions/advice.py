@@ -55,7 +55,11 @@ def advice(summary: RegionSummary, split: Split, training_counts: np.ndarray | N
 
 def _missed(rows: Description, split: Split, training_counts: np.ndarray | None) -> tuple[str, str]:
     cause = f"Training can mend this: the model sees enough to tell these {noun_of(split)}s apart, but does not use it."
-    if (name := rows.mistakes.truth) not in split.classes:
+    name = None if rows.mistakes.is_mutual else rows.mistakes.truth
+    # More of the class that has most training rows already would come at the cost of the others.
+    if name not in split.classes or (
+        training_counts is not None and 3 * training_counts[split.classes.index(name)] > 2 * training_counts.sum()
+    ):
         return cause, "Train it again with more examples like these, or try another kind of model."
     if training_counts is not None and 3 * (own := training_counts[split.classes.index(name)]) < training_counts.max():
         cause += f" It had {counted(own, 'training example')} of {called(name)}"

@@ -61,11 +61,17 @@ class Region:
     members: np.ndarray
 
 
-def find_regions(features: RowFeatures, free: np.ndarray | None = None, most: int = MOST_REGIONS) -> list[Region]:
-    """Regions among the ``free`` rows that share none, each with more failures than the rows in no region."""
+def find_regions(
+    features: RowFeatures, free: np.ndarray | None = None, most: int = MOST_REGIONS, *, points: bool = True
+) -> list[Region]:
+    """Regions among the ``free`` rows that share none, each with more failures than the rows in no region.
+
+    Without ``points``, only those are sought that the factors decide, to which other rows are quickly assigned.
+    """
     free = np.ones(len(features.novelty), dtype=bool) if free is None else free
     found: list[Region] = []
-    for candidates in (_unfamiliar, _far_out, _missed, _overlapping, _clusters):
+    by_factors = (_far_out, _missed, _overlapping)
+    for candidates in (_unfamiliar, *by_factors, _clusters) if points else by_factors:
         remaining = list(candidates(features, free))
         while remaining and len(found) < 3 * most:
             evidence = _evidence(features, remaining, free)

@@ -49,7 +49,9 @@ class Between:
     pair: int
 
     def holds(self, rows: Places) -> np.ndarray:
-        return torn_pairs(rows.classes) == self.pair
+        held = rows.classes[:, list(divmod(self.pair, rows.classes.shape[1]))].min(axis=1) > TORN
+        held[held] = torn_pairs(rows.classes[held]) == self.pair
+        return held
 
 
 @dataclass(frozen=True, eq=False)

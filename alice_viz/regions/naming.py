@@ -67,7 +67,7 @@ def _by_failures(summary: RegionSummary, inputs: str) -> str:
     rows, wrong = summary.description, summary.description.mistakes
     if summary.unsure:
         return f"Unsure of {called(rows.usual_answer)}" if rows.usual_answer else "Unsure answers"
-    if summary.cause == MISSED and wrong.truth:
+    if summary.cause == MISSED and wrong.truth and not wrong.is_mutual:
         return f"Missed {called(wrong.truth)}"
     if wrong.pair:
         return ("{} and {} mixed up" if wrong.is_mutual else "{} taken for {}").format(*map(called, wrong.pair))

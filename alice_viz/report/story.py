@@ -3,6 +3,7 @@
 How good the model is, where it fails, what a stricter threshold costs, and what to do next.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +11,11 @@ from markupsafe import Markup
 
 from alice_viz.competence.settings import shown_epsilon
 from alice_viz.data.groups import TRUE_CLASS
+from alice_viz.data.labels import UNKNOWN
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.html import macros
 from alice_viz.pipeline.status import CONTRADICTED, HOLDS, UNCHECKED, Status
-from alice_viz.regions.naming import called, noun_of
+from alice_viz.regions.naming import called, noun_of, some_of
 from alice_viz.tables.groups import UNKNOWN_MARK, group_codes
 from alice_viz.tables.regions import ListedRegion, RegionList, failure_words, regions_sentence
 from alice_viz.tables.tolerance import current_stop, stop_words
@@ -58,12 +60,12 @@ class Story:
             )
         places = [self._in_a_line(listed) for listed in found.findings[:3]]
         places += [self._in_a_line(listed) for listed in found.findings[3:] if listed.region.summary.is_unseen]
-        (lead, rest), remedies = self._first_action(), self._remedies()
+        lead, rest = self._first_action()
         first = f"{lead} {rest}" if self.status.state == HOLDS else lead
-        todo = [
-            first,
-            *(f"For {found.findings[0].name}: {remedy[0].lower()}{remedy[1:]}" for _, remedy in remedies[:1]),
-        ]
+        todo = [first]
+        for listed in found.findings[:1]:
+            remedy = found.advice(listed.region.summary)[1]
+            todo.append(f"For {listed.name}: {remedy[0].lower()}{remedy[1:]}")
         return [
             ("How often", "\n".join([often, *self._worst_classes(1)])),
             ("Where", "\n".join(places) or regions_sentence(found)),
@@ -118,13 +120,17 @@ class Story:
         rows = self._rows
         marked, codes = group_codes(rows.split, TRUE_CLASS)
         names = [name.removesuffix(UNKNOWN_MARK) for name in marked]
-        sizes, failures = (np.bincount(codes, weights, len(names)) for weights in (rows.labelled, rows.failed))
+        sizes, failures, caught = (
+            np.bincount(codes, weights, len(names))
+            for weights in (rows.labelled, rows.failed, rows.failed & ~rows.trusted)
+        )
         rates = np.where(sizes >= _FEWEST_OF_A_CLASS, failures / np.maximum(sizes, 1), 0)
         average = failures.sum() / max(sizes.sum(), 1)
         worst = [code for code in np.argsort(-rates, kind="stable")[:most] if rates[code] > 1.5 * average]
         each = [
             f"{failures[code]:,.0f} of the {sizes[code]:,.0f} that are truly {called(names[code])}"
-            + (f" ({rates[code]:.0%})" if code < len(rows.split.classes) else ", which it never learnt")
+            + (f" ({rates[code]:.0%}" if code < len(rows.split.classes) else " (it never learnt them")
+            + f", and the threshold catches {caught[code]:,.0f})"
             for code in worst
         ]
         return [f"The model is far worse on some classes: it fails on {'; on '.join(each)}."] if each else []
@@ -207,7 +213,7 @@ class Story:
             steps.append(
                 ("Have the scores looked at.", f"{failed} of their quality failed, so treat these figures with care.")
             )
-        steps += self._remedies()
+        steps += self._remedies() + self._for_unknown_classes()
         if not found.findings and rows.failed.any():
             steps.append(("Test on more examples.", "No group of failures stands out yet, and more can reveal one."))
         return steps
@@ -215,7 +221,7 @@ class Story:
     def _remedies(self) -> list[tuple[str, str]]:
         """Regions that need the same are taken together."""
         rows, needing = self._rows, dict[str, list[ListedRegion]]()
-        for listed in self.found.findings:
+        for listed in (listed for listed in self.found.findings if not listed.region.summary.description.unknown):
             needing.setdefault(self.found.advice(listed.region.summary)[1], []).append(listed)
         total = max(rows.failed.sum() if rows.labelled.any() else (1 - rows.scores).sum(), 1e-9)
         steps = []
@@ -224,6 +230,22 @@ class Story:
             failures = sum(listed.region.failures for listed in regions)
             steps.append((f"For {names} ({failures / total:.0%} of the failures).", remedy))
         return steps
+
+    def _for_unknown_classes(self) -> list[tuple[str, str]]:
+        """Their rows are counted wherever they lie, since a region holds only some."""
+        rows = self._rows
+        unknown = rows.failed & (rows.split.labels == UNKNOWN)
+        if not unknown.any():
+            return []
+        names = [name for name, _ in Counter(rows.split.label_names[unknown].tolist()).most_common()]
+        which = called(names[0]) if len(names) == 1 else some_of(names, 3)
+        return [
+            (
+                f"For {which}, which the model never learnt ({unknown.sum() / rows.failed.sum():.0%} of the failures).",
+                f"Add {'that class' if len(names) == 1 else 'those classes'} to the model, or keep such "
+                f"{self._inputs} away from it.",
+            )
+        ]
 
     def _first_action(self) -> tuple[str, str]:
         rows, inputs = self._rows, self._inputs

@@ -17,7 +17,7 @@ from alice_viz.data.split import Split, take
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.execution.blocks import rowwise
 from alice_viz.execution.digest import digest
-from alice_viz.pipeline.places import places_of, places_width, stored_factors
+from alice_viz.pipeline.places import places_by_factors, places_of, places_width, stored_factors
 from alice_viz.regions.finding import MOST_REGIONS, Region, find_regions
 from alice_viz.regions.membership import Boundary, first_holding, reads_points
 from alice_viz.regions.naming import names_for, untaken
@@ -102,8 +102,10 @@ def region_positions(record: Record, boundaries: Sequence[Boundary], split: Spli
     points = reads_points(boundaries)
 
     def of_block(rows: slice) -> np.ndarray:
+        if not points:
+            return first_holding(boundaries, places_by_factors(factors.take(rows)))
         part = take(split, np.arange(rows.start, rows.stop))
-        return first_holding(boundaries, places_of(record, part, factors.take(rows), points=points))
+        return first_holding(boundaries, places_of(record, part, factors.take(rows)))
 
     return rowwise(of_block, len(split), places_width(record) if points else len(split.classes))
 
@@ -127,7 +129,9 @@ def _searched(
         keys = {region.identity.boundary.key for region, _ in kept}
         # The search is many small steps, and idle threads would spin against the browser on a small machine.
         with threadpool_limits(1):
-            new = find_regions(features, free, MOST_ADDED if earlier else MOST_REGIONS)
+            # Reading every row's layers for each new δ would take seconds.
+            points = not earlier or narrowed or len(sample) == len(assessment)
+            new = find_regions(features, free, MOST_ADDED if earlier else MOST_REGIONS, points=points)
         new = [region for region in new if region.boundary.key not in keys]
     ordinary = free & _in_none(len(sample), [region.members for region in new])
 
@@ -188,8 +192,8 @@ def _test_rows(
     factors = stored_factors(record)
     factors = factors if assessment.split is record.test else factors.take(assessment.rows)
     positions = region_positions(record, [region.boundary for region in new], assessment.split, factors)
-    for identity in kept:
-        positions[np.isin(assessment.rows, identity.test_rows)] = -1
+    if kept:
+        positions[np.isin(assessment.rows, np.concatenate([identity.test_rows for identity in kept]))] = -1
     return [assessment.rows[positions == position] for position in range(len(new))]
 
 

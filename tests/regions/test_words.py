@@ -182,3 +182,11 @@ def test_rows_that_lie_among_all_the_classes_form_a_region():
     inside = np.concatenate([one.region.rows for one in found.findings if "never learnt" in one.name])
     assert np.mean(inside < 150) > 0.7
     assert np.sum(inside < 150) > 75
+
+
+def test_no_class_is_called_missed_where_the_mistakes_go_both_ways(planted_record):
+    found = listed(planted_record)
+    summary = of_kind(found, "missed").region.summary
+    summary = replace(summary, description=replace(summary.description, mistakes=pairs(ab=14, ba=11)))
+    assert names_for(summary, planted_record.test)[0] == "“a” and “b” mixed up"
+    assert "more examples of" not in found.advice(summary)[1]

@@ -149,3 +149,11 @@ def test_the_summary_says_where_the_threshold_does_not_help(planted_record):
         r"“e” taken for “d”: it fails on [^:]*, and the threshold lets \w+ of those", story(report(record))
     )
     assert "“z”, never learnt: it fails on 120 of 120 (100%)." in story(report(planted_record))
+
+
+def test_a_class_that_was_never_learnt_is_counted_wherever_its_rows_lie():
+    test = planted(1500, 3, strangers=60)
+    test["labels"][np.flatnonzero(test["meta_kind"] == "plain")[:20]] = "z"
+    record = planted_run(test)._record
+    share = 80 / record.on_test(record.settings()).failed.sum()
+    assert f"For “z”, which the model never learnt ({share:.0%} of the failures)." in story(report(record))
