@@ -75,7 +75,10 @@ def fit_competence_space(rows: Places) -> CompetenceSpace:
 def _joined(
     rows: Places, longest: np.ndarray, components: np.ndarray, directions: np.ndarray, units: np.ndarray
 ) -> np.ndarray:
-    """What sets an unusual row apart counts for more than the class that it is taken for."""
+    """What sets an unusual row apart counts for more than the class that it is taken for.
+
+    A run stores axes and landmarks for these columns, so a change to them is a change of its format.
+    """
     unusual, two = _unusual(rows.novelty), np.argpartition(rows.classes, -2, axis=1)[:, -2:]
     every = np.arange(len(two))[:, None]
     first, torn = np.zeros((2, *rows.classes.shape))
