@@ -19,7 +19,8 @@ def region_html(found: RegionList, listed: ListedRegion, *, raw: bool = True, pl
     summary, rows = listed.region.summary, found.rows_of(listed)
     facts = _classes(found, listed)
     if len(rows) < (whole := len(listed.region.identity.test_rows)):
-        facts.append(("In view", f"{len(rows):,} of its {whole:,} inputs. The words below are about all of them."))
+        scope = "Its mistakes, what stands out and the advice are about all of them."
+        facts.append(("In view", f"{len(rows):,} of its {whole:,} inputs. {scope}"))
     facts += _facts(found, summary, raw=raw)
     if not plain:
         if not (observed := summary.observed).reason:
