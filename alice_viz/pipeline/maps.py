@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from alice_viz.competence.factors import Factors
-from alice_viz.data.split import Split, take
+from alice_viz.data.split import Split
 from alice_viz.execution import progress
 from alice_viz.execution.blocks import rowwise
 from alice_viz.execution.cache import Memo, cached
-from alice_viz.pipeline.places import places_of, places_width, stored_factors
+from alice_viz.pipeline.places import places_at, places_width, stored_factors
 from alice_viz.projection.competence_map import LANDMARKS, CompetenceMap, fit_competence_map, landmark_rows
-from alice_viz.projection.competence_space import Places
 from alice_viz.projection.framing import framed
 from alice_viz.store.record import COMPETENCE, Record
 
@@ -23,7 +22,7 @@ def with_competence_map(record: Record, memo: Memo = cached) -> Record:
     progress.report("Drawing the competence map")
     factors, test = stored_factors(record), record.test
     rows = landmark_rows(1 - factors.familiarity * factors.classes[np.arange(len(test)), test.predictions])
-    fitted = memo(fit_competence_map, _places(record, test, factors, rows))
+    fitted = memo(fit_competence_map, places_at(record, test, factors, rows))
     maps = record.results.maps | {COMPETENCE: (placed(record, fitted, test, factors),)}
     return replace(record, results=replace(record.results, competence_map=fitted, maps=maps))
 
@@ -32,7 +31,7 @@ def placed(record: Record, fitted: CompetenceMap, split: Split, factors: Factors
     """n × 2. ``factors`` are the calibrated ones of all layers together."""
 
     def of_block(rows: slice) -> np.ndarray:
-        return fitted(_places(record, split, factors, np.arange(rows.start, rows.stop)))
+        return fitted(places_at(record, split, factors, np.arange(rows.start, rows.stop)))
 
     return rowwise(of_block, len(split), max(places_width(record), LANDMARKS // 8))
 
@@ -40,7 +39,3 @@ def placed(record: Record, fitted: CompetenceMap, split: Split, factors: Factors
 def stored_points(record: Record, name: str, position: int) -> np.ndarray:
     """The test rows' places in the frame, on the competence map or on a linear map of a layer."""
     return record.results.maps[name][0] if name == COMPETENCE else framed(record.results.maps[name][position])
-
-
-def _places(record: Record, split: Split, factors: Factors, rows: np.ndarray) -> Places:
-    return places_of(record, take(split, rows), factors.take(rows))

@@ -5,7 +5,7 @@ import numpy as np
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.gaussians import squared_distances
 from alice_viz.competence.methods import DEFAULT_METHOD, layer_choices
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, take
 from alice_viz.projection.competence_space import Places
 from alice_viz.store.record import Record
 
@@ -31,6 +31,11 @@ def places_of(record: Record, split: Split, factors: Factors) -> Places:
     nearest = squared_distances(found.astype(np.float64), means.astype(np.float64)).argmin(axis=1)
     residuals = found - means[nearest].astype(np.float32)
     return Places(found, residuals, np.asarray(factors.novelty), factors.classes, split.probabilities)
+
+
+def places_at(record: Record, split: Split, factors: Factors, rows: np.ndarray) -> Places:
+    """Of some of the split's rows."""
+    return places_of(record, take(split, rows), factors.take(rows))
 
 
 def places_by_factors(factors: Factors) -> Places:

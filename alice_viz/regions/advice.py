@@ -7,12 +7,6 @@ from alice_viz.regions.naming import called, noun_of, some_of, unknown_truth
 from alice_viz.regions.summaries import FINE, MISSED, UNFAMILIAR, UNSEEN, Description, RegionSummary
 from alice_viz.text import counted
 
-_EVIDENCE = {"row": "more facts about each case", "image": "more detailed pictures", "text": "more of the context"}
-_OVERLAP = (
-    "Leave the {} under the threshold to a person. To do better, the model needs something that tells the classes "
-    "apart, such as {}."
-)
-
 
 def advice(summary: RegionSummary, split: Split, training_counts: np.ndarray | None) -> tuple[str, str]:
     """The cause and the remedy. ``training_counts`` are by class, where the model's own training rows are known."""
@@ -48,7 +42,7 @@ def advice(summary: RegionSummary, split: Split, training_counts: np.ndarray | N
             "Most of the answers that fail here are right, but less sure than is asked for.",
             "Ask for less confidence, if a right answer is enough. Or calibrate the model's probabilities."
             if summary.cause == MISSED
-            else _OVERLAP.format(inputs, _EVIDENCE.get(noun_of(split), "a new input")),
+            else _more_evidence(split),
         )
     return _missed(rows, split, training_counts) if summary.cause == MISSED else _overlap(rows, split)
 
@@ -69,9 +63,18 @@ def _missed(rows: Description, split: Split, training_counts: np.ndarray | None)
 
 
 def _overlap(rows: Description, split: Split) -> tuple[str, str]:
-    noun, wrong = noun_of(split), rows.mistakes
+    wrong = rows.mistakes
     alike = some_of(list(wrong.pair or wrong.classes or rows.resembles), 3)
-    remedy = _OVERLAP.format(f"{noun}s", _EVIDENCE.get(noun, "a new input"))
+    remedy = _more_evidence(split)
     if wrong.pair and len(split.classes) > 2:
         remedy += " If the difference does not matter, merge them."
     return f"To the model, {alike} look alike here, so more of the same training may help little.", remedy
+
+
+def _more_evidence(split: Split) -> str:
+    noun = noun_of(split)
+    evidence = {"row": "more facts about each case", "image": "more detailed pictures", "text": "more of the context"}
+    return (
+        f"Leave the {noun}s under the threshold to a person. To do better, the model needs something that tells the "
+        f"classes apart, such as {evidence.get(noun, 'a new input')}."
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from alice_viz.data.split import Split, is_right, prediction_names
+from alice_viz.projection.competence_space import TORN
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,6 @@ def mistakes_of(split: Split, members: np.ndarray, classes: np.ndarray, *, label
         truths = split.label_names[members]
     else:  # where the probe agrees with the model, the likeliest mistake is its second class
         others = np.where(np.arange(classes.shape[1]) == split.predictions[members, None], -1, classes[members])
-        truths = np.where(others.max(axis=1) > 0.1, np.array(split.classes)[others.argmax(axis=1)], "")
+        truths = np.where(others.max(axis=1) > TORN, np.array(split.classes)[others.argmax(axis=1)], "")
     wrong = (truths != answers) & (truths != "") & ~is_right(split)[members]
     return Mistakes(Counter(zip(truths[wrong].tolist(), answers[wrong].tolist(), strict=True)), not labelled)

@@ -58,9 +58,9 @@ def unknown_truth(rows: Description, split: Split) -> str | None:
 
 
 def some_of(classes: list[str], most: int) -> str:
-    """As "Coat, Dress and others"."""
+    """As "Coat", or "Coat, Dress and others"."""
     *first, last = [*map(called, classes[:most]), *["others"] * (len(classes) > most)]
-    return f"{', '.join(first)} and {last}"
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _by_failures(summary: RegionSummary, inputs: str) -> str:

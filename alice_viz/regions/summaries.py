@@ -154,7 +154,7 @@ class RegionSummariser:
         if assessment.labelled.any():
             failed = members & assessment.failed
             return bool(2 * is_right(split)[failed].sum() > failed.sum())
-        failing = self.features.classes[members] * ~assessment.within[members].astype(bool)
+        failing = self.features.classes[members] * ~assessment.within[members]
         return bool(2 * failing[np.arange(len(failing)), split.predictions[members]].sum() > failing.sum())
 
     def _cause(self, members: np.ndarray, *, is_unseen: bool, is_fine: bool, unsure: bool) -> str:

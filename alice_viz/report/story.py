@@ -221,8 +221,9 @@ class Story:
     def _remedies(self) -> list[tuple[str, str]]:
         """Regions that need the same are taken together."""
         rows, needing = self._rows, dict[str, list[ListedRegion]]()
-        for listed in (listed for listed in self.found.findings if not listed.region.summary.description.unknown):
-            needing.setdefault(self.found.advice(listed.region.summary)[1], []).append(listed)
+        for listed in self.found.findings:
+            if not listed.region.summary.description.unknown:  # those have a step of their own
+                needing.setdefault(self.found.advice(listed.region.summary)[1], []).append(listed)
         total = max(rows.failed.sum() if rows.labelled.any() else (1 - rows.scores).sum(), 1e-9)
         steps = []
         for remedy, regions in needing.items():
@@ -238,7 +239,7 @@ class Story:
         if not unknown.any():
             return []
         names = [name for name, _ in Counter(rows.split.label_names[unknown].tolist()).most_common()]
-        which = called(names[0]) if len(names) == 1 else some_of(names, 3)
+        which = some_of(names, 3)
         return [
             (
                 f"For {which}, which the model never learnt ({unknown.sum() / rows.failed.sum():.0%} of the failures).",

@@ -13,11 +13,11 @@ from threadpoolctl import threadpool_limits
 
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.settings import resolve
-from alice_viz.data.split import Split, take
+from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.execution.blocks import rowwise
 from alice_viz.execution.digest import digest
-from alice_viz.pipeline.places import places_by_factors, places_of, places_width, stored_factors
+from alice_viz.pipeline.places import places_at, places_by_factors, places_width, stored_factors
 from alice_viz.regions.finding import MOST_REGIONS, Region, find_regions
 from alice_viz.regions.membership import Boundary, first_holding, reads_points
 from alice_viz.regions.naming import names_for, untaken
@@ -104,8 +104,7 @@ def region_positions(record: Record, boundaries: Sequence[Boundary], split: Spli
     def of_block(rows: slice) -> np.ndarray:
         if not points:
             return first_holding(boundaries, places_by_factors(factors.take(rows)))
-        part = take(split, np.arange(rows.start, rows.stop))
-        return first_holding(boundaries, places_of(record, part, factors.take(rows)))
+        return first_holding(boundaries, places_at(record, split, factors, np.arange(rows.start, rows.stop)))
 
     return rowwise(of_block, len(split), places_width(record) if points else len(split.classes))
 
