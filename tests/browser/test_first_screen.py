@@ -32,6 +32,7 @@ def test_delta_changes_the_figures_and_the_error_function_and_goes_back(page, vi
     expect(under).to_have_text("Right answer")
     for _ in range(7):
         slider(page, DELTA).press("ArrowLeft")
+        settle(page)  # a move that is sent while the page redraws can be lost
     expect(under).to_have_text("Right, with at least 80% confidence")
     page.wait_for_url(lambda url: query(page).get("delta") == "0.2231")
     settle(page)
