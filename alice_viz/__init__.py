@@ -14,8 +14,11 @@ __all__ = [
     "BayesianSoftmax",
     "Certificate",
     "Comparison",
+    "Dashboard",
+    "Explanation",
     "InputError",
     "Run",
+    "RunComparison",
     "Split",
     "analyze",
     "compare",
@@ -26,9 +29,12 @@ __all__ = [
 if TYPE_CHECKING:
     from alice_viz.api.analysis import analyze
     from alice_viz.api.comparison import compare
+    from alice_viz.api.dashboard import Dashboard
     from alice_viz.api.estimator import ALICE
+    from alice_viz.api.explanation import Explanation
     from alice_viz.api.extraction import extract
     from alice_viz.api.run import Run, load_run
+    from alice_viz.api.run_comparison import RunComparison
     from alice_viz.bayes.classifier import BayesianSoftmax
     from alice_viz.comparison.outcome import Comparison
     from alice_viz.data.split import Split
@@ -43,8 +49,11 @@ _HOMES = {
     "BayesianSoftmax": "bayes.classifier",
     "Certificate": "pipeline.certificate",
     "Comparison": "comparison.outcome",
+    "Dashboard": "api.dashboard",
+    "Explanation": "api.explanation",
     "InputError": "exceptions",
     "Run": "api.run",
+    "RunComparison": "api.run_comparison",
     "Split": "data.split",
     "analyze": "api.analysis",
     "compare": "api.comparison",

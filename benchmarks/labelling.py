@@ -13,7 +13,6 @@ from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import match
 from alice_viz.models.trained import train_model
 from alice_viz.tables.next_steps import labelling_list
-from alice_viz.tables.summariser import summariser_of
 from benchmarks import planted
 from benchmarks.harness import data_folder, print_table
 
@@ -57,7 +56,7 @@ def main() -> None:
             record = planted.trained_run(kind, rows.take(train), rows.take(validation), rows.take(pool), seed=seed)
             picks = {
                 "before": np.arange(0),
-                "the list": labelling_list(summariser_of(record, record.on_test(record.settings())), PICKS),
+                "the list": labelling_list(record, record.on_test(record.settings()), PICKS),
                 "random": rng.permutation(len(pool))[:PICKS],
                 "least confidence": np.argsort(record.test.probabilities.max(axis=1), kind="stable")[:PICKS],
             }

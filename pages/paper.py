@@ -5,10 +5,11 @@ from dataclasses import asdict
 import pandas as pd
 import streamlit as st
 
+from alice_viz.display import Cell
 from alice_viz.experiments.catalogue import EXPERIMENTS
 from alice_viz.experiments.claims import FAILS, HOLDS, UNTESTED, claims
 from alice_viz.experiments.results import experiment_in, read_result, side_by_side
-from alice_viz.figures.html import Cell, table_html
+from alice_viz.figures.html import table_html
 from alice_viz.figures.paper import (
     against_delta_figure,
     beside_published,

@@ -5,7 +5,7 @@ import streamlit as st
 from alice_viz.figures.inputs import gallery
 from alice_viz.figures.regions import ranking_figure
 from alice_viz.resources import PAGES
-from alice_viz.tables.next_steps import labelling_list, suspects
+from alice_viz.tables.next_steps import TO_LABEL, labelling_list, suspects
 from alice_viz.tables.regions import ListedRegion, region_table, regions_sentence
 from alice_viz.tables.rows import score_table
 from alice_viz.text import counted
@@ -15,10 +15,8 @@ from alice_viz.ui.detail import input_dialog, open_input
 from alice_viz.ui.presenting import present
 from alice_viz.ui.region_notes import lost_notes
 
-TO_LABEL = 100
-
 context = current()
-record, assessment = context.record, context.sample.assessment
+record, assessment = context.record, context.assessment
 if url.get("present") is not None:
     present(context)
     st.stop()
@@ -28,7 +26,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     st.header(regions_sentence(found), anchor=False)
     st.button("Present", icon=":material/slideshow:", on_click=lambda: url.put(present=0))
 
-context.say_sampled("The search for regions, and the lists", labelled=False)
+context.say_sampled("The search for regions", labelled=False)
 labelled = assessment.labelled.any()
 if found.regions:
     caption = (
@@ -68,7 +66,7 @@ lost_notes(context, found)
 st.subheader("What to do next", anchor=False)
 left, right = st.columns(2)
 tiles = 12 if assessment.split.images is not None else 4
-picks = context.sample.per_delta(lambda: labelling_list(regions.findings(context).summariser, TO_LABEL), "labelling")
+picks = context.per_delta(lambda: labelling_list(record, assessment, TO_LABEL), "labelling")
 caption = f"{counted(len(picks), 'doubtful input')} that are unlike each other." + (
     " All have labels: collect more like them." if assessment.labelled.all() else ""
 )

@@ -8,11 +8,10 @@ import streamlit as st
 from alice_viz.competence.settings import shown_epsilon
 from alice_viz.figures.html import table_html
 from alice_viz.figures.scores import group_figure, risk_figure
-from alice_viz.pipeline.certificate import certify_run, save_certification
+from alice_viz.pipeline.certificate import certify_run, group_cells, missed_words, save_certification
 from alice_viz.pipeline.status import CONTRADICTED, HOLDS, certificate_status
 from alice_viz.pipeline.timeline import contradicting_batch
 from alice_viz.store.batches import saved_batches
-from alice_viz.tables.certificates import group_cells, missed_words
 from alice_viz.tables.groups import by_group, groupings
 from alice_viz.tables.scores import risk_table
 from alice_viz.text import counted, exact_percent, markdown, percent

@@ -4,28 +4,24 @@ from __future__ import annotations
 
 import logging
 import os
-import threading
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from alice_viz.api.new_data import NewData
 from alice_viz.competence.settings import DEFAULT_CONFIDENCE, Settings, warn_of_idle_options
-from alice_viz.data.split import Split
-from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
-from alice_viz.execution.progress import reporting
+from alice_viz.execution.files import check_output, write_file
 from alice_viz.io.reading import is_path
-from alice_viz.models.base import Model, ModelOptions
+from alice_viz.models.base import Model
 from alice_viz.pipeline.batches import batches, rows_of_saved_point
 from alice_viz.pipeline.certificate import Certificate, certify_run, save_certification
 from alice_viz.pipeline.gate import asked_promise, check_run
 from alice_viz.pipeline.monitoring import BatchSummary, summarise
-from alice_viz.pipeline.new_rows import named_model, read_new_rows
-from alice_viz.pipeline.opinions import Pass, with_runs_opinions
 from alice_viz.pipeline.status import warn_unless_certified
-from alice_viz.pipeline.timeline import keep, labelled, saved_rows
+from alice_viz.pipeline.timeline import keep
 from alice_viz.store import storage
 from alice_viz.store.record import Record
 from alice_viz.tables.rows import score_table
@@ -35,9 +31,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
-
-_MODEL_IN_USE = threading.RLock()
-"""A user's model, and the code that loads it, may not be safe for threads, so they take turns. Scoring itself is."""
+    from alice_viz.api.dashboard import Dashboard
+    from alice_viz.api.explanation import Explanation
 
 logger = logging.getLogger(__name__)
 
@@ -47,12 +42,26 @@ class Run:
     """A finished analysis. Make one with `analyze` or `load_run`.
 
     The methods take the commands' settings as keywords. One that is left out comes from the saved operating point, or
-    else is the default of docs/commands.md. No setting refits anything. ``error`` is "zero-one", "cross-entropy",
-    "mse", "top-k" or "distributional", a K × K cost matrix [true, predicted] or a table of one, or a function of n
-    true column numbers and n × K probabilities. Where the saved certificate does not apply, a warning says why.
+    else is the default of docs/commands.md. No setting refits anything. Where the saved certificate does not apply, a
+    warning says why.
+
+    - ``method`` is "calibrated" or "paper": the way in which the score is estimated.
+    - ``layer`` is one of `layers`, or "all" of them together.
+    - ``error`` is "zero-one", "cross-entropy", "mse", "top-k" or "distributional", a K × K cost matrix
+      [true, predicted] or a table of one, or a function of n true column numbers and n × K probabilities.
+    - ``delta`` is the error tolerance δ. The model is competent where its error is below it.
+    - ``k`` is for "top-k" error.
+    - ``epsilon`` is the trust threshold ε. An input is trusted where its score is above it.
 
     ``data`` is a Split, a path as for `alice-viz score`, or the model's raw input, alone or as a pair with its labels.
-    A run that was made from a table takes a data frame, or one row as a dictionary. Threads may share a Run.
+    A run that was made from a table takes a data frame, or one row as a dictionary. For raw input, a loaded run that
+    does not hold its model needs it again:
+
+    - ``model`` is a torch module, a scikit-learn classifier or a text as for `analyze`.
+    - ``weights`` is its checkpoint, for "torchvision:NAME" or "timm:NAME".
+    - ``allow_pickle`` lets a .pkl or .joblib model load, which runs the code in it.
+
+    Threads may share a Run. In a notebook it shows as its verdict and a small map.
 
     Attributes
     ----------
@@ -76,6 +85,11 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({len(self._record.test):,} test rows, {len(self.classes)} classes, layers: {listed(self.layers)})"
+
+    def _repr_html_(self) -> str:
+        from alice_viz.report.notebook import run_html
+
+        return run_html(self._record)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -108,24 +122,10 @@ class Run:
         ----------
         data : path, data frame, dict, Split or the model's own input, optional
             The rows, with or without labels; see `Run`. By default the test rows.
-        model : torch module, scikit-learn classifier or str, optional
-            The run's model again, for raw input to a loaded run that does not hold it.
-        weights : path, optional
-            Its checkpoint, for "torchvision:NAME" or "timm:NAME".
-        allow_pickle : bool
-            Load a .pkl or .joblib model, which runs the code in it.
-        method : {"calibrated", "paper"}, optional
-            The way in which the score is estimated.
-        layer : str, optional
-            One of `layers`, or "all" of them together.
-        error : str, array of shape (K, K) or callable, optional
-            What counts as the model's error; see `Run`.
-        delta : float, optional
-            The error tolerance δ. The model is competent where its error is below it.
-        k : int, optional
-            For "top-k" error.
-        epsilon : float, optional
-            The trust threshold ε. An input is trusted where its score is above it.
+        model, weights, allow_pickle : optional
+            The run's model again, for raw input to a loaded run that does not hold it; see `Run`.
+        method, layer, error, delta, k, epsilon : optional
+            The settings, such as the error tolerance δ and the trust threshold ε; see `Run`.
         findings : bool
             Add each row's failure ``region`` (its id, or empty), ``map_x`` and ``map_y``, and an image's attributes.
 
@@ -147,7 +147,7 @@ class Run:
         1          0     True
         """
         settings = self._settings(method, layer, error, delta, k, epsilon)
-        assessment = self._assess(self._split(data, model, weights, allow_pickle), settings)
+        assessment = self._new(model, weights, allow_pickle).assessed(data, settings).assessment
         warn_unless_certified(self._record, settings, assessment)
         if not findings:
             return score_table(assessment, typed=True)
@@ -177,24 +177,10 @@ class Run:
         ----------
         data : path, data frame, dict, Split or the model's own input, optional
             The rows, with or without labels; see `Run`. By default the test rows.
-        model : torch module, scikit-learn classifier or str, optional
-            The run's model again, for raw input to a loaded run that does not hold it.
-        weights : path, optional
-            Its checkpoint, for "torchvision:NAME" or "timm:NAME".
-        allow_pickle : bool
-            Load a .pkl or .joblib model, which runs the code in it.
-        method : {"calibrated", "paper"}, optional
-            The way in which the score is estimated.
-        layer : str, optional
-            One of `layers`, or "all" of them together.
-        error : str, array of shape (K, K) or callable, optional
-            What counts as the model's error; see `Run`.
-        delta : float, optional
-            The error tolerance δ. The model is competent where its error is below it.
-        k : int, optional
-            For "top-k" error.
-        epsilon : float, optional
-            The trust threshold ε. An input is trusted where its score is above it.
+        model, weights, allow_pickle : optional
+            The run's model again, for raw input to a loaded run that does not hold it; see `Run`.
+        method, layer, error, delta, k, epsilon : optional
+            The settings, such as the error tolerance δ and the trust threshold ε; see `Run`.
 
         Returns
         -------
@@ -211,18 +197,16 @@ class Run:
         >>> "alice-calibrated" in set(run.metrics(error="cross-entropy")["estimator"])
         True
         """
-        from alice_viz.tables.estimators import RunRows
         from alice_viz.tables.metrics import estimator_metrics
 
         settings = self._settings(method, layer, error, delta, k, epsilon)
-        assessment = self._assess(self._split(data, model, weights, allow_pickle), settings)
+        rows = self._new(model, weights, allow_pickle).assessed(data, settings)
+        assessment = rows.assessment
         if not assessment.labelled.any():
             raise InputError(
                 f"{assessment.split.source} has no labels to measure against. Give labelled rows, or use monitor."
             )
-        return estimator_metrics(
-            RunRows(self._record, assessment.take(assessment.labelled), "test" if data is None else None)
-        )
+        return estimator_metrics(rows.take(assessment.labelled))
 
     def figure(
         self,
@@ -234,25 +218,34 @@ class Run:
         delta: float | None = None,
         k: int | None = None,
         epsilon: float | None = None,
+        projection: str | None = None,
+        colour: str | None = None,
+        by: str | None = None,
+        measure: str | None = None,
+        data: Any = None,
     ) -> Figure:
-        """Draw one of the dashboard's charts of the test rows.
+        """Draw one of the dashboard's charts.
 
         Parameters
         ----------
-        name : {"scores", "map", "layers", "ablations", "reliability", "risk"}
-            The chart.
-        method : {"calibrated", "paper"}, optional
-            The way in which the score is estimated.
-        layer : str, optional
-            One of `layers`, or "all" of them together.
-        error : str, array of shape (K, K) or callable, optional
-            What counts as the model's error; see `Run`.
-        delta : float, optional
-            The error tolerance δ. The model is competent where its error is below it.
-        k : int, optional
-            For "top-k" error.
-        epsilon : float, optional
-            The trust threshold ε. An input is trusted where its score is above it.
+        name : str
+            "scores", "plane", "map", "panels", "regions", "risk", "groups", "timeline", "layer_shift", "class_shift",
+            "reliability", "ablations", "calibration", "precision", "layers", "layer_metrics", "layer_classes",
+            "imbalance" or "classes". docs/python.md says what each shows.
+        method, layer, error, delta, k, epsilon : optional
+            The settings, such as the error tolerance δ and the trust threshold ε; see `Run`.
+        projection : {"competence", "nca", "pca", "umap"}, optional
+            For "map" and "panels". All but the first are of one ``layer``. UMAP compiles for minutes on first use.
+        colour : str, optional
+            For "map": "score", "region", "trusted", "error", "familiarity", "within", "certainty", "label",
+            "prediction" or a column.
+        by : str, optional
+            For "groups": "label", "prediction" or a column. For the three charts of batches: a column of times.
+        measure : str, optional
+            For "layer_classes": "score", "familiarity", "within", "certainty", "map", "auroc", "augrc", "ece" or
+            "brier".
+        data : as for `monitor`, optional
+            For "timeline", "layer_shift" and "class_shift". By default the saved batches, or else the test rows.
 
         Returns
         -------
@@ -265,16 +258,329 @@ class Run:
         >>> from sklearn.datasets import load_wine
         >>> wine = load_wine(as_frame=True).frame
         >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
-        >>> run.figure("map").write_html("map.html")
+        >>> run.figure("map", colour="label", projection="pca").write_html("map.html")
         """
         from plotly.graph_objects import Figure
 
-        from alice_viz.figures.catalogue import named_figure
+        from alice_viz.figures.catalogue import Drawing, named_figure
 
         settings = self._settings(method, layer, error, delta, k, epsilon)
         assessment = self._record.on_test(settings)
         warn_unless_certified(self._record, settings, assessment)
-        return Figure(named_figure(name, self._record, assessment))
+        rows = self._new().batch(data)
+        return Figure(named_figure(name, Drawing(self._record, assessment, projection, colour, by, measure, rows)))
+
+    def regions(
+        self,
+        *,
+        method: str | None = None,
+        layer: str | None = None,
+        error: Any = None,
+        delta: float | None = None,
+        k: int | None = None,
+        epsilon: float | None = None,
+    ) -> pd.DataFrame:
+        """List the groups of test rows on which the model fails for one cause, and what to do about each.
+
+        Parameters
+        ----------
+        method, layer, error, delta, k, epsilon : optional
+            The settings, such as the error tolerance δ and the trust threshold ε; see `Run`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The fields and order of `alice-viz regions --json`: a row for each region, with its ``id``, ``name``,
+            ``cause``, ``rows``, ``failures``, ``why`` and ``remedy``. One that is not ``confirmed`` may be noise.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_digits
+        >>> digits = load_digits(as_frame=True).frame
+        >>> train, test = digits[:900].query("target != 7"), digits[900:]
+        >>> run = alice_viz.analyze(train, test=test, target="target", model="fit:logistic")
+        >>> run.regions().query("confirmed")["usually_is"].iloc[0]
+        '7'
+        """
+        from alice_viz.tables.regions import region_frame, regions_of
+
+        settings = self._settings(method, layer, error, delta, k, epsilon)
+        return region_frame(regions_of(self._record, self._record.on_test(settings)))
+
+    def region_rows(
+        self,
+        region: str,
+        *,
+        method: str | None = None,
+        layer: str | None = None,
+        error: Any = None,
+        delta: float | None = None,
+        k: int | None = None,
+        epsilon: float | None = None,
+    ) -> pd.DataFrame:
+        """Give the test rows of one failure region.
+
+        Parameters
+        ----------
+        region : str
+            Its ``id`` or ``name`` in `regions`, under the same settings.
+        method, layer, error, delta, k, epsilon : optional
+            The settings, such as the error tolerance δ and the trust threshold ε; see `Run`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The export of the region's card: the columns of `score`, and each row's ``label`` and ``outcome``.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_digits
+        >>> digits = load_digits(as_frame=True).frame
+        >>> train, test = digits[:900].query("target != 7"), digits[900:]
+        >>> run = alice_viz.analyze(train, test=test, target="target", model="fit:logistic")
+        >>> largest = run.regions().iloc[0]
+        >>> len(run.region_rows(largest["id"])) == int(largest["rows"])
+        True
+        """
+        from alice_viz.tables.regions import regions_of
+
+        settings = self._settings(method, layer, error, delta, k, epsilon)
+        found = regions_of(self._record, self._record.on_test(settings))
+        return score_table(found.rows_of(found.named(region)), labels=True, typed=True)
+
+    def explain(
+        self,
+        row: Any,
+        *,
+        model: Any = None,
+        weights: str | os.PathLike[str] | None = None,
+        allow_pickle: bool = False,
+        method: str | None = None,
+        layer: str | None = None,
+        error: Any = None,
+        delta: float | None = None,
+        k: int | None = None,
+        epsilon: float | None = None,
+    ) -> Explanation:
+        """Say why one input scores as it does.
+
+        Parameters
+        ----------
+        row : int, str, dict, Series, Split or the model's own input
+            A test row's number, as in the column ``row`` of `score`, or its id as text. Or else one new input.
+        model, weights, allow_pickle : optional
+            The run's model again, for raw input to a loaded run that does not hold it; see `Run`.
+        method, layer, error, delta, k, epsilon : optional
+            The settings, such as the error tolerance δ and the trust threshold ε; see `Run`.
+
+        Returns
+        -------
+        Explanation
+            One sentence, the three factors, the scores by layer and the nearest training rows.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).frame
+        >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+        >>> run.explain(0).trusted, run.explain(wine.drop(columns="target").iloc[0] * 9).trusted
+        (True, False)
+        """
+        from alice_viz.api.explanation import explained
+
+        settings = self._settings(method, layer, error, delta, k, epsilon)
+        return explained(self._new(model, weights, allow_pickle).one_row(row, settings))
+
+    def health(
+        self,
+        *,
+        method: str | None = None,
+        layer: str | None = None,
+        error: Any = None,
+        delta: float | None = None,
+        k: int | None = None,
+        epsilon: float | None = None,
+    ) -> pd.DataFrame:
+        """Check whether the run itself can be believed, as the Overview does.
+
+        Parameters
+        ----------
+        method, layer, error, delta, k, epsilon : optional
+            The settings, such as the error tolerance δ and the trust threshold ε; see `Run`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each check: its ``name``, its ``status`` ("passed", "failed" or "could not check") and ``detail``.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).frame
+        >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+        >>> list(run.health().columns)
+        ['name', 'status', 'detail']
+        """
+        from alice_viz.tables.health import checks_of, health_table
+
+        settings = self._settings(method, layer, error, delta, k, epsilon)
+        return health_table(checks_of(self._record, self._record.on_test(settings)))
+
+    def suspect_labels(self, split: str = "all", *, kind: str = "wrong label") -> pd.DataFrame:
+        """List the labels that are probably wrong, from the likeliest down (docs/labels.md).
+
+        Parameters
+        ----------
+        split : {"all", "train", "validation", "test"}
+            The rows to list.
+        kind : {"wrong label", "no class"}
+            Rows that seem to be of another class, or rows that are unlike every class, whatever their label.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The ``split`` and the ``row`` within it, the ``file_row`` in the data that you gave, the ``label``, the
+            ``suggested_label``, the ``probability`` that the label is wrong, and the rows' own columns.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).frame
+        >>> wine.loc[3, "target"] = 2
+        >>> run = alice_viz.analyze(wine, target="target", model="fit:forest")
+        >>> run.suspect_labels().loc[0, ["file_row", "label", "suggested_label"]].to_dict()
+        {'file_row': 3, 'label': '2', 'suggested_label': '0'}
+        """
+        from alice_viz.tables.next_steps import suspects
+
+        table = suspects(self._record, self._record.on_test(self._record.settings()))[1]
+        return table.assign(split="test", file_row=table["row"], probability=1.0)
+
+    def to_label(
+        self,
+        n: int = 100,
+        data: Any = None,
+        *,
+        model: Any = None,
+        weights: str | os.PathLike[str] | None = None,
+        allow_pickle: bool = False,
+        method: str | None = None,
+        layer: str | None = None,
+        error: Any = None,
+        delta: float | None = None,
+        k: int | None = None,
+        epsilon: float | None = None,
+    ) -> pd.DataFrame:
+        """Pick the rows that are most worth labelling: doubtful ones that are unlike each other.
+
+        They are among the rows without a label or, if all have one, among all rows.
+
+        Parameters
+        ----------
+        n : int
+            How many, at most.
+        data : path, data frame, dict, Split or the model's own input, optional
+            The rows to pick from; see `Run`. By default the test rows.
+        model, weights, allow_pickle : optional
+            The run's model again, for raw input to a loaded run that does not hold it; see `Run`.
+        method, layer, error, delta, k, epsilon : optional
+            The settings, such as the error tolerance δ and the trust threshold ε; see `Run`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of `score`, with the most useful row first.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).frame
+        >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+        >>> len(run.to_label(5, wine.drop(columns="target")))
+        5
+        """
+        from alice_viz.tables.next_steps import labelling_list
+
+        if isinstance(n, bool) or not isinstance(n, Integral) or n < 1:
+            raise InputError("The first argument is how many rows to pick. Give a whole number from 1, such as 100.")
+        settings = self._settings(method, layer, error, delta, k, epsilon)
+        rows = self._new(model, weights, allow_pickle).assessed(data, settings).assessment
+        return score_table(rows.take(labelling_list(self._record, rows, int(n))), typed=True)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        no_inputs: bool = False,
+        overwrite: bool = False,
+        method: str | None = None,
+        layer: str | None = None,
+        error: Any = None,
+        delta: float | None = None,
+        k: int | None = None,
+        epsilon: float | None = None,
+    ) -> None:
+        """Write the report of `alice-viz report`: one HTML file that opens offline, for readers new to the method.
+
+        Parameters
+        ----------
+        path : path
+            An .html file.
+        no_inputs : bool
+            Leave out images, texts, ids and the values of columns.
+        overwrite : bool
+            Replace a file that is there.
+        method, layer, error, delta, k, epsilon : optional
+            The settings, such as the error tolerance δ and the trust threshold ε; see `Run`.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).frame
+        >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+        >>> run.report("wine.html")
+        """
+        from alice_viz.report.run_report import report_html
+
+        check_output(Path(path), (".html", ".htm"), overwrite=overwrite)
+        assessment = self._record.on_test(self._settings(method, layer, error, delta, k, epsilon))
+        write_file(Path(path), report_html(self._record, assessment, raw=not no_inputs).encode())
+
+    def serve(self, *, port: int | None = None, height: int = 800) -> Dashboard:
+        """Start the dashboard on this run, without blocking. In Jupyter it shows under the cell.
+
+        Parameters
+        ----------
+        port : int, optional
+            On this machine's loopback address. By default a free one.
+        height : int
+            Of the frame in a notebook, in pixels.
+
+        Returns
+        -------
+        Dashboard
+            With its ``url`` and ``stop()``. It also stops when Python does.
+
+        Examples
+        --------
+        >>> import alice_viz
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).frame
+        >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
+        >>> with run.serve() as dashboard:
+        ...     print(dashboard.url.startswith("http://"))
+        True
+        """
+        from alice_viz.api.dashboard import open_dashboard
+
+        return open_dashboard(self._record, port=port, height=height)
 
     def threshold(
         self,
@@ -306,16 +612,8 @@ class Run:
             The probability with which that holds.
         save : bool
             Make it the run's operating point, which then replaces the default settings.
-        method : {"calibrated", "paper"}, optional
-            The way in which the score is estimated.
-        layer : str, optional
-            One of `layers`, or "all" of them together.
-        error : str, array of shape (K, K) or callable, optional
-            What counts as the model's error; see `Run`.
-        delta : float, optional
-            The error tolerance δ. The model is competent where its error is below it.
-        k : int, optional
-            For "top-k" error.
+        method, layer, error, delta, k : optional
+            The settings, such as the error tolerance δ; see `Run`.
         epsilon : float, optional
             Has no effect, as it is what is being found.
         by : str, optional
@@ -327,12 +625,8 @@ class Run:
             By default the rows that certified the saved operating point.
         labels : path, data frame or mapping of ids to labels, optional
             Labels that came apart from the rows. They are joined by id.
-        model : torch module, scikit-learn classifier or str, optional
-            The run's model again, for raw input to a loaded run that does not hold it.
-        weights : path, optional
-            Its checkpoint, for "torchvision:NAME" or "timm:NAME".
-        allow_pickle : bool
-            Load a .pkl or .joblib model, which runs the code in it.
+        model, weights, allow_pickle : optional
+            The run's model again, for raw input to a loaded run that does not hold it; see `Run`.
 
         Returns
         -------
@@ -352,8 +646,8 @@ class Run:
             logger.warning("epsilon has no effect: it is what is being found.")
         settings = self._settings(method, layer, error, delta, k, epsilon)
         promise = asked_promise(self._record, risk, confidence, by, max_missed)
-        rows = self._rows(validation, labels, model, weights, allow_pickle) or rows_of_saved_point(self._record)
-        made = certify_run(self._record, settings, promise, rows)
+        rows = self._new(model, weights, allow_pickle).batch(validation, labels)
+        made = certify_run(self._record, settings, promise, rows or rows_of_saved_point(self._record))
         if save and made.point is not None:
             save_certification(self._record, made)
         return made.certificate
@@ -395,22 +689,10 @@ class Run:
             The largest share of a class's true rows that may be trusted and wrong.
         labels : path, data frame or mapping of ids to labels, optional
             Labels that came apart from the rows. They are joined by id.
-        model : torch module, scikit-learn classifier or str, optional
-            The run's model again, for raw input to a loaded run that does not hold it.
-        weights : path, optional
-            Its checkpoint, for "torchvision:NAME" or "timm:NAME".
-        allow_pickle : bool
-            Load a .pkl or .joblib model, which runs the code in it.
-        method : {"calibrated", "paper"}, optional
-            The way in which the score is estimated.
-        layer : str, optional
-            One of `layers`, or "all" of them together.
-        error : str, array of shape (K, K) or callable, optional
-            What counts as the model's error; see `Run`.
-        delta : float, optional
-            The error tolerance δ. The model is competent where its error is below it.
-        k : int, optional
-            For "top-k" error.
+        model, weights, allow_pickle : optional
+            The run's model again, for raw input to a loaded run that does not hold it; see `Run`.
+        method, layer, error, delta, k : optional
+            The settings, such as the error tolerance δ; see `Run`.
 
         Returns
         -------
@@ -428,7 +710,7 @@ class Run:
         """
         settings = self._settings(method, layer, error, delta, k, None)
         promise = asked_promise(self._record, risk, confidence, by, max_missed)
-        rows = self._rows(data, labels, model, weights, allow_pickle)
+        rows = self._new(model, weights, allow_pickle).batch(data, labels)
         return check_run(self._record, settings, promise, rows, min_coverage)[0]
 
     def monitor(
@@ -453,24 +735,10 @@ class Run:
         ----------
         data : path, data frame, dict, Split or the model's own input, optional
             The rows, with or without labels; see `Run`. By default the test rows.
-        model : torch module, scikit-learn classifier or str, optional
-            The run's model again, for raw input to a loaded run that does not hold it.
-        weights : path, optional
-            Its checkpoint, for "torchvision:NAME" or "timm:NAME".
-        allow_pickle : bool
-            Load a .pkl or .joblib model, which runs the code in it.
-        method : {"calibrated", "paper"}, optional
-            The way in which the score is estimated.
-        layer : str, optional
-            One of `layers`, or "all" of them together.
-        error : str, array of shape (K, K) or callable, optional
-            What counts as the model's error; see `Run`.
-        delta : float, optional
-            The error tolerance δ. The model is competent where its error is below it.
-        k : int, optional
-            For "top-k" error.
-        epsilon : float, optional
-            The trust threshold ε. An input is trusted where its score is above it.
+        model, weights, allow_pickle : optional
+            The run's model again, for raw input to a loaded run that does not hold it; see `Run`.
+        method, layer, error, delta, k, epsilon : optional
+            The settings, such as the error tolerance δ and the trust threshold ε; see `Run`.
         labels : path, data frame or mapping of ids to labels, optional
             Labels that came apart from the rows. They are joined by id.
         save : bool or str
@@ -491,7 +759,7 @@ class Run:
         True
         """
         settings = self._settings(method, layer, error, delta, k, epsilon)
-        rows = self._rows(data, labels, model, weights, allow_pickle)
+        rows = self._new(model, weights, allow_pickle).batch(data, labels)
         if save and rows is None:
             raise InputError("The test rows are stored already. Give the batch that is to be saved.")
         name = (
@@ -535,25 +803,8 @@ class Run:
         warn_of_idle_options(settings, delta=delta, k=k)
         return settings
 
-    def _assess(self, split: Split | None, settings: Settings) -> Assessment:
-        return self._record.on_test(settings) if split is None else self._record.on(split, settings)
-
-    def _rows(self, data: Any, labels: Any, model: Any, weights: Any, allow_pickle: bool) -> Split | None:
-        """`_split`, which may also be a saved batch, with the labels that came apart from it."""
-        split = saved_rows(self._record, data) or self._split(data, model, weights, allow_pickle)
-        if split is None and labels is not None:
-            raise InputError("There are labels, but no rows to join them to. Give the rows too.")
-        return None if split is None else labelled(self._record, [self._record.aligned(split)], labels)[0]
-
-    def _split(self, data: Any, model: Any, weights: str | os.PathLike[str] | None, allow_pickle: bool) -> Split | None:
-        """None stands for the test rows."""
-        if data is None or isinstance(data, Split):
-            return None if data is None else with_runs_opinions(self._record, Pass(data))
-        options = ModelOptions(None if weights is None else Path(weights), allow_pickle=allow_pickle)
-        reads_its_own_table = model is None and self._record.files and self._record.test.inputs
-        with nullcontext() if reads_its_own_table else _MODEL_IN_USE, reporting(is_path(data)):
-            used = named_model(self._record, model, options) or self._model
-            return read_new_rows(self._record, data, used, prefer_images=is_path(model))
+    def _new(self, model: Any = None, weights: Any = None, allow_pickle: bool = False) -> NewData:
+        return NewData(self._record, self._model, model, weights, allow_pickle)
 
 
 def run_record(run: Run) -> Record:

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from alice_viz.cli import options
-from alice_viz.cli.output import check_output, in_columns, print_json
+from alice_viz.cli.output import in_columns, print_json
 from alice_viz.comparison.candidates import candidates
 from alice_viz.comparison.outcome import (
     Comparison,
@@ -19,20 +19,20 @@ from alice_viz.comparison.outcome import (
     is_comparison,
     read_comparison,
     sampler_notes,
+    summary_cells,
     write_comparison,
 )
-from alice_viz.comparison.stored_runs import side_by_side
+from alice_viz.comparison.stored_runs import USUAL_RISK, side_by_side
 from alice_viz.comparison.study import SPLITS, TEST_SHARE, study_of_file
 from alice_viz.competence.settings import DEFAULT_CONFIDENCE, warn_of_idle_options
 from alice_viz.exceptions import InputError
-from alice_viz.execution.files import write_file
+from alice_viz.execution.files import check_output, write_file
 from alice_viz.io.roles import ColumnRoles
 from alice_viz.report.comparison_report import runs_report, table_report
-from alice_viz.report.sections import MOST_REGIONS, run_cells, summary_cells
+from alice_viz.report.sections import MOST_REGIONS, run_cells
 from alice_viz.store import storage
 from alice_viz.text import listed, percent
 
-USUAL_RISK = 0.02
 _PRIORS = ("prior_scale", "temperature_scale")
 _OF_A_TABLE = ("model", "target", "id", "input", "ignore", "group", "splits", "test_share", "seed", "out", *_PRIORS)
 _SETTINGS = ("method", "layer", "error", "delta", "k")

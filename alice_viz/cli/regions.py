@@ -5,14 +5,7 @@ from argparse import ArgumentParser, Namespace
 from alice_viz.cli import options
 from alice_viz.cli.output import print_json
 from alice_viz.cli.stored_run import open_run
-from alice_viz.tables.findings import findings_of
-from alice_viz.tables.regions import (
-    RegionList,
-    failure_words,
-    region_entries,
-    region_list,
-    regions_sentence,
-)
+from alice_viz.tables.regions import RegionList, failure_words, region_entries, regions_of, regions_sentence
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -22,8 +15,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     record, settings, _ = open_run(arguments, idle=("confidence",))
-    assessment = record.on_test(settings)
-    found = region_list(record, assessment, findings_of(record, assessment))
+    found = regions_of(record, record.on_test(settings))
     if arguments.json:
         lost = [{"name": note.name or note.title, "note": note.note} for note in found.lost_notes]
         print_json({"regions": region_entries(found), "notes_without_region": lost, "settings": settings.as_json()})

@@ -4,9 +4,8 @@ import logging
 from argparse import ArgumentParser, Namespace
 
 from alice_viz.cli import options
-from alice_viz.cli.output import check_output
 from alice_viz.cli.stored_run import open_run
-from alice_viz.execution.files import write_file
+from alice_viz.execution.files import check_output, write_file
 from alice_viz.report.run_report import report_html
 
 logger = logging.getLogger(__name__)

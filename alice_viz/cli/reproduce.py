@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from alice_viz.cli import options
-from alice_viz.cli.output import check_output
 from alice_viz.comparison.outcome import Comparison, sampler_notes
 from alice_viz.exceptions import InputError
+from alice_viz.execution.files import check_output
 from alice_viz.experiments import running
 from alice_viz.experiments.catalogue import EXPERIMENTS, SIZES
 from alice_viz.experiments.results import Result, origin_path, side_by_side

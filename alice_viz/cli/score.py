@@ -9,12 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from alice_viz.cli import options
-from alice_viz.cli.output import check_output
 from alice_viz.cli.stored_run import model_again, new_split, open_run
 from alice_viz.competence.settings import Settings, shown_epsilon
 from alice_viz.exceptions import InputError
 from alice_viz.execution.cluster import connected
-from alice_viz.execution.files import replacing
+from alice_viz.execution.files import check_output, replacing
 from alice_viz.io.shard_folder import shard_files
 from alice_viz.pipeline.status import Status, warn_unless_certified
 from alice_viz.store.record import Record

@@ -8,10 +8,9 @@ from alice_viz.cli import options
 from alice_viz.cli.output import in_columns, print_json
 from alice_viz.cli.stored_run import labelled_input, open_run
 from alice_viz.pipeline.batches import rows_of_saved_point
-from alice_viz.pipeline.certificate import Certificate, certify_run, save_certification
+from alice_viz.pipeline.certificate import Certificate, certify_run, group_cells, missed_words, save_certification
 from alice_viz.pipeline.gate import asked_promise
 from alice_viz.pipeline.status import HOLDS
-from alice_viz.tables.certificates import group_cells, missed_words
 from alice_viz.text import percent
 
 logger = logging.getLogger(__name__)

@@ -14,6 +14,7 @@ from alice_viz.bayes.diagnosis import convergence_problem
 from alice_viz.bounds import checked_number
 from alice_viz.comparison import paired
 from alice_viz.comparison.measures import DIAGNOSTICS, MEASURES
+from alice_viz.display import Cell, result_html
 from alice_viz.evaluation.estimate import share_bounds
 from alice_viz.exceptions import InputError
 from alice_viz.execution.files import first_bytes, write_file
@@ -21,6 +22,15 @@ from alice_viz.text import counted, listed
 
 KIND, FORMAT_VERSION = "alice-viz comparison", 1
 USUAL_WEIGHTS = {name: measure.weight for name, measure in MEASURES.items()}
+UNDEFINED = "not defined"
+_MARKS = {
+    paired.BEST: ("▲ best", "good"),
+    paired.TIED: ("= tie", ""),
+    paired.WORSE: ("▼ worse", "bad"),
+    paired.LEADS: ("△ leads", ""),
+    paired.UNDECIDED: ("? undecided", ""),
+    "": ("", ""),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +61,15 @@ class Comparison:
 
     def __repr__(self) -> str:
         return f"Comparison({about(self)})"
+
+    def _repr_html_(self) -> str:
+        header, lines = summary_cells(self)
+        table = [header]
+        for name, *cells in lines:
+            if any(cell.text != UNDEFINED for cell in cells):
+                table.append([name.text, *(c.text if c.text == UNDEFINED else f"{c.text} {c.mark}" for c in cells)])
+        notes = ["Mean ± deviation over the splits.", *(words for words, _ in sampler_notes(self))]
+        return result_html(about(self), self.recommendation(), tables=[table], notes=notes)
 
     @cached_property
     def splits(self) -> pd.DataFrame:
@@ -115,6 +134,24 @@ def about(comparison: Comparison) -> str:
         f"{listed(content['models'], 12)} on {content['data']}: {splits} of about {content['train_rows']:,} training "
         f"and {content['test_rows']:,} test rows"
     )
+
+
+def summary_cells(comparison: Comparison) -> tuple[list[str], list[list[Cell]]]:
+    """The summary table's header and rows."""
+    rows = []
+    for name, part in comparison.summary.groupby("measure", sort=False):
+        measure = (MEASURES | DIAGNOSTICS)[name]
+        cells = [
+            Cell(UNDEFINED, row.reason)
+            if row.reason
+            else Cell(
+                f"{row.mean:{measure.form}}" + ("" if pd.isna(row.sd) else f" ± {row.sd:{measure.form}}"),
+                *_MARKS[row.standing],
+            )
+            for row in part.itertuples()
+        ]
+        rows.append([Cell(measure.title, measure.meaning), *cells])
+    return ["Measure", *content_of(comparison)["models"]], rows
 
 
 def sampler_notes(comparison: Comparison) -> list[tuple[str, bool]]:

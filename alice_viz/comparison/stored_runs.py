@@ -28,6 +28,8 @@ from alice_viz.tables.regions import region_list
 from alice_viz.tables.sampling import sampled
 from alice_viz.text import exact_percent, percent
 
+USUAL_RISK = 0.02
+
 
 @dataclass(frozen=True, eq=False)
 class SideBySide:

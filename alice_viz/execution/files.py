@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from alice_viz.exceptions import InputError
+from alice_viz.text import listed
 
 
 def first_bytes(path: Path) -> bytes:
@@ -16,6 +17,16 @@ def first_bytes(path: Path) -> bytes:
             return b"".join(file.read(300).split())
     except OSError:
         return b""
+
+
+def check_output(path: Path, endings: tuple[str, ...], *, overwrite: bool) -> None:
+    """Refuse an output file before any work is done."""
+    if path.suffix.lower() not in endings:
+        raise InputError(f"{path} has an ending that cannot be written. Use one of: {listed(endings)}.")
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise InputError(f"{path} is a folder, or lies in one that does not exist. Give a file in an existing folder.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} already exists. Choose another file, or replace it with --overwrite.")
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -59,7 +59,7 @@ def training_gallery(train: Split, rows: Iterable[int]) -> Markup:
 def labelled_pictures(images: np.ndarray, labels: np.ndarray | None, count: int) -> Markup:
     """A few images from all over a dataset, under their labels."""
     rows = np.linspace(0, len(images) - 1, min(count, len(images))).astype(int)
-    pairs = [(_address(images[row]), "" if labels is None else _short(labels[row])) for row in rows]
+    pairs = [(picture_address(images[row]), "" if labels is None else _short(labels[row])) for row in rows]
     return macros("inputs").labelled_pictures(pairs)
 
 
@@ -70,7 +70,16 @@ def hover_card(split: Split, row: int) -> Markup:
 
 def preview(split: Split, row: int) -> str:
     """A picture's address, or the start of a text."""
-    return _short(split.meta[str(split.text_column)][row], 70) if split.images is None else _address(split.images[row])
+    if split.images is None:
+        return _short(split.meta[str(split.text_column)][row], 70)
+    return picture_address(split.images[row])
+
+
+def summary_of_input(split: Split, row: int, name: str = "") -> str:
+    """One line of plain text: its name, and its text or its first columns."""
+    shown = _shown(split, row, name or f"file_row {split.source_rows[row]}", fields=3)
+    parts = [f"“{shown.text}”"] if shown.text else [f"{column} {value}" for column, value in shown.columns.values]
+    return f"{shown.name}: {', '.join(parts)}" if parts else shown.name
 
 
 def detail_card(split: Split, row: int) -> Markup:
@@ -88,7 +97,7 @@ def _shown(split: Split, row: int, name: str, *, fields: int = 5, first: Sequenc
     columns = [column for column in ordered if column != split.text_column]
     return ShownInput(
         name=_short(split.ids[row], 80) if split.ids is not None else name,
-        picture=None if split.images is None else _address(split.images[row]),
+        picture=None if split.images is None else picture_address(split.images[row]),
         text=_short(split.meta[split.text_column][row], 40 * fields) if split.text_column else None,
         columns=_columns(split, row, () if split.is_text else tuple(columns), fields),
         prediction=_short(prediction_names(one)[0]),
@@ -109,7 +118,7 @@ def _cell(split: Split, name: str, row: int) -> object:
     return np.datetime_as_string(value, unit="auto").replace("NaT", "") if isinstance(value, np.datetime64) else value
 
 
-def _address(image: np.ndarray) -> str:
+def picture_address(image: np.ndarray) -> str:
     file = io.BytesIO()
     Image.fromarray(np.ascontiguousarray(image)).save(file, "PNG")
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -166,7 +166,7 @@ def map_frame(panels: Sequence[Colouring], height: int) -> Figure:
 
 def map_figure(points: np.ndarray, assessment: Assessment, panels: Sequence[Colouring]) -> Figure:
     """The map with its rows as Plotly's own points, for a notebook."""
-    drawn = map_frame(panels, 560)
+    drawn = map_frame(panels, 560 if len(panels) == 1 else 720)
     hover = [
         f"row {row}: {chart_text(prediction)}, score {score:.3f}"
         for row, prediction, score in zip(

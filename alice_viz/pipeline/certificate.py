@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from alice_viz.competence.settings import Settings
+from alice_viz.competence.settings import Settings, shown_epsilon
 from alice_viz.data.arrangement import UNCALIBRATED
 from alice_viz.data.split import Split
+from alice_viz.display import BAD, GOOD, UNKNOWN, result_html
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.health import FAILED
@@ -17,12 +18,12 @@ from alice_viz.pipeline.batches import Reference, scored, validation_reference
 from alice_viz.pipeline.caveats import CONDITIONS, conditions, hidden_classes
 from alice_viz.pipeline.certifying_rows import new_rows, validation_rows
 from alice_viz.pipeline.seen_rows import too_good
-from alice_viz.pipeline.status import VOID, Status, certificate_status
+from alice_viz.pipeline.status import CONTRADICTED, HOLDS, VOID, Status, certificate_status
 from alice_viz.pipeline.thresholds import MOST_GROUPS, Thresholds, find_thresholds
 from alice_viz.store.batches import CERTIFYING, batch_key, remove_batch, save_batch
 from alice_viz.store.operating_point import OperatingPoint
 from alice_viz.store.record import Record
-from alice_viz.text import percent
+from alice_viz.text import counted, percent
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,34 @@ class Certificate:
     status: str = VOID
     status_reason: str = ""
     passed: bool | None = None
+
+    def _repr_html_(self) -> str:
+        about = "Certificate" if self.passed is None else "Release check"
+        outcome = {None: "", True: "Passed. ", False: "Failed. "}[self.passed]
+        if self.reason or self.coverage is None:
+            sentence = f"{outcome}No threshold can be certified."
+            return result_html(about, sentence, colour=BAD, notes=[self.reason, *self.warnings])
+        failed, rows = self.passed is False or self.status == CONTRADICTED, counted(self.test_rows, "row")
+        figures = [] if self.epsilon is None else [("Trust threshold (ε)", shown_epsilon(self.epsilon))]
+        figures.append((f"Trusted, of {rows}", percent(self.coverage)))
+        if self.observed_risk is not None:
+            figures.append(("Errors among the trusted", percent(self.observed_risk)))
+        remark = self.status_reason.removeprefix(self.promise).strip()
+        if self.status != HOLDS:
+            sentence = f"The certificate's status on these rows: {self.status}."
+            remark = f"{remark} The promise: {self.promise}"
+        elif self.passed is False:
+            sentence, remark = "Fewer rows are trusted than min_coverage asks.", self.status_reason
+        else:
+            sentence = self.promise
+        return result_html(
+            about,
+            outcome + sentence,
+            colour=BAD if failed else GOOD if self.status == HOLDS and not self.warnings else UNKNOWN,
+            figures=figures,
+            tables=[group_cells(self)],
+            notes=[remark, missed_words(self), *self.warnings, *self.caveats, self.conditions],
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -242,3 +271,25 @@ def _groups(rows: Assessment) -> tuple[dict[str, Any], ...]:
 
 def _number(estimate: Estimate) -> float | None:
     return None if estimate.reason else estimate.value
+
+
+def group_cells(certificate: Certificate) -> list[list[str]]:
+    """The header, and a line for each group."""
+
+    def shown(share: float | None) -> str:
+        return "no rows" if share is None else percent(share)
+
+    lines = [
+        [group["group"], "not certified, so not trusted", "", ""]
+        if group["epsilon"] is None
+        else [group["group"], shown_epsilon(group["epsilon"]), shown(group["coverage"]), shown(group["observed_risk"])]
+        for group in certificate.groups
+    ]
+    return [[str(certificate.by), "epsilon", "trusted", "of those, failed"], *lines]
+
+
+def missed_words(certificate: Certificate) -> str:
+    return " ".join(
+        f"{percent(share)} of the true {name!r} are trusted and wrong."
+        for name, share in certificate.observed_missed.items()
+    )

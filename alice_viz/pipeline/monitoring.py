@@ -8,6 +8,7 @@ from alice_viz.competence.errors import is_named
 from alice_viz.competence.methods import DEFAULT_METHOD, layer_choices
 from alice_viz.competence.settings import Settings
 from alice_viz.data.units import one_from_each
+from alice_viz.display import BAD, GOOD, UNKNOWN, result_html
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.expected import expected_competence, usual_competence
@@ -16,7 +17,7 @@ from alice_viz.pipeline.batches import Batch, reference
 from alice_viz.pipeline.certifying_rows import units_of
 from alice_viz.pipeline.status import CONTRADICTED, VOID, Status, certificate_status
 from alice_viz.store.record import Record
-from alice_viz.text import counted, percent
+from alice_viz.text import counted, listed, percent
 
 _DROP_LEVEL, _NOTABLE_DROP, _DEEP_DROP = 0.005, 0.02, 0.1
 _MOSTLY_LABELLED = 0.9
@@ -98,6 +99,28 @@ class BatchSummary:
     status: str = VOID
     status_reason: str = ""
     dropped: bool = False
+
+    def _repr_html_(self) -> str:
+        is_bad = self.dropped or self.status == CONTRADICTED
+        return result_html(
+            f"{self.name}: {counted(self.rows, 'row')}",
+            f"Expect the model to be competent on {percent(self.estimated_competence)} of these inputs "
+            f"({percent(self.low)} to {percent(self.high)}).",
+            colour=BAD if is_bad else UNKNOWN if self.shifted or not self.checked else GOOD,
+            figures=[
+                ("Shift", "found" if self.shifted else "none shows" if self.checked else "could not check"),
+                ("Unfamiliar share", percent(self.unfamiliar_share)),
+                ("Trusted", percent(self.trusted_share)),
+                ("Certificate", self.status),
+            ],
+            tables=[[["Columns that moved"], *([change] for change in self.column_changes)]],
+            notes=[
+                self.warning or self.status_reason,
+                observed_words(self),
+                self.moved_layer and f"The shift shows from layer {self.moved_layer} on.",
+                f"Classes that moved: {listed(self.moved_classes)}." if self.moved_classes else None,
+            ],
+        )
 
 
 def summarise(record: Record, batch: Batch, settings: Settings, filtered: Sequence[str] = ()) -> BatchSummary:

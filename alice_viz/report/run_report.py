@@ -19,14 +19,13 @@ from alice_viz.figures.map_view import MapView
 from alice_viz.figures.region_card import region_html
 from alice_viz.figures.scores import reliability_figure
 from alice_viz.pipeline.caveats import hidden_classes
-from alice_viz.pipeline.certificate import measured_certificate
+from alice_viz.pipeline.certificate import group_cells, measured_certificate, missed_words
 from alice_viz.pipeline.maps import stored_points, with_competence_map
 from alice_viz.pipeline.status import Status, certificate_status, certified_settings
 from alice_viz.pipeline.timeline import contradicting_batch
 from alice_viz.report.story import HEADINGS, TOP_REGIONS, Story
 from alice_viz.store.record import COMPETENCE, Record
 from alice_viz.tables.badge import badge_data
-from alice_viz.tables.certificates import group_cells, missed_words
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.findings import findings_of
 from alice_viz.tables.health import all_checks, status_counts

@@ -6,25 +6,18 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from alice_viz.comparison.measures import DIAGNOSTICS, MEASURES
-from alice_viz.comparison.outcome import Comparison, calibration_table, content_of
-from alice_viz.comparison.paired import BEST, LEADS, TIE, TIED, UNDECIDED, WORSE
+from alice_viz.comparison.measures import MEASURES
+from alice_viz.comparison.outcome import Comparison, calibration_table, content_of, summary_cells
+from alice_viz.comparison.paired import TIE
 from alice_viz.comparison.stored_runs import SideBySide
 from alice_viz.competence.settings import shown_epsilon
+from alice_viz.display import Cell
 from alice_viz.figures import comparison as charts
-from alice_viz.figures.html import Cell, macros, table_html
+from alice_viz.figures.html import macros, table_html
 from alice_viz.figures.style import Figure
 from alice_viz.text import exact_percent, percent
 
 MOST_PANELS, MOST_REGIONS = 18, 8
-_MARKS = {
-    BEST: ("▲ best", "good"),
-    TIED: ("= tie", ""),
-    WORSE: ("▼ worse", "bad"),
-    LEADS: ("△ leads", ""),
-    UNDECIDED: ("? undecided", ""),
-    "": ("", ""),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,24 +29,6 @@ class Section:
     caption: str
     shown: Figure | Markup
     table: pd.DataFrame
-
-
-def summary_cells(comparison: Comparison) -> tuple[list[str], list[list[Cell]]]:
-    """The summary table's header and rows."""
-    rows = []
-    for name, part in comparison.summary.groupby("measure", sort=False):
-        measure = (MEASURES | DIAGNOSTICS)[name]
-        cells = [
-            Cell("not defined", row.reason)
-            if row.reason
-            else Cell(
-                f"{row.mean:{measure.form}}" + ("" if pd.isna(row.sd) else f" ± {row.sd:{measure.form}}"),
-                *_MARKS[row.standing],
-            )
-            for row in part.itertuples()
-        ]
-        rows.append([Cell(measure.title, measure.meaning), *cells])
-    return ["Measure", *content_of(comparison)["models"]], rows
 
 
 def table_sections(comparison: Comparison) -> list[Section]:

@@ -30,6 +30,7 @@ FALSE_ALARMS = 0.05
 """The chance that any region is confirmed where failures fall at random."""
 MOST_ADDED = 4
 """The regions that another error, and then a filter, may each add."""
+FIRST_SEARCH = "first"
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +89,7 @@ def findings_of(
     ``memo(compute, *key)`` may keep the steps that many settings share.
     """
     usual, settings = resolve(record.layers, len(record.classes), record.methods), assessment.settings
-    found = memo(lambda: _searched(record, record.on_test(usual)), "first")
+    found = memo(lambda: _searched(record, record.on_test(usual)), FIRST_SEARCH)
     if settings.scoring() != usual.scoring():
         key: Hashable = repr(replace(settings, epsilon=0, groups=None))
         found = memo(lambda: _searched(record, record.on_test(settings), found), key)

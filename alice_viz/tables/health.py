@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import pandas as pd
 
+from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.health import FAILED, Check, beats_softmax, is_calibrated
 from alice_viz.store.record import Record
 from alice_viz.tables.estimators import RunRows
@@ -16,10 +17,14 @@ def all_checks(known: RunRows) -> list[Check]:
     return [*known.record.stored_checks, beats_softmax(known.assessment, role), is_calibrated(known.assessment, role)]
 
 
+def checks_of(record: Record, assessment: Assessment) -> list[Check]:
+    """`all_checks` for some test rows, or a sample of them in a large run."""
+    return all_checks(RunRows.labelled(record, assessment).sample())
+
+
 def failed_checks(record: Record) -> list[Check]:
     """Under the run's default settings."""
-    known = RunRows.labelled(record, record.on_test(record.settings())).sample()
-    return [check for check in all_checks(known) if check.status == FAILED]
+    return [check for check in checks_of(record, record.on_test(record.settings())) if check.status == FAILED]
 
 
 def status_counts(checks: list[Check]) -> str:

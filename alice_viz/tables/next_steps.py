@@ -3,19 +3,24 @@
 import numpy as np
 import pandas as pd
 
+from alice_viz.data.split import take
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.pipeline.places import stored_factors
+from alice_viz.pipeline.places import space_points, stored_factors
 from alice_viz.regions.next_steps import suspect_labels, worth_labelling
-from alice_viz.regions.summaries import RegionSummariser
 from alice_viz.store.record import Record
 from alice_viz.tables.rows import score_table
 
+TO_LABEL = 100
 
-def labelling_list(summariser: RegionSummariser, count: int) -> np.ndarray:
+
+def labelling_list(record: Record, assessment: Assessment, count: int) -> np.ndarray:
     """Positions among the rows without a label or, if all have one, among all rows. No label is read."""
-    assessment = summariser.assessment
     rows = np.arange(len(assessment)) if assessment.labelled.all() else np.flatnonzero(~assessment.labelled)
-    return rows[worth_labelling(summariser.features.points[rows], assessment.scores[rows], count)]
+
+    def points_of(chosen: np.ndarray) -> np.ndarray:
+        return space_points(record, take(assessment.split, rows[chosen]))
+
+    return rows[worth_labelling(points_of, assessment.scores[rows], count)]
 
 
 def suspects(record: Record, assessment: Assessment) -> tuple[np.ndarray, pd.DataFrame]:

@@ -1,22 +1,31 @@
 """Regions as every front shows them: with people's names and notes, their counts, and what to do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from alice_viz.data.arrangement import TRAINED
 from alice_viz.evaluation.assessment import Assessment
+from alice_viz.exceptions import InputError
 from alice_viz.regions.advice import advice
 from alice_viz.regions.naming import untaken
 from alice_viz.regions.summaries import RegionSummary
 from alice_viz.store.record import Record
 from alice_viz.store.region_notes import RegionNote
-from alice_viz.tables.findings import FailureRegion, Findings
+from alice_viz.tables.findings import FIRST_SEARCH, FailureRegion, Findings, findings_of
 from alice_viz.tables.region_notes import notes_by_region
 from alice_viz.text import counted, percent
+
+REGION_FIELDS = (
+    *("id", "name", "cause", "rows", "failures", "confirmed", "labelled", "expected_failures", "trusted"),
+    *("held_out_rate", "held_out_low", "held_out_high", "held_out_rows", "why", "remedy"),
+    *("usually_is", "usually_taken_for", "rule", "words", "start_layer", "note"),
+)
+_FIRST_SEARCHES: WeakKeyDictionary[Record, Findings] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +61,15 @@ class RegionList:
     def findings(self) -> list[ListedRegion]:
         return [listed for listed in self.regions if listed.is_finding]
 
+    def named(self, given: object) -> ListedRegion:
+        """By its id or its name."""
+        for region in self.regions:
+            if isinstance(given, str) and given in (region.id, region.name):
+                return region
+        ids = ", ".join(region.id for region in self.regions)
+        remedy = f"Give one of these ids, or its name: {ids}." if ids else "None was found under these settings."
+        raise InputError(f"There is no region {str(given)[:80]!r}. {remedy}")
+
     def rows_of(self, listed: ListedRegion) -> Assessment:
         return self.assessment.take(listed.region.rows)
 
@@ -76,6 +94,17 @@ def region_list(record: Record, assessment: Assessment, findings: Findings, *, r
             ListedRegion(region, number, name, note, not labelled or (region.confirmed and region.failures > 0))
         )
     return RegionList(record, assessment, findings.summariser.assessment, listed, lost)
+
+
+def regions_of(record: Record, assessment: Assessment) -> RegionList:
+    """The regions of some test rows. The first search, which all settings share, is kept for as long as the run is."""
+
+    def first_only(compute: Callable[[], Findings], key: Hashable) -> Findings:
+        if key == FIRST_SEARCH and record not in _FIRST_SEARCHES:
+            _FIRST_SEARCHES[record] = compute()
+        return _FIRST_SEARCHES[record] if key == FIRST_SEARCH else compute()
+
+    return region_list(record, assessment, findings_of(record, assessment, memo=first_only))
 
 
 def region_entries(found: RegionList) -> list[dict[str, Any]]:
@@ -112,9 +141,17 @@ def region_entries(found: RegionList) -> list[dict[str, Any]]:
     return entries
 
 
+def region_frame(found: RegionList) -> pd.DataFrame:
+    """`region_entries`, with their columns even where there is no region."""
+    rates = dict.fromkeys(("held_out_rate", "held_out_low", "held_out_high"), float)
+    table = pd.DataFrame(region_entries(found), columns=REGION_FIELDS)
+    return table.astype({"failures": "Int64", "confirmed": bool, **rates})
+
+
 def region_table(found: RegionList) -> pd.DataFrame:
-    table = pd.DataFrame([entry | {"words": " ".join(entry["words"])} for entry in region_entries(found)])
-    return table.astype({"failures": "Int64"}) if len(table) else table
+    """For a CSV file."""
+    table = region_frame(found)
+    return table.assign(words=table["words"].map(" ".join))
 
 
 def region_codes(regions: Sequence[ListedRegion], n_test_rows: int) -> np.ndarray:

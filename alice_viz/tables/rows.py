@@ -43,7 +43,18 @@ def score_table(
     if (split.source_rows != assessment.rows).any():
         columns["file_row"] = split.source_rows
     columns |= findings or {}
-    for name in split.columns if labels or findings else split.meta:
+    return _with_own_columns(columns, split, split.columns if labels or findings else split.meta, typed=typed)
+
+
+def row_table(split: Split, about: dict[str, Any], *, typed: bool = True) -> pd.DataFrame:
+    """Rows that need not be test rows: where each is in its file, its label, more ``about`` it, and its own columns."""
+    columns: dict[str, Any] = {"file_row": split.source_rows} | ({} if split.ids is None else {"id": split.ids})
+    columns |= {"label": split.label_names, "prediction": prediction_names(split)} | about
+    return _with_own_columns(columns, split, split.meta, typed=typed)
+
+
+def _with_own_columns(columns: dict[str, Any], split: Split, names: Iterable[str], *, typed: bool) -> pd.DataFrame:
+    for name in names:
         values = split.attributes[name] if name not in split.meta else _own_column(split, name, typed=typed)
         while name in columns:
             name = f"meta_{name}"

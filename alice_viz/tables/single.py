@@ -1,15 +1,22 @@
-"""One input: its three factors, its scores through the layers, and its nearest training rows."""
+"""One input: its three factors, its scores through the layers, its nearest training rows, and why."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from alice_viz.competence.factors import without_familiarity
 from alice_viz.competence.gaussians import squared_distances
 from alice_viz.competence.methods import layer_choices
+from alice_viz.data.arrangement import CROSS_FITTED, UNCALIBRATED
+from alice_viz.data.split import answered, prediction_names
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.store.record import Record
+from alice_viz.pipeline.places import space_points
 from alice_viz.tables.estimators import RunRows
+from alice_viz.text import percent
+
+NEIGHBOURS = 6
+_FAMILIAR = 0.5
 
 
 def class_terms(one: Assessment, most: int = 6) -> pd.DataFrame:
@@ -29,9 +36,9 @@ def class_terms(one: Assessment, most: int = 6) -> pd.DataFrame:
     )
 
 
-def layer_scores(record: Record, one: Assessment) -> pd.DataFrame:
-    """A single test row's score and familiarity for each method and layer."""
-    run_rows, rows = RunRows(record, one, "test"), []
+def layer_scores(run_rows: RunRows) -> pd.DataFrame:
+    """A single row's score and familiarity for each method and layer."""
+    record, one, rows = run_rows.record, run_rows.assessment, []
     for method in record.methods:
         for layer in layer_choices(record.layers, method):
             at = run_rows.under(replace(one.settings, method=method, layer=layer)).assessment
@@ -46,6 +53,47 @@ def layer_scores(record: Record, one: Assessment) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def nearest(point: np.ndarray, points: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the points nearest to one point, from the nearest on."""
-    return np.argsort(squared_distances(point[None], points)[0], kind="stable")[:count]
+def nearest_rows(run_rows: RunRows, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions and distances of the training rows nearest to a single row. ``known`` is their `space_points`."""
+    record, one = run_rows.record, run_rows.assessment
+    point = space_points(record, one.split, one.settings.layer)
+    distances = np.sqrt(squared_distances(point, known)[0].clip(0))
+    rows = np.argsort(distances, kind="stable")[: NEIGHBOURS + 1]
+    if run_rows.part and record.provenance.design in (CROSS_FITTED, UNCALIBRATED):  # it may be among them itself
+        rows = rows[record.train.source_rows[rows] != one.split.source_rows[0]]
+    return rows[:NEIGHBOURS], distances[rows[:NEIGHBOURS]]
+
+
+def probe_share(one: Assessment) -> float:
+    """The probe's probability of the classes within tolerance. The score is this times the familiarity."""
+    return float(without_familiarity(one.factors, one.within)[0])
+
+
+def why(one: Assessment) -> str:
+    """One sentence: the decision, and the factor that has most to do with it. No label is read."""
+    score, threshold = one.scores[0], np.ravel(one.thresholds)[0]
+    decision = f"{'Trusted' if one.trusted[0] else 'Not trusted'}, with a score of {score:.3f}"
+    if not np.isfinite(threshold) or threshold >= 1:
+        return f"{decision}: nothing {'in its group ' * bool(one.settings.groups)}is trusted at this threshold."
+    return f"{decision}: {_cause(one)}."
+
+
+def _cause(one: Assessment) -> str:
+    split, probe, within = one.split, one.factors.classes[0], one.within[0]
+    said, familiarity, share = prediction_names(split)[0], one.factors.familiarity[0], probe_share(one)
+    if not answered(split)[0]:
+        return f"the model's answer, {str(said)!r}, is none of its classes"
+    says = f"the model says {str(said)!r}"
+    if not within.any():
+        return f"{says}, but so unsurely that its error would reach δ whichever class were true"
+    if familiarity < share and (familiarity < _FAMILIAR or not one.trusted[0]):
+        return f"{says}, but the input is unusual beside the rows that are known (familiarity {familiarity:.2f})"
+    if one.trusted[0] and share >= 0.5:
+        return f"{says}, the input is familiar, and the probe gives the classes within tolerance {percent(share)}"
+    rival = int(np.where(within, -1, probe).argmax())
+    other = f"{split.classes[rival]!r} ({percent(probe[rival])})"
+    if rival == split.predictions[0]:
+        return f"{says}, and even if that is true ({percent(probe[rival])}), it is too unsure for this δ"
+    if rival == probe.argmax():
+        return f"{says}, but the probe finds {other} likelier"
+    return f"{says}, but the probe leaves {percent(1 - share)} to classes outside tolerance, most of all to {other}"

@@ -6,17 +6,16 @@ import numpy as np
 import streamlit as st
 
 from alice_viz.competence.known_values import new_cells
-from alice_viz.data.arrangement import CROSS_FITTED, TRAINED, UNCALIBRATED
+from alice_viz.data.arrangement import TRAINED
 from alice_viz.figures.inputs import detail_card, training_gallery
 from alice_viz.figures.single import path_figure, terms_figure
 from alice_viz.pipeline.places import space_points
+from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.second_opinion import what_it_says
-from alice_viz.tables.single import class_terms, layer_scores, nearest
+from alice_viz.tables.single import class_terms, layer_scores, nearest_rows, probe_share, why
 from alice_viz.text import markdown
 from alice_viz.ui import components, url
 from alice_viz.ui.context import Context
-
-NEIGHBOURS = 6
 
 
 def open_input(message: dict[str, Any]) -> None:
@@ -45,7 +44,7 @@ def _detail(context: Context, row: int) -> None:
     record, settings = context.record, context.settings
     one = record.on_test(settings).take(np.array([row]))
     familiarity, score = float(one.factors.familiarity[0]), float(one.scores[0])
-    mass = float(one.factors.classes[0] @ one.within[0])
+    mass, run_rows = probe_share(one), RunRows(record, one, "test")
     left, right = st.columns([1, 4], gap="medium")
     with left:
         components.panel("input_card", detail_card(record.test, row))
@@ -61,6 +60,8 @@ def _detail(context: Context, row: int) -> None:
             f"{'Trusted' if one.trusted[0] else 'Not trusted'}, with a score of {score:.3f}.{outcome}",
             anchor=False,
         )
+        cause = why(one).partition(": ")[2]
+        st.markdown(markdown(cause[0].upper() + cause[1:]))
         with st.container(horizontal=True):
             st.metric("Familiarity", f"{familiarity:.3f}", help="p(D|x): how much it is like the training rows.")
             within = f"{int(one.within.sum())} of {len(record.classes)}"
@@ -74,7 +75,7 @@ def _detail(context: Context, row: int) -> None:
             (st.warning if said[1] else st.caption)(markdown(said[0]))
         if new := new_cells(record.results.scorer.known, one.split):
             st.caption(markdown(new.replace(" in 1 row", "")))
-        terms, path = class_terms(one), layer_scores(record, one)
+        terms, path = class_terms(one), layer_scores(run_rows)
         first, second = st.columns(2)
         with first:
             components.chart("What the probe sees", "input_classes", terms_figure(terms), terms)
@@ -83,8 +84,5 @@ def _detail(context: Context, row: int) -> None:
         known = context.per_run(
             lambda: space_points(record, record.train, settings.layer), "training points", settings.layer
         )
-        rows = nearest(space_points(record, one.split, settings.layer)[0], known, NEIGHBOURS + 1)
-        if record.provenance.design in (CROSS_FITTED, UNCALIBRATED):  # it may be among them itself
-            rows = rows[record.train.source_rows[rows] != one.split.source_rows[0]]
         st.markdown(f"**The nearest {'training' if record.provenance.design == TRAINED else 'other'} examples**")
-        components.panel("input_neighbours", training_gallery(record.train, rows[:NEIGHBOURS]))
+        components.panel("input_neighbours", training_gallery(record.train, nearest_rows(run_rows, known)[0]))

@@ -23,7 +23,8 @@ SIGNATURES = {
     "extract": "model data labels=None * layers=None classes=None ids=None meta=None device=None batch_size=128 "
     "progress=True",
     "load_run": "path",
-    "compare": "models X y * splits=50 test_share=0.3 seed=0",
+    "compare": "models X=None y=None * splits=50 test_share=0.3 seed=0 risk=0.02 confidence=0.9 method=None layer=None "
+    "error=None delta=None k=None",
     "ALICE": "model=None * method=calibrated layer=None error=zero-one delta=None k=None epsilon=0.9 layers=None "
     "classes=None covariance=tied cdf=all random_state=0 cache=False",
     "BayesianSoftmax": "* temperatures=False prior_scale=2.5 temperature_scale=0.5 standardize=True chains=4 "
@@ -33,7 +34,15 @@ SIGNATURES = {
     "Run.score": f"{NEW_ROWS} findings=False",
     "Run.metrics": NEW_ROWS,
     "Run.monitor": f"{NEW_ROWS} labels=None save=False",
-    "Run.figure": f"self name=scores * {SETTINGS}",
+    "Run.figure": f"self name=scores * {SETTINGS} projection=None colour=None by=None measure=None data=None",
+    "Run.regions": f"self * {SETTINGS}",
+    "Run.region_rows": f"self region * {SETTINGS}",
+    "Run.explain": f"self row * model=None weights=None allow_pickle=False {SETTINGS}",
+    "Run.health": f"self * {SETTINGS}",
+    "Run.suspect_labels": "self split=all * kind=wrong label",
+    "Run.to_label": NEW_ROWS.replace("self", "self n=100"),
+    "Run.report": f"self path * no_inputs=False overwrite=False {SETTINGS}",
+    "Run.serve": "self * port=None height=800",
     "Run.threshold": f"self risk=None * confidence=0.9 save=False {SETTINGS} by=None max_missed=None validation=None "
     "labels=None model=None weights=None allow_pickle=False",
     "Run.check": "self data=None * risk=None confidence=None min_coverage=0.0 by=None max_missed=None labels=None "
@@ -62,8 +71,11 @@ def test_the_public_names():
         "BayesianSoftmax",
         "Certificate",
         "Comparison",
+        "Dashboard",
+        "Explanation",
         "InputError",
         "Run",
+        "RunComparison",
         "Split",
         "analyze",
         "compare",
@@ -75,7 +87,7 @@ def test_the_public_names():
     assert [name for name in names if f"`{name}" not in manual] == []
     assert all(getattr(alice_viz, name).__doc__ for name in alice_viz.__all__)
     public = {name for name in dir(alice_viz.Run) if not name.startswith("_")}
-    assert public == {"classes", "layers", "score", "metrics", "figure", "threshold", "check", "monitor", "save"}
+    assert public == {"classes", "layers", *(name[4:] for name in SIGNATURES if name.startswith("Run."))}
 
 
 @pytest.mark.parametrize("name", SIGNATURES)
@@ -92,17 +104,18 @@ def test_the_public_arguments(name):
 def test_a_docstring_explains_every_parameter_and_the_result(name):
     text, signature = NumpyDocString(inspect.getdoc(PUBLIC[name])), inspect.signature(PUBLIC[name])
     parameters = [parameter for parameter in signature.parameters.values() if parameter.name != "self"]
-    assert [entry.name for entry in text["Parameters"]] == [parameter.name for parameter in parameters]
+    explained = [name for entry in text["Parameters"] for name in entry.name.split(", ")]
+    assert explained == [parameter.name for parameter in parameters]
     assert all(entry.type and entry.desc for entry in text["Parameters"])
     assert not any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
     assert bool(text["Returns"]) == (signature.return_annotation not in (None, "None"))
 
 
-@pytest.mark.parametrize("name", ["Certificate", "BatchSummary"])
+@pytest.mark.parametrize("name", ["Certificate", "BatchSummary", "Explanation"])
 def test_a_results_docstring_explains_every_field(name):
     entries = NumpyDocString(inspect.getdoc(PUBLIC[name]))["Attributes"]
     explained = [field for entry in entries for field in entry.name.split(", ")]
-    assert explained == [field.name for field in dataclasses.fields(PUBLIC[name])]
+    assert explained == [field.name for field in dataclasses.fields(PUBLIC[name]) if field.name[0] != "_"]
 
 
 @pytest.mark.parametrize(

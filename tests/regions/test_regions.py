@@ -98,7 +98,8 @@ def test_distinctive_words():
 def test_the_labelling_list_spreads_over_the_doubtful_groups():
     groups = np.repeat(np.arange(4), [12, 4, 4, 200])
     points = 10 * np.eye(4)[groups] + np.random.default_rng(0).normal(0, 0.1, (220, 4))
-    assert sorted(groups[worth_labelling(points, np.array([0.1, 0.3, 0.4, 0.99])[groups], 4)[:3]]) == [0, 1, 2]
+    picks = worth_labelling(lambda rows: points[rows], np.array([0.1, 0.3, 0.4, 0.99])[groups], 4)
+    assert sorted(groups[picks[:3]]) == [0, 1, 2]
 
 
 def test_a_group_stays_in_one_half_and_confirms_no_region_by_itself():
