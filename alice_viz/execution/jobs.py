@@ -16,16 +16,25 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from weakref import WeakSet
 
 from alice_viz.exceptions import NO_MEMORY, InputError
 from alice_viz.execution.progress import reporting
+
+if sys.platform == "win32":
+    _APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+else:
+    _APART: dict[str, Any] = {"start_new_session": True}
+_LIFELINES: WeakSet[IO[bytes]] = WeakSet()
 
 
 class Job:
     """Calls ``function(**keywords)`` in ``folder``, with ``given`` on its standard input.
 
-    The keywords and the result are JSON values, and a Path arrives as text.
+    The keywords and the result are JSON values, and a Path arrives as text. A function that the caller must not import
+    is named as "module:function". A ``lasting`` job gets none of the caller's interrupts, and its standard input stays
+    open for `when_caller_ends`.
 
     Attributes
     ----------
@@ -35,11 +44,12 @@ class Job:
 
     def __init__(
         self,
-        function: Callable[..., Any],
+        function: Callable[..., Any] | str,
         keywords: Mapping[str, Any],
         *,
         given: bytes = b"",
         folder: Path | None = None,
+        lasting: bool = False,
     ) -> None:
         self.started = time.monotonic()
         self.cancelled = False
@@ -47,27 +57,37 @@ class Job:
         self.warnings: list[str] = []
         self.error = "It was stopped by the system, perhaps for lack of memory."
         self.result: Any = None
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, function.__module__, function.__name__],
+        names = function.split(":") if isinstance(function, str) else (function.__module__, function.__name__)
+        self._process: subprocess.Popen[bytes] = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, *names],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=folder,
+            **(_APART if lasting else {}),
         )
         call = json.dumps(keywords, default=os.fspath).encode() + b"\n" + given
-        self._reader = threading.Thread(target=self._communicate, args=(call,), daemon=True)
+        self._reader = threading.Thread(target=self._communicate, args=(call, lasting), daemon=True)
         self._reader.start()
         atexit.register(self.cancel)
 
-    def _communicate(self, call: bytes) -> None:
+    def _communicate(self, call: bytes, lasting: bool) -> None:
         assert self._process.stdin and self._process.stdout
-        with suppress(OSError), self._process.stdin as stream:  # it may have ended already
+        stream = self._process.stdin
+        with suppress(OSError):  # it may have ended already
             stream.write(call)
+            if lasting:
+                stream.flush()
+                _LIFELINES.add(stream)
+            else:
+                stream.close()
         with self._process.stdout as lines:
             for line in lines:
                 with suppress(ValueError):  # half a line, from a process that was killed
                     self._note(*json.loads(line))
         self._process.wait()
+        with suppress(OSError):
+            stream.close()
         atexit.unregister(self.cancel)
 
     def _note(self, kind: str, content: Any) -> None:
@@ -109,6 +129,30 @@ class Job:
             except subprocess.TimeoutExpired:
                 self._process.kill()
         self._reader.join(3)
+
+
+def when_caller_ends(action: Callable[[], None]) -> None:
+    """For a lasting job's function. The system closes its standard input however the caller ends."""
+    lifeline = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:  # on Windows, a waiting read of standard input blocks imports
+        os.dup2(nothing.fileno(), 0)
+
+    def watch() -> None:
+        with suppress(OSError):
+            os.read(lifeline, 1)
+        action()
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _drop_lifelines() -> None:
+    """A fork, such as a DataLoader's worker, must not keep a job alive after the caller."""
+    for stream in _LIFELINES:
+        stream.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_drop_lifelines)
 
 
 class _Events(logging.Handler):

@@ -5,6 +5,7 @@ import contextlib
 import gc
 import ipaddress
 import os
+import shutil
 import signal
 import socket
 import threading
@@ -16,6 +17,7 @@ from typing import Any
 import streamlit as st
 
 from alice_viz.exceptions import InputError
+from alice_viz.execution.jobs import when_caller_ends
 from alice_viz.resources import ASSETS
 from alice_viz.ui import housekeeping
 from alice_viz.ui.hosting import HOSTING
@@ -86,7 +88,22 @@ def serve(
     st.App(_main, routes=ROUTES, middleware=MIDDLEWARE).run(config=config)
 
 
-def _stop(number: int, frame: object) -> None:
+def serve_for_caller(run: str, port: int, temporary: str | None) -> None:
+    """The job behind `Run.serve`. If the caller is killed, this removes the caller's ``temporary`` folder."""
+
+    def end() -> None:
+        if temporary:
+            shutil.rmtree(temporary, ignore_errors=True)
+        _stop()
+
+    when_caller_ends(end)
+    try:
+        serve([Path(run)], host="127.0.0.1", port=port, browser=False, folder=None, results=None)
+    except SystemExit:
+        raise InputError(f"Streamlit refused its settings, or port {port} was taken meanwhile.") from None
+
+
+def _stop(*signalled: object) -> None:
     """Stop the workers and remove the uploads. Python's own exit would free libraries under reruns still using them."""
     atexit._run_exitfuncs()
     os._exit(0)
