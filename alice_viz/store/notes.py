@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,23 @@ class Notes:
     def __init__(self, folder: Path | None = None, content: dict[str, Any] | None = None) -> None:
         self._path = folder / FILE if folder else None
         self._content = content or {}
+        self._lent = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy must outlast the folder that these notes are lent to."""
+        return vars(Notes(content=self.read()) if self._lent else self)
+
+    def lend_to(self, folder: Path) -> None:
+        """Until `take_back`, notes that are in memory are those of this folder, in which they have been saved."""
+        self._path, self._lent = folder / FILE, True
+
+    def take_back(self) -> None:
+        """Hold them in memory again, with what others have added."""
+        with _WRITING:
+            if self._lent:
+                with suppress(InputError):
+                    self._content = self.read()
+                self._path, self._lent = None, False
 
     def read(self) -> dict[str, Any]:
         if self._path is None:
