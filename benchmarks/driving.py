@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
-from playwright.sync_api import Browser, Locator, Page, sync_playwright
+from playwright.sync_api import Browser, Frame, Locator, Page, sync_playwright
 
 DELTA, EPSILON = "Error tolerance (δ)", "Trust threshold (ε)"
 SETTLING_SECONDS = 0.45
@@ -20,7 +20,11 @@ _QUIET = ("--disable-background-networking", "--disable-component-update", "--di
 
 @contextmanager
 def serving(
-    *arguments: object, command: Sequence[object] = SERVE, port_option: str = "--port", **options: Any
+    *arguments: object,
+    command: Sequence[object] = SERVE,
+    port_option: str = "--port",
+    health: str = "_stcore/health",
+    **options: Any,
 ) -> Iterator[str]:
     """Start a server on a free port of this machine, and give its address."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -31,7 +35,7 @@ def serving(
         try:
             for _ in range(2400):
                 try:
-                    opener.open(f"{address}/_stcore/health").close()
+                    opener.open(f"{address}/{health}").close()
                     break
                 except OSError as error:
                     getattr(error, "close", lambda: None)()
@@ -65,7 +69,7 @@ def chromium() -> Iterator[Browser]:
         yield playwright.chromium.launch(executable_path=path, args=_QUIET)
 
 
-def settle(page: Page) -> None:
+def settle(page: Page | Frame) -> None:
     """Wait until the script has ended, every view is drawn, and both have stayed so for a moment."""
     page.evaluate("window.settledSince = null")
     page.wait_for_function(
@@ -82,7 +86,7 @@ def settle(page: Page) -> None:
     )
 
 
-def slider(page: Page, name: str) -> Locator:
+def slider(page: Page | Frame, name: str) -> Locator:
     return page.get_by_role("slider", name=name)
 
 
