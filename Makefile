@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS ?= peers speed images opinions shifts tabular text promises regions maps labelling balancing bayes dashboard scale crowd
+BENCHMARKS ?= peers speed images opinions shifts tabular text promises regions maps labelling labels balancing bayes dashboard scale crowd
 SOURCES := pyproject.toml requirements.txt
 
-.PHONY: run test lint bench
+.PHONY: run test lint docs bench
 
 run: .venv/installed
 	$(BIN)/alice-viz $(ARGS)
@@ -22,6 +22,13 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# From nothing each time, so that the tutorials run on today's code and no warning hides in a page that was kept.
+docs: export OMP_NUM_THREADS = 1
+docs: export OPENBLAS_NUM_THREADS = 1
+docs: .venv/installed-dev
+	rm -rf build/docs
+	$(BIN)/sphinx-build -M html . build/docs --conf-dir docs --fail-on-warning $(ARGS)
 
 # docs/benchmarks.md says what the folder DATA holds.
 bench: .venv/installed-dev
