@@ -2,21 +2,18 @@
 
 import streamlit as st
 
-from alice_viz.figures.inputs import gallery
 from alice_viz.figures.regions import ranking_figure
 from alice_viz.resources import PAGES
-from alice_viz.tables.next_steps import TO_LABEL, labelling_list, suspects
 from alice_viz.tables.regions import ListedRegion, region_table, regions_sentence
-from alice_viz.tables.rows import score_table
 from alice_viz.text import counted
 from alice_viz.ui import components, regions, url
 from alice_viz.ui.context import current
-from alice_viz.ui.detail import input_dialog, open_input
+from alice_viz.ui.detail import input_dialog
+from alice_viz.ui.next_steps import labelling_card, suspects_cards
 from alice_viz.ui.presenting import present
 from alice_viz.ui.region_notes import lost_notes
 
 context = current()
-record, assessment = context.record, context.assessment
 if url.get("present") is not None:
     present(context)
     st.stop()
@@ -27,12 +24,11 @@ with st.container(horizontal=True, vertical_alignment="center"):
     st.button("Present", icon=":material/slideshow:", on_click=lambda: url.put(present=0))
 
 context.say_sampled("The search for regions", labelled=False)
-labelled = assessment.labelled.any()
 if found.regions:
     caption = (
         "Regions are found on one half of the test rows, and confirmed only if the other half fails more often there "
         "too. A hatched bar is not confirmed."
-        if labelled
+        if context.assessment.labelled.any()
         else (
             "The test rows have no labels, so these failures are what the scores expect, "
             "and no region can be confirmed."
@@ -64,39 +60,6 @@ if doubtful and st.toggle(f"Show the {counted(len(doubtful), 'region')} that may
 lost_notes(context, found)
 
 st.subheader("What to do next", anchor=False)
-left, right = st.columns(2)
-tiles = 12 if assessment.split.images is not None else 4
-picks = context.per_delta(lambda: labelling_list(record, assessment, TO_LABEL), "labelling")
-caption = f"{counted(len(picks), 'doubtful input')} that are unlike each other." + (
-    " All have labels: collect more like them." if assessment.labelled.all() else ""
-)
-with (
-    left,
-    components.card(
-        "Most worth labelling",
-        "to_label",
-        lambda: score_table(assessment.take(picks)),
-        caption,
-        label="Export list",
-    ),
-):
-    components.panel("to_label", gallery(assessment, picks[:tiles]), open_input)
-rows, wrong = suspects(record, assessment)
-caption = f"{counted(len(rows), 'familiar input')} that the probe surely gives to another class. It may be wrong."
-with (
-    right,
-    components.card(
-        "Labels to check",
-        "suspect_labels",
-        lambda: wrong,
-        caption if labelled else None,
-        label="Export list",
-    ),
-):
-    if len(rows):
-        components.panel("suspect_labels", gallery(assessment, rows[:tiles]), open_input)
-    else:
-        st.markdown(
-            "No label looks wrong." if labelled else "This needs labels. Analyse again with labelled test rows."
-        )
+labelling_card(context)
+suspects_cards(context)
 input_dialog(context)

@@ -54,7 +54,7 @@ class Explanation:
     layers : pandas.DataFrame
         The ``score`` and ``familiarity`` for each ``method`` and ``layer``.
     neighbours : pandas.DataFrame
-        The nearest training rows, with their ``file_row``, ``label``, ``prediction``, ``distance`` and own columns.
+        The nearest training rows, with their ``file_row``, ``label``, ``distance``, ``prediction`` and own columns.
     notes : tuple of str
         What a second opinion says, and which of the input's values no training row has.
 
@@ -166,7 +166,7 @@ def explained(run_rows: RunRows) -> Explanation:
         probe=probe_share(one),
         classes=terms,
         layers=layer_scores(run_rows),
-        neighbours=row_table(near, {"distance": distances}),
+        neighbours=row_table(record.train, rows, {"distance": distances}),
         notes=notes,
         _epsilon=one.settings.epsilon,
         _html=html,

@@ -10,6 +10,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from alice_viz.api.dashboard import Dashboard, follow_save, open_dashboard
 from alice_viz.api.new_data import NewData
 from alice_viz.competence.settings import DEFAULT_CONFIDENCE, Settings, warn_of_idle_options
 from alice_viz.exceptions import InputError
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
-    from alice_viz.api.dashboard import Dashboard
     from alice_viz.api.explanation import Explanation
 
 logger = logging.getLogger(__name__)
@@ -430,8 +430,8 @@ class Run:
         settings = self._settings(method, layer, error, delta, k, epsilon)
         return health_table(checks_of(self._record, self._record.on_test(settings)))
 
-    def suspect_labels(self, split: str = "all", *, kind: str = "wrong label") -> pd.DataFrame:
-        """List the labels that are probably wrong, from the likeliest down (docs/labels.md).
+    def suspect_labels(self, split: str = "all", *, kind: str = "wrong label", n: int | None = None) -> pd.DataFrame:
+        """List the labels that are probably wrong, from the likeliest down. No row vouches for its own label.
 
         Parameters
         ----------
@@ -439,6 +439,9 @@ class Run:
             The rows to list.
         kind : {"wrong label", "no class"}
             Rows that seem to be of another class, or rows that are unlike every class, whatever their label.
+        n : int, optional
+            List this many of the likeliest, however unlikely they are. A run keeps at least 500 of each split. By
+            default the list is about as long as the number of labels that are expected to be wrong.
 
         Returns
         -------
@@ -456,10 +459,13 @@ class Run:
         >>> run.suspect_labels().loc[0, ["file_row", "label", "suggested_label"]].to_dict()
         {'file_row': 3, 'label': '2', 'suggested_label': '0'}
         """
-        from alice_viz.tables.next_steps import suspects
+        from alice_viz.pipeline.label_check import suspects_of
+        from alice_viz.tables.suspects import suspect_list
 
-        table = suspects(self._record, self._record.on_test(self._record.settings()))[1]
-        return table.assign(split="test", file_row=table["row"], probability=1.0)
+        found = suspect_list(self._record, suspects_of(self._record), split, kind, None if n is None else _count(n))
+        if found.unchecked:
+            logger.warning("%s", found.unchecked)
+        return found.table(typed=True)
 
     def to_label(
         self,
@@ -507,11 +513,10 @@ class Run:
         """
         from alice_viz.tables.next_steps import labelling_list
 
-        if isinstance(n, bool) or not isinstance(n, Integral) or n < 1:
-            raise InputError("The first argument is how many rows to pick. Give a whole number from 1, such as 100.")
+        count = _count(n)
         settings = self._settings(method, layer, error, delta, k, epsilon)
         rows = self._new(model, weights, allow_pickle).assessed(data, settings).assessment
-        return score_table(rows.take(labelling_list(self._record, rows, int(n))), typed=True)
+        return score_table(rows.take(labelling_list(self._record, rows, count)), typed=True)
 
     def report(
         self,
@@ -578,8 +583,6 @@ class Run:
         ...     print(dashboard.url.startswith("http://"))
         True
         """
-        from alice_viz.api.dashboard import open_dashboard
-
         return open_dashboard(self._record, port=port, height=height)
 
     def threshold(
@@ -788,7 +791,8 @@ class Run:
         >>> run = alice_viz.analyze(wine, target="target", model="fit:logistic")
         >>> run.save("wine-run")
         """
-        self._record = storage.save(self._record, Path(path), overwrite=overwrite)
+        before, self._record = self._record, storage.save(self._record, Path(path), overwrite=overwrite)
+        follow_save(before, self._record)
 
     def _settings(
         self,
@@ -805,6 +809,12 @@ class Run:
 
     def _new(self, model: Any = None, weights: Any = None, allow_pickle: bool = False) -> NewData:
         return NewData(self._record, self._model, model, weights, allow_pickle)
+
+
+def _count(n: Any) -> int:
+    if isinstance(n, bool) or not isinstance(n, Integral) or n < 1:
+        raise InputError("n is how many rows to list. Give a whole number from 1, such as 100.")
+    return int(n)
 
 
 def run_record(run: Run) -> Record:

@@ -25,6 +25,7 @@ COMMANDS = {
     "check": "exit with 1 unless a threshold is certified, reaches a coverage and holds on labelled rows",
     "monitor": "estimate the competent share of new batches, and find what has moved",
     "regions": "list the groups of test rows on which the model fails, and why",
+    "labels": "list the labels that are probably wrong, in every split",
     "report": "write one HTML page that opens offline",
     "layers": "list the layers that can be chosen",
     "compare": "compare models on a table, or stored runs on their test rows",

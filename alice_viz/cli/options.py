@@ -29,8 +29,12 @@ def add_columns(parser: argparse.ArgumentParser) -> Any:
     return table
 
 
-def add_run(parser: argparse.ArgumentParser) -> None:
+def add_folder(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="RUN", help="a folder that `analyze` wrote")
+
+
+def add_run(parser: argparse.ArgumentParser) -> None:
+    add_folder(parser)
     shared = add_settings(parser.add_argument_group("settings", "A saved operating point replaces the defaults."))
     shared.add_argument("--epsilon", type=float, metavar="E", help="trust threshold (default: 0.9)")
 

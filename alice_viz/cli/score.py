@@ -1,7 +1,6 @@
 """`alice-viz score`."""
 
 import logging
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,15 +9,16 @@ import pandas as pd
 
 from alice_viz.cli import options
 from alice_viz.cli.stored_run import model_again, new_split, open_run
+from alice_viz.cli.table_output import is_parquet, write_tables
 from alice_viz.competence.settings import Settings, shown_epsilon
 from alice_viz.exceptions import InputError
 from alice_viz.execution.cluster import connected
-from alice_viz.execution.files import check_output, replacing
+from alice_viz.execution.files import check_output
 from alice_viz.io.shard_folder import shard_files
 from alice_viz.pipeline.status import Status, warn_unless_certified
 from alice_viz.store.record import Record
 from alice_viz.tables.row_findings import finding_columns
-from alice_viz.tables.rows import score_table, write_csv, write_parquet
+from alice_viz.tables.rows import score_table
 from alice_viz.tables.shard_scores import shard_scores
 from alice_viz.text import counted, percent
 
@@ -55,14 +55,9 @@ def run(arguments: Namespace) -> None:
 
     with connected(arguments.scheduler if arguments.input else None):
         scored, status = _score_tables(record, settings, arguments)
-        tables = counting(scored)
-        if arguments.out is None:
-            sys.stdout.flush()
-            write_csv(tables, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
-            return
-        with replacing(arguments.out) as file:
-            (write_parquet if arguments.out.suffix.lower() == ".parquet" else write_csv)(tables, file)
+        write_tables(counting(scored), arguments.out)
+    if arguments.out is None:
+        return
     epsilon = "each group's own ε" if settings.groups else f"ε = {shown_epsilon(settings.epsilon)}"
     at = (
         f"at {epsilon}, which is {'certified for inputs like the validation rows' if status.holds else 'not certified'}"
@@ -72,7 +67,7 @@ def run(arguments: Namespace) -> None:
 
 def _score_tables(record: Record, settings: Settings, arguments: Namespace) -> tuple[Iterable[pd.DataFrame], Status]:
     """Shards are never together in memory, so for them only the settings are looked at."""
-    typed = bool(arguments.out) and arguments.out.suffix.lower() == ".parquet"
+    typed = is_parquet(arguments.out)
     if not arguments.input:
         assessment = record.on_test(settings)
     elif shards := shard_files(folder := Path(arguments.input)):

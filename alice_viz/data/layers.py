@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from alice_viz.exceptions import InputError
 from alice_viz.text import listed
 
+INPUT_LAYER = "input"
 OUTPUT_LAYER = "outputs"
 """The name under which clipped log-probabilities stand in for a model without layers."""
 PENULTIMATE = "penultimate"

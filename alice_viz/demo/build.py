@@ -22,6 +22,7 @@ from alice_viz.models.base import ModelOptions
 from alice_viz.pipeline.analysis import Origin, analyze_splits
 from alice_viz.pipeline.certificate import certify_run, save_certification
 from alice_viz.pipeline.extraction import to_split
+from alice_viz.pipeline.label_check import with_label_check
 from alice_viz.pipeline.maps import with_competence_map
 from alice_viz.pipeline.opinions import Pass, with_opinions
 from alice_viz.pipeline.passes import run_model
@@ -55,6 +56,7 @@ def build_demo(folder: Path) -> None:
     about = {"name": "A small convolutional network", "digest": model.digest(), "demo": demo_digest()}
     splits, sources = with_opinions({role: run(role) for role in ROLES}, [OpinionSource(MIRROR, IMAGES)], no_memo)
     record = analyze_splits(*splits.values(), origin=Origin(about, second_opinions=sources))
+    record = with_label_check(record, splits["train"])
     record = storage.save(with_competence_map(record), folder, overwrite=True)
     if (point := record.notes.operating_point) is None or point.analysis != record.provenance.fingerprint:
         usual = resolve(record.layers, len(record.classes), record.methods)

@@ -14,6 +14,9 @@ from alice_viz.data.split import Split, is_right, prediction_names, take
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.html import macros
 from alice_viz.figures.style import scale_colours
+from alice_viz.label_noise.suspects import WRONG_LABEL
+from alice_viz.tables.suspects import SuspectList
+from alice_viz.text import percent
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,18 @@ def training_gallery(train: Split, rows: Iterable[int]) -> Markup:
     """Training rows under their labels."""
     shown = [_shown(train, row, f"file_row {train.source_rows[row]}") for row in rows]
     return macros("inputs").training_gallery(shown, train.images is not None)
+
+
+def suspect_gallery(found: SuspectList, count: int) -> Markup:
+    """The first rows of the list, each with its label, and the class that it seems to be. Only a test row opens."""
+    tiles = []
+    for position, row in found.ranked[:count]:
+        part = found.parts[position]
+        shown = _shown(part.rows, row, f"file_row {part.rows.source_rows[row]}")
+        suggested = _short(part.rows.classes[part.posterior.suggested[row]]) if found.kind == WRONG_LABEL else None
+        number = int(part.numbers[row]) if part.role == "test" else None
+        tiles.append((number, part.role, shown, suggested, percent(part.probabilities(found.kind)[row])))
+    return macros("inputs").suspect_gallery(tiles, found.record.test.images is not None)
 
 
 def labelled_pictures(images: np.ndarray, labels: np.ndarray | None, count: int) -> Markup:

@@ -11,12 +11,11 @@ from scipy.special import expit
 
 from alice_viz.data.checking import as_array
 from alice_viz.data.labels import class_names, match
-from alice_viz.data.layers import layer_index
+from alice_viz.data.layers import INPUT_LAYER, layer_index
 from alice_viz.exceptions import InputError
 from alice_viz.models.base import Outputs
 from alice_viz.models.estimator_parts import known_categories, own_threshold, tree_categories, unwrapped
 
-INPUT_LAYER = "input"
 FOLDED_WIDTH = 1024
 _ACTIVATIONS = {
     "identity": lambda values: values,

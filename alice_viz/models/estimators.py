@@ -11,11 +11,12 @@ import pandas as pd
 from alice_viz.data.columns import find_column, require_column
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names
+from alice_viz.data.layers import INPUT_LAYER
 from alice_viz.exceptions import InputError
 from alice_viz.models.base import RECIPE, Layer, Model, Outputs, first_line
 from alice_viz.models.estimator_digest import estimator_digest
 from alice_viz.models.estimator_parts import dropped_columns, known_categories, tree_categories, unwrapped
-from alice_viz.models.estimator_pass import INPUT_LAYER, estimator_pass
+from alice_viz.models.estimator_pass import estimator_pass
 from alice_viz.models.input_columns import as_matrix, text_column, unnamed_columns
 from alice_viz.models.pandas_frames import (
     as_categories,

@@ -7,13 +7,12 @@ import numpy as np
 
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import match
-from alice_viz.data.layers import layer_index
+from alice_viz.data.layers import INPUT_LAYER, layer_index
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
 from alice_viz.models.base import Layer, Model, Outputs
 from alice_viz.models.description import description_file
 from alice_viz.models.encoding import Encoding, encode
-from alice_viz.models.estimator_pass import INPUT_LAYER
 from alice_viz.text import listed
 
 OWN_OUTPUTS = "the table's own outputs"

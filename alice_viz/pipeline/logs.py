@@ -12,13 +12,13 @@ from alice_viz.data.columns import find_column
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.decisions import decided_at
 from alice_viz.data.labels import UNLABELLED
+from alice_viz.data.layers import INPUT_LAYER
 from alice_viz.data.opinions import TREES
 from alice_viz.data.schema import TEXT
 from alice_viz.data.split import Split, answered, is_right, take
 from alice_viz.evaluation.ranking import auroc
 from alice_viz.exceptions import InputError
 from alice_viz.models.encoding import feature_names, learn_encoding
-from alice_viz.models.estimator_pass import INPUT_LAYER
 from alice_viz.models.log_classes import log_classes
 from alice_viz.models.own_outputs import OwnOutputs
 from alice_viz.pipeline.extraction import extract_split

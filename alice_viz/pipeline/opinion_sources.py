@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from alice_viz.data.dataset import Dataset
+from alice_viz.data.layers import INPUT_LAYER
 from alice_viz.data.opinions import COLUMNS, IMAGES, MIRROR, TEXTS, TREES, OpinionSource
 from alice_viz.data.schema import TEXT
 from alice_viz.data.spelling import is_prose
 from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
-from alice_viz.models.estimator_pass import INPUT_LAYER
 
 ENCODERS = {IMAGES: "facebook/dinov2-small", TEXTS: "sentence-transformers/all-MiniLM-L6-v2"}
 """What "auto" picks."""

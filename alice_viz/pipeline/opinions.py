@@ -14,6 +14,7 @@ from alice_viz.competence.calibrated.ensemble import training_rows
 from alice_viz.data.columns import find_column
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import UNLABELLED
+from alice_viz.data.layers import INPUT_LAYER
 from alice_viz.data.opinions import IMAGES, MIRROR, TEXTS, TREES, OpinionSource
 from alice_viz.data.split import LONGEST_STORED_TEXT, Split
 from alice_viz.data.thumbnails import as_bytes, black_and_white, channels_last
@@ -21,7 +22,6 @@ from alice_viz.exceptions import InputError
 from alice_viz.execution import progress, scratch
 from alice_viz.execution.cache import Memo, no_memo
 from alice_viz.models.base import Model, first_line
-from alice_viz.models.estimator_pass import INPUT_LAYER
 from alice_viz.pipeline.extraction import extract_split
 from alice_viz.pipeline.opinion_sources import native_columns
 from alice_viz.store.record import Record

@@ -29,6 +29,7 @@ from alice_viz.models.trained import fit_kind, train_model
 from alice_viz.pipeline.analysis import Origin, analyze_arranged
 from alice_viz.pipeline.doubts import leaking_columns
 from alice_viz.pipeline.extraction import to_split, with_yielded
+from alice_viz.pipeline.label_check import with_label_check
 from alice_viz.pipeline.logs import log_model, without_idle_columns
 from alice_viz.pipeline.maps import with_competence_map
 from alice_viz.pipeline.opinion_sources import opinion_sources
@@ -82,8 +83,10 @@ def analyze_request(request: Request) -> tuple[Record, Model | None]:
             splits = arrange(splits.given, rules, unseen=request.unseen)
     with progress.part(0.7 if sources else end, 1):
         origin = replace(_origin(model, first, read, request, notes), second_opinions=sources)
-        with progress.part(0, 0.85):
+        with progress.part(0, 0.75):
             record = analyze_arranged(splits, rules, request.density, origin, request.memo)
+        with progress.part(0.75, 0.85):
+            record = with_label_check(record, splits.train, request.memo)
         with progress.part(0.85, 1):
             return with_competence_map(record, request.memo), model
 

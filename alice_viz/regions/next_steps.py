@@ -1,12 +1,9 @@
-"""Which inputs to label next, and which labels to look at again."""
+"""Which inputs to label next."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from alice_viz.competence.factors import Factors
-
-SURE = 0.8
 MOST_CANDIDATES = 2000
 """A longer list is simply the lowest scores."""
 
@@ -34,15 +31,3 @@ def worth_labelling(points_of: Callable[[np.ndarray], np.ndarray], scores: np.nd
         picks.append(int(gains.argmax()))
         nearest = np.minimum(nearest, distances[picks[-1]])
     return candidates[picks]
-
-
-def suspect_labels(factors: Factors, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Positions of familiar rows that the probe surely gives to another class, surest first, and that class.
-
-    The factors must come from rows that the probe was not fitted on.
-    """
-    suggested = factors.classes.argmax(axis=1)
-    certainty = factors.familiarity * factors.classes.max(axis=1)
-    rows = np.flatnonzero((labels >= 0) & (labels != suggested) & (certainty > SURE))
-    rows = rows[np.argsort(-certainty[rows], kind="stable")]
-    return rows, suggested[rows]

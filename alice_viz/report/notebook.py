@@ -6,6 +6,7 @@ from alice_viz.display import BAD, GOOD, UNKNOWN, Picture, result_html
 from alice_viz.evaluation.health import FAILED
 from alice_viz.figures.small_map import SIDE, small_map
 from alice_viz.pipeline.analysis import WITHOUT_LABELS
+from alice_viz.pipeline.label_check import wrong_label_words
 from alice_viz.pipeline.maps import stored_points
 from alice_viz.pipeline.status import CONTRADICTED, certificate_status
 from alice_viz.report.story import TOP_REGIONS
@@ -48,5 +49,6 @@ def run_html(record: Record) -> str:
             WITHOUT_LABELS if record.provenance.design == UNCALIBRATED else None,
             status.reason if record.notes.operating_point else None,
             *failed,
+            (wrong := wrong_label_words(record)) and f"{wrong} suspect_labels() lists them.",
         ],
     )

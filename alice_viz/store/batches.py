@@ -16,7 +16,7 @@ from alice_viz.data.split import Split, stored_text
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
 from alice_viz.execution.files import replacing
-from alice_viz.store.format5 import flattened, nested, split_arrays, split_entry, split_of
+from alice_viz.store.format6 import flattened, nested, split_arrays, split_entry, split_of
 from alice_viz.store.manifest import SplitEntry
 from alice_viz.store.record import Record
 

@@ -7,7 +7,7 @@ from typing import Any, NotRequired, TypedDict
 import msgspec
 
 KIND = "alice-viz run"
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 
 
 class Columns(TypedDict):
@@ -120,6 +120,13 @@ class SplitEntries(TypedDict):
     test: SplitEntry
 
 
+class SuspectsEntry(TypedDict):
+    role: str
+    checked: int
+    expected: float
+    rows: SplitEntry
+
+
 class Manifest(TypedDict):
     """``files`` has the CRC-32 of each file in the folder ``data``."""
 
@@ -142,6 +149,7 @@ class Manifest(TypedDict):
     schema: NotRequired[SchemaEntry | None]
     known_values: NotRequired[list[KnownValuesEntry]]
     second_opinions: NotRequired[list[OpinionEntry]]
+    suspects: NotRequired[list[SuspectsEntry]]
     data: str
     files: dict[str, int]
 

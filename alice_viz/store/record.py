@@ -19,6 +19,7 @@ from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.health import Check
 from alice_viz.io.costs import with_costs_read
+from alice_viz.label_noise.suspects import Suspects
 from alice_viz.lazy import lazy
 from alice_viz.projection.competence_map import CompetenceMap
 from alice_viz.store.notes import Notes
@@ -32,7 +33,8 @@ class Results:
     """The arrays of a run besides its splits.
 
     ``validation`` and ``test`` hold each method's factors for each choice of layer. ``baselines`` and ``maps`` are for
-    the test rows: one array for each layer, or a single one where the layer does not matter.
+    the test rows: one array for each layer, or a single one where the layer does not matter. ``suspects`` is None
+    where the labels were not checked.
     """
 
     scorer: Scorer
@@ -43,6 +45,7 @@ class Results:
     baselines: dict[str, tuple[np.ndarray, ...]]
     maps: dict[str, tuple[np.ndarray, ...]]
     competence_map: CompetenceMap | None = None
+    suspects: tuple[Suspects, ...] | None = None
 
 
 @dataclass(frozen=True)

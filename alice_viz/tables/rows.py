@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import pandas as pd
 
-from alice_viz.data.split import Split, prediction_names
+from alice_viz.data.split import Split, prediction_names, take
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
 from alice_viz.execution.blocks import chunks
@@ -46,10 +46,13 @@ def score_table(
     return _with_own_columns(columns, split, split.columns if labels or findings else split.meta, typed=typed)
 
 
-def row_table(split: Split, about: dict[str, Any], *, typed: bool = True) -> pd.DataFrame:
-    """Rows that need not be test rows: where each is in its file, its label, more ``about`` it, and its own columns."""
-    columns: dict[str, Any] = {"file_row": split.source_rows} | ({} if split.ids is None else {"id": split.ids})
-    columns |= {"label": split.label_names, "prediction": prediction_names(split)} | about
+def row_table(
+    split: Split, rows: np.ndarray, about: dict[str, Any], *, first: dict[str, Any] | None = None, typed: bool = True
+) -> pd.DataFrame:
+    """Rows of any split: where each is in its file, its label, more ``about`` it, and its own columns."""
+    split = take(split, rows)
+    columns = (first or {}) | {"file_row": split.source_rows} | ({} if split.ids is None else {"id": split.ids})
+    columns |= {"label": split.label_names, **about, "prediction": prediction_names(split)}
     return _with_own_columns(columns, split, split.meta, typed=typed)
 
 

@@ -39,7 +39,7 @@ SIGNATURES = {
     "Run.region_rows": f"self region * {SETTINGS}",
     "Run.explain": f"self row * model=None weights=None allow_pickle=False {SETTINGS}",
     "Run.health": f"self * {SETTINGS}",
-    "Run.suspect_labels": "self split=all * kind=wrong label",
+    "Run.suspect_labels": "self split=all * kind=wrong label n=None",
     "Run.to_label": NEW_ROWS.replace("self", "self n=100"),
     "Run.report": f"self path * no_inputs=False overwrite=False {SETTINGS}",
     "Run.serve": "self * port=None height=800",

@@ -7,12 +7,11 @@ import pandas as pd
 import pytest
 
 import alice_viz
-from alice_viz import analyze
+from alice_viz import Run, analyze
 from alice_viz.regions.describing import distinctive_words, short_rule
 from alice_viz.regions.finding import find_regions
 from alice_viz.regions.next_steps import worth_labelling
 from alice_viz.tables.findings import findings_of
-from alice_viz.tables.next_steps import suspects
 from alice_viz.tables.summariser import summariser_of
 from benchmarks.simulated import SCENARIOS
 from tests.planted import CAUSES, WORLD, planted_run, usual_test_rows
@@ -62,9 +61,9 @@ def test_random_errors_confirm_no_region_and_their_labels_are_listed():
         alarms += any(region.confirmed for region in regions_of(record))
     assert alarms <= 1
     truth = WORLD.arrays(1500, seed)["labels"]
-    rows, table = suspects(record, record.on_test(record.settings()))
-    assert (table["suggested_label"] == truth[rows]).all()
-    assert len(rows) > 0.8 * (record.test.label_names != truth).sum()
+    table = Run(record).suspect_labels("test")
+    assert (table["suggested_label"] == truth[table["row"]]).all()
+    assert len(table) > 0.8 * (record.test.label_names != truth).sum()
 
 
 def test_failures_that_the_score_cannot_see_are_found_from_the_labels():

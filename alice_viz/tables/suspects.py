@@ -1,0 +1,90 @@
+"""The lists of labels that look wrong, and of rows that belong to no class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from alice_viz.data.arrangement import CROSS_FITTED, TRAINED
+from alice_viz.exceptions import InputError
+from alice_viz.label_noise.suspects import LIKELY, NO_CLASS, WRONG_LABEL, Suspects
+from alice_viz.store.record import Record
+from alice_viz.tables.rows import row_table
+from alice_viz.text import counted, listed, percent
+
+ALL = "all"
+SPLITS, KINDS = (ALL, "train", "validation", "test"), (WRONG_LABEL, NO_CLASS)
+
+
+@dataclass(frozen=True, eq=False)
+class SuspectList:
+    """``ranked`` has a row for each entry, from the likeliest down: its position among ``parts``, and within that."""
+
+    record: Record
+    kind: str
+    parts: Sequence[Suspects]
+    ranked: np.ndarray
+
+    def table(self, *, typed: bool = False) -> pd.DataFrame:
+        tables = []
+        for position, part in enumerate(self.parts):
+            places = np.flatnonzero(self.ranked[:, 0] == position)
+            own = self.ranked[places, 1]
+            about = {"suggested_label": np.array(self.record.classes)[part.posterior.suggested[own]]}
+            about = (about if self.kind == WRONG_LABEL else {}) | {"probability": part.probabilities(self.kind)[own]}
+            first = {"split": np.full(len(own), part.role), "row": part.numbers[own]}
+            tables.append(row_table(part.rows, own, about, first=first, typed=typed).set_axis(places))
+        return pd.concat([table for table in tables if len(table)] or tables[-1:]).sort_index().reset_index(drop=True)
+
+    @property
+    def sentence(self) -> str:
+        checked, found = sum(part.checked for part in self.parts), len(self.ranked)
+        if self.kind == NO_CLASS:
+            return (
+                f"{counted(found, 'labelled input')} of {checked:,} {'is' if found == 1 else 'are'} unlike every "
+                "class, so nothing here can say whether the label is right."
+            )
+        likely = sum(int((part.posterior.wrong > LIKELY).sum()) for part in self.parts)
+        expected = sum(part.expected for part in self.parts) / max(checked, 1)
+        if not found:
+            words = f"None of {counted(checked, 'label')} looks wrong. Where classes overlap, a wrong one may not show."
+        else:
+            words = f"Of {counted(checked, 'label')}, {likely:,} {'is' if likely == 1 else 'are'} probably wrong"
+            words += f", and {found - likely:,} more may be wrong." if found > likely else "."
+            words += f" About {percent(expected)} are expected to be wrong."
+        return f"{words} {self.unchecked}".strip()
+
+    @property
+    def unchecked(self) -> str:
+        record, made = self.record, self.record.provenance
+        is_cut = record.results.suspects is None and len(record.train) < record.results.training_counts.sum()
+        if is_cut and any(part.role == "train" for part in self.parts):
+            return (
+                f"This run was stored with {len(record.train):,} of its {made.rows['train']:,} training rows. "
+                "Analyse again to check them all."
+            )
+        return ""
+
+
+def suspect_list(
+    record: Record, found: Sequence[Suspects], split: str = ALL, kind: str = WRONG_LABEL, most: int | None = None
+) -> SuspectList:
+    """With ``most``, that many of the likeliest, however unlikely they are."""
+    for option, given, choices in (("split", split, SPLITS), ("kind", kind, KINDS)):
+        if not isinstance(given, str) or given not in choices:
+            raise InputError(f"{option} cannot be {str(given)[:40]!r}. Choose one of: {listed(choices)}.")
+    design = record.provenance.design
+    if split == "train" and design != TRAINED:
+        raise InputError("The run was given no training rows. Analyse again with them, or choose another split.")
+    # A single file without training rows is both the validation rows and the test rows.
+    parts = [part for part in found if (split in (ALL, part.role) or design == CROSS_FITTED) and part.checked]
+    if not parts:
+        rows = "The run's rows" if split == ALL else f"The {split} rows"
+        raise InputError(
+            f"{rows} have no labels to check, of a class that has enough rows. Analyse with labelled rows."
+        )
+    chosen = [part.listed(kind, any_chance=most is not None) for part in parts]
+    entries = np.column_stack([np.repeat(np.arange(len(parts)), list(map(len, chosen))), np.concatenate(chosen)])
+    chances = np.concatenate([part.probabilities(kind)[own] for part, own in zip(parts, chosen, strict=True)])
+    return SuspectList(record, kind, parts, entries[np.argsort(-chances, kind="stable")[:most]])
