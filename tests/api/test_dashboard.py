@@ -149,8 +149,7 @@ def test_batches_outlast_a_stop_and_the_dashboard_follows_a_save(unsaved, world,
     url, served = dashboard.url, served_copy(temporary)
     served.monitor(world.split(100, seed=5), save="tuesday")
     name_a_region(served, "during")
-    before, unsaved._record = unsaved._record, storage.save(unsaved._record, tmp_path / "run")
-    serving.follow_save(before, unsaved._record)
+    unsaved.save(tmp_path / "run")
     stored = load_run(tmp_path / "run")
     assert batch_names(stored) == ["monday", "tuesday"] and region_names(stored) == ["during"]
     assert repr(dashboard) == f"Dashboard(run at {url})" and answers(url) and not any(temporary.iterdir())
