@@ -231,6 +231,11 @@ def has_features(split: Split) -> bool:
     return bool(split.layers or split.opinions)
 
 
+def has_only_decisions(split: Split) -> bool:
+    """Whether nothing tells a sure answer from an unsure one."""
+    return not has_features(split) and len(np.unique(split.confidence[answered(split)].round(9))) <= 1
+
+
 def answered(split: Split) -> np.ndarray:
     """The rows on which the model named one of its classes."""
     return np.ones(len(split), dtype=bool) if split.answers is None else split.answers == ""

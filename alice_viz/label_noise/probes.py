@@ -66,13 +66,14 @@ class TreeProbes:
 
 
 def fit_feature_probes(
-    layers: Sequence[np.ndarray], labels: np.ndarray, folds: np.ndarray, n_classes: int
+    layers: Sequence[np.ndarray], labels: np.ndarray, folds: np.ndarray, n_classes: int, familiar: np.ndarray
 ) -> FeatureProbes:
+    """The Gaussians are fitted on the rows that ``familiar`` marks, so that other rows can stand out as far away."""
     gaussianisers = tuple(map(fit_gaussianiser, layers))
     points = _joined(gaussianisers, layers)
     unit = float(np.sqrt(np.einsum("ij,ij->", points, points) / len(points))) or 1.0
     points /= unit
-    others = [np.flatnonzero(folds != fold) for fold in range(FOLDS)]
+    others = [np.flatnonzero(familiar & (folds != fold)) for fold in range(FOLDS)]
     gaussians = tuple(fit_gaussians(points, rows, labels[rows]) for rows in others)
     squares = [gaussians[fold].squared_distances(points[folds == fold]).min(axis=1) for fold in np.unique(folds)]
     distances = np.cbrt(np.concatenate(squares))

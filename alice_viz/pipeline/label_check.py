@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from alice_viz.data.arrangement import TRAINED, UNCALIBRATED, VALIDATED
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, has_only_decisions
 from alice_viz.execution import progress
 from alice_viz.execution.cache import Memo, cached
 from alice_viz.label_noise.checking import label_posteriors
@@ -45,7 +45,7 @@ def wrong_label_words(record: Record) -> str | None:
 
 def _checked(record: Record, train: Split, memo: Memo) -> tuple[Suspects, ...]:
     design, validation, test = record.provenance.design, record.validation, record.test
-    if design == UNCALIBRATED:
+    if design == UNCALIBRATED or has_only_decisions(test):
         return ()
     parts = [("test", test, np.arange(len(test)))]
     if design == TRAINED:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from alice_viz.data.arrangement import CROSS_FITTED, TRAINED
+from alice_viz.data.arrangement import CROSS_FITTED, TRAINED, UNCALIBRATED
+from alice_viz.data.split import has_only_decisions
 from alice_viz.exceptions import InputError
 from alice_viz.label_noise.suspects import LIKELY, NO_CLASS, WRONG_LABEL, Suspects
 from alice_viz.store.record import Record
@@ -77,6 +78,11 @@ def suspect_list(
     design = record.provenance.design
     if split == "train" and design != TRAINED:
         raise InputError("The run was given no training rows. Analyse again with them, or choose another split.")
+    if design != UNCALIBRATED and has_only_decisions(record.test):
+        raise InputError(
+            "The run has only the model's decisions, so a wrong label looks just like a wrong answer. "
+            "Give its probabilities or its inputs too."
+        )
     # A single file without training rows is both the validation rows and the test rows.
     parts = [part for part in found if (split in (ALL, part.role) or design == CROSS_FITTED) and part.checked]
     if not parts:
