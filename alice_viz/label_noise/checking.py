@@ -8,8 +8,9 @@ from scipy.special import expit, logit
 
 from alice_viz.data.split import Split, take
 from alice_viz.execution.blocks import CHUNK_CELLS, rowwise
+from alice_viz.label_noise.fitting import fit_noise_model
 from alice_viz.label_noise.members import INDEPENDENT, LATE, Members, fit_members, folds_of, has_opinion
-from alice_viz.label_noise.noise_model import Evidence, Posterior, fit_noise_model
+from alice_viz.label_noise.noise_model import Evidence, Posterior
 
 FEWEST_OF_A_CLASS = 5
 """With fewer rows, the probes cannot know a class, and would call each of its labels wrong."""

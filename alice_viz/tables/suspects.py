@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from alice_viz.data.arrangement import CROSS_FITTED, TRAINED, UNCALIBRATED
-from alice_viz.data.split import has_only_decisions
+from alice_viz.data.split import has_features, has_only_decisions
 from alice_viz.exceptions import InputError
 from alice_viz.label_noise.suspects import LIKELY, NO_CLASS, WRONG_LABEL, Suspects
 from alice_viz.store.record import Record
@@ -65,6 +65,8 @@ class SuspectList:
                 f"This run was stored with {len(record.train):,} of its {made.rows['train']:,} training rows. "
                 "Analyse again to check them all."
             )
+        if not has_features(record.test) and any(part.role == "train" for part in self.parts):
+            return "With outputs alone, a training label that the model has memorised does not show."
         return ""
 
 

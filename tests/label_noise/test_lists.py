@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 from alice_viz import InputError, Run, analyze, load_run
+from alice_viz.data.split import take
+from alice_viz.label_noise.members import folds_of
 from alice_viz.pipeline import analysis
 from tests.examples import animals
 from tests.pages import show_page
@@ -91,13 +93,11 @@ def test_a_network_that_has_memorised_its_labels_is_checked_by_its_early_layers(
     assert_finds(analyze(*parts).suspect_labels("train"), range(0, 2000, 20), least=0.8)
 
 
-def test_copies_do_not_vouch_for_each_other():
-    train = flipped(WORLD.arrays(600, 1), 50)
-    rows = np.r_[np.arange(600), np.repeat(np.arange(0, 600, 50), 7)]
-    copied = {key: values if key == "classes" else values[rows] for key, values in train.items()}
-    copied["logits"] = 9 * (copied["labels"][:, None] == copied["classes"]).astype(float)
-    held_out = [as_split(flipped(WORLD.arrays(500, seed), 7)) for seed in (2, 3)]
-    assert_finds(analyze(as_split(copied), *held_out).suspect_labels("train"), np.flatnonzero(rows % 50 == 0))
+def test_copies_share_a_fold_even_across_splits_so_that_none_vouches_for_another():
+    train = WORLD.split(600, 1)
+    first, second = folds_of([take(train, np.arange(900) % 600), take(train, np.arange(100))])
+    assert (first[:300] == first[600:]).all() and (first[:100] == second).all()
+    assert np.bincount(first[:600]).tolist() == [120] * 5
 
 
 def test_unfamiliar_rows_are_listed_apart():

@@ -8,8 +8,9 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from scipy.special import expit, softmax
 
-from alice_viz.label_noise import noise_model, probes
-from alice_viz.label_noise.noise_model import Evidence, fit_noise_model
+from alice_viz.label_noise import fitting, probes
+from alice_viz.label_noise.fitting import fit_noise_model
+from alice_viz.label_noise.noise_model import Evidence, Shortlists
 from alice_viz.label_noise.probes import FOLDS, fit_feature_probes, fit_tree_probes
 
 
@@ -55,7 +56,7 @@ def test_the_kernel_probe_is_ridge_regression_on_the_other_folds():
 def test_the_gradient(n_classes):
     evidence, _ = drawn(400, n_classes, 0.85 * np.eye(n_classes) + 0.15 * np.roll(np.eye(n_classes), 1, axis=1))
     scales, shares = np.array([2.0, 3.0]), softmax(np.arange(n_classes) / 3)
-    problem = noise_model._Problem(noise_model._Rows.of(evidence, scales), shares, scales, None)
+    problem = fitting._Problem(Shortlists.of(evidence, scales), shares, scales, None)
     values = problem.anchored + np.random.default_rng(1).normal(0, 0.2, len(problem.centre))
     numeric = approx_fprime(values, lambda at: problem.loss(at, problem.sharp)[0], 1e-6)
     np.testing.assert_allclose(problem.loss(values, problem.sharp)[1], numeric, atol=2e-3)
@@ -90,7 +91,14 @@ def test_the_rate_is_recovered_and_the_probabilities_are_calibrated(n_classes, t
     assert (found.suggested == truth)[listed & wrong].mean() > 0.9
 
 
-def test_overlap_is_not_taken_for_wrong_labels():
-    evidence, truth = drawn(5000, 3, np.eye(3), lead=1.2)
+def test_heavy_noise_is_found_where_the_classes_lie_apart():
+    evidence, truth = drawn(3000, 10, even_noise(10, 0.3), lead=6)
+    assert np.mean((fit_noise_model(evidence).posterior(evidence).wrong > 0.5) == (evidence.labels != truth)) > 0.99
+
+
+@pytest.mark.parametrize("n_rows", [80, 5000])
+@pytest.mark.parametrize("lead", [0, 0.4, 1.2])
+def test_overlap_is_not_taken_for_wrong_labels(n_rows, lead):
+    evidence, truth = drawn(n_rows, 3, np.eye(3), lead=lead)
     assert np.mean(evidence.scores.sum(axis=0).argmax(axis=1) != truth) > 0.15
-    assert (fit_noise_model(evidence).posterior(evidence).wrong > 0.5).mean() < 0.003
+    assert (fit_noise_model(evidence).posterior(evidence).wrong > 0.5).sum() <= 1 + 0.003 * n_rows
