@@ -68,14 +68,14 @@ class RunComparison:
         ]
         return result_html(
             self._about,
-            self.recommendation(),
+            f"Significantly worse than {first}: {worse}." if worse else self.recommendation(),
             colour=BAD if worse else UNKNOWN,
             tables=[
                 [header, *([cell.text for cell in line] for line in lines)],
                 [["Rows that only one handles", "and only the other", "Better"], *pairs],
             ],
             notes=[
-                f"Significantly worse than {first}: {worse or 'none'}.",
+                self.recommendation() if worse else f"No run is significantly worse than {first}.",
                 *(f"{name}: {made.reason}" for name, made in compared.certificates.items() if made.reason),
                 compared.conditions,
             ],

@@ -66,7 +66,7 @@ def report(step: str | None = None, share: float = 0.0) -> None:
 
 def tracked(items: Iterable[T], title: str, unit: str) -> Iterator[T]:
     """The items, each of which takes the current step further."""
-    from tqdm.auto import tqdm
+    from tqdm import tqdm  # its notebook form warns wherever ipywidgets is missing
 
     try:
         total = len(items) if isinstance(items, Sized) else 0

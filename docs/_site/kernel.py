@@ -1,7 +1,5 @@
 """Runs in each tutorial's kernel while the site is built. A figure leaves only its data, for charts.js to draw."""
 
-import warnings
-
 import plotly.io
 from plotly.io.base_renderers import MimetypeRenderer
 
@@ -14,6 +12,3 @@ class SiteRenderer(MimetypeRenderer):
 
 plotly.io.renderers["site"] = SiteRenderer()
 plotly.io.renderers.default = "site"
-
-# tqdm asks for ipywidgets, whose bars a static page could not show.
-warnings.filterwarnings("ignore", "IProgress not found")

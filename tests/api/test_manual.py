@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from plotly.graph_objects import Figure
 from sklearn.datasets import load_iris
@@ -27,6 +28,8 @@ def names(tmp_path, monkeypatch):
     train, validation, test = ((X[part::3], y[part::3]) for part in range(3))
     model = LogisticRegression(max_iter=1000).fit(*train)
     animals(200, 0).rename(columns={"kind": "churned"}).to_csv("customers.csv", index=False)
+    odds = model.predict_proba(X)[:, 1]
+    pd.DataFrame({"y_true": y == 1, "y_pred": odds > 0.5, "score": odds}).to_csv("predictions.csv", index=False)
     given = {"train": train, "validation": validation, "test": test, "model": model, "my_pipeline": model}
     given |= {"X_train": train[0], "y_train": train[1], "X_validation": validation[0], "y_validation": validation[1]}
     return given | {
@@ -41,6 +44,8 @@ def names(tmp_path, monkeypatch):
 def test_the_readme(names):
     for block in blocks("README.md"):
         exec(block, names)
+    names["dashboard"].stop()
+    assert Path("report.html").exists()
     assert (len(names["scores"]), Path("shown.json").exists()) == (50, True)
 
 

@@ -100,6 +100,14 @@ def witnessed(path, n_rows, seed, shift=0.0):
     np.savez(path, **own, opinion_own=(2 * np.eye(3)[codes] + rng.normal(size=(n_rows, 3))).round(2))
 
 
+def mislabelled(path, n_rows, seed, shift=0.0):
+    table(path, n_rows, seed, shift)
+    frame = pd.read_csv(path, dtype={"id": str})
+    frame[["mass", "length"]] += 5 * pd.get_dummies(frame["kind"])[["wren", "ant"]].to_numpy()
+    frame.loc[::17, "kind"] = "wren"
+    frame.to_csv(path, index=False)
+
+
 def wide(path, n_rows, seed, shift=0.0):
     arrays(path, n_rows, seed, shift, width=260)
 
@@ -123,6 +131,7 @@ RUNS = {
     "opinion": (witnessed, "npz", []),
     "regions": (arrays, "npz", []),
     "image regions": (images, "npz", ["--model", "fit:logistic"]),
+    "labels": (mislabelled, "csv", ["--target", "kind", "--ignore", "remark", "--model", "fit:logistic"]),
 }
 
 
@@ -177,6 +186,8 @@ def answers(folder):
         regions = json.loads(command("regions", folder / "run", "--json"))["regions"]
         kept = ("id", "name", "note", "rows", "failures")
         found["noted regions"] = [{key: region[key] for key in kept} for region in regions if region["note"]]
+    if folder.name == "labels":
+        found["suspect labels"] = [run.suspect_labels(n=n).to_dict("list") for n in (None, 60)]
     found["threshold --json"] = json.loads(command("threshold", folder / "run", "--risk", RISK, "--json"))
     found["check --json"] = json.loads(command("check", folder / "run", "--risk", 0.5, "--min-coverage", 0, "--json"))
     with contextlib.chdir(folder):

@@ -117,6 +117,13 @@ def test_a_run_of_format_5_gives_its_stored_answers_with_its_map_and_its_regions
     assert (region["name"], region["note"]) == ("Petites bêtes", "Ask the zoo.")
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_run_of_format_6_gives_its_stored_answers_with_its_suspect_labels(tmp_path):
+    folder = unpacked("format-6", tmp_path) / "labels"
+    assert_gives_its_answers(folder)
+    assert set(load_run(folder / "run").suspect_labels()["split"]) == {"train", "validation", "test"}
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -132,7 +139,9 @@ def contents(folder):
         ("format-4", "mirror"),
     ],
 )
-def test_an_earlier_run_gets_the_map_on_request_and_its_folder_stays_as_it_is(cli, tmp_path, archive, name):
+def test_an_earlier_run_gets_the_map_and_suspect_labels_on_request_and_its_folder_stays_as_it_is(
+    cli, tmp_path, archive, name
+):
     folder = unpacked(archive, tmp_path) / name
     before, run, [new] = contents(folder), load_run(folder / "run"), folder.glob("new.*")
     assert run._record.results.competence_map is None
@@ -148,6 +157,7 @@ def test_an_earlier_run_gets_the_map_on_request_and_its_folder_stays_as_it_is(cl
     assert cli("report", folder / "run", "--out", tmp_path / "report.html")[0] == 0
     for query, projection in (({}, "NCA"), ({"projection": "Competence"}, "Competence")):
         assert show_page(folder / "run", "Map", **query)[1]["map"]["projection"] == projection
+    assert len(run.suspect_labels(n=20)) == 20
     assert contents(folder) == before
 
 
@@ -170,10 +180,10 @@ def test_the_operating_point_of_format_1_still_holds(format_1):
     assert load_run(format_1 / "notes" / "run").monitor().status == "holds"
 
 
-def test_a_run_of_format_1_that_is_saved_again_is_whole_in_format_5(format_1, tmp_path):
+def test_a_run_of_format_1_that_is_saved_again_is_whole_in_format_6(format_1, tmp_path):
     folder = shutil.copytree(format_1 / "notes", tmp_path / "notes", ignore=shutil.ignore_patterns("run"))
     load_run(format_1 / "notes" / "run").save(folder / "run")
-    assert json.loads((folder / "run" / "manifest.json").read_text())["format_version"] == 5
+    assert json.loads((folder / "run" / "manifest.json").read_text())["format_version"] == 6
     notes = [json.loads((place / "run" / "notes.json").read_bytes()) for place in (folder, format_1 / "notes")]
     assert notes[0] == notes[1]
     assert_gives_its_answers(folder)
