@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from alice_viz.competence.settings import Settings
 from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
 from alice_viz.execution.progress import reporting
-from alice_viz.io.frames import is_table
 from alice_viz.io.reading import is_path
 from alice_viz.models.base import Model, ModelOptions
 from alice_viz.pipeline.new_rows import named_model, read_new_rows
@@ -58,29 +55,3 @@ class NewData:
         if (split := self.split(data)) is None:
             return RunRows(self.record, self.record.on_test(settings), "test")
         return RunRows(self.record, self.record.on(split, settings), None)
-
-    def one_row(self, row: Any, settings: Settings) -> RunRows:
-        """A test row by its number or id, or a single new input."""
-        test = self.record.test
-        if isinstance(row, str) and test.ids is not None and (named := np.flatnonzero(test.ids == row)).size:
-            row = named[0]
-        if isinstance(row, float | np.floating) and float(row).is_integer():  # as from a frame's iterrows
-            row = int(row)
-        if isinstance(row, int | np.integer) and 0 <= row < len(test):
-            return self.assessed(None, settings).take(np.array([int(row)]))
-        is_text = isinstance(row, str) and not os.path.exists(row)  # noqa: PTH110 (a long text is no valid path)
-        if row is None or isinstance(row, int | float | np.number) or (is_text and not test.is_text):
-            raise InputError(
-                f"There is no test row {row!r}. Give a number from 0 to {len(test) - 1:,}, as in the column 'row' of "
-                f"score(){', an id as text' * (test.ids is not None)}, or a new input."
-            )
-        found = self.assessed([row] if is_text else self._as_batch(row), settings)
-        if len(found.assessment) != 1:
-            raise InputError(f"These are {len(found.assessment):,} rows. Give one to explain, or all to score().")
-        return found
-
-    def _as_batch(self, row: Any) -> Any:
-        """One image or one row of numbers lacks the first axis."""
-        if is_table(row) or not hasattr(row, "ndim"):
-            return row
-        return row[None] if row.ndim == 1 or (row.ndim <= 3 and self.record.test.images is not None) else row

@@ -368,8 +368,9 @@ class Run:
 
         Parameters
         ----------
-        row : int, str, dict, Series, Split or the model's own input
-            A test row's number, as in the column ``row`` of `score`, or its id as text. Or else one new input.
+        row : int, str, dict, Series, image, Split or the model's own input
+            A test row's number, as in the column ``row`` of `score`, or its id as text: 23 is a number, and "23" an
+            id. Or else one new input, with or without the axis of a batch.
         model, weights, allow_pickle : optional
             The run's model again, for raw input to a loaded run that does not hold it; see `Run`.
         method, layer, error, delta, k, epsilon : optional
@@ -390,9 +391,10 @@ class Run:
         (True, False)
         """
         from alice_viz.api.explanation import explained
+        from alice_viz.api.one_row import one_row
 
         settings = self._settings(method, layer, error, delta, k, epsilon)
-        return explained(self._new(model, weights, allow_pickle).one_row(row, settings))
+        return explained(one_row(self._new(model, weights, allow_pickle), row, settings))
 
     def health(
         self,
@@ -463,8 +465,8 @@ class Run:
         from alice_viz.tables.suspects import suspect_list
 
         found = suspect_list(self._record, suspects_of(self._record), split, kind, None if n is None else _count(n))
-        if found.unchecked:
-            logger.warning("%s", found.unchecked)
+        for limit in found.limits:
+            logger.warning("%s", limit)
         return found.table(typed=True)
 
     def to_label(

@@ -17,7 +17,13 @@ logger = logging.getLogger(__name__)
 def add_options(parser: ArgumentParser) -> None:
     options.add_folder(parser)
     parser.add_argument("--split", choices=SPLITS, default=ALL, help="the rows to list (default: all)")
-    parser.add_argument("--kind", choices=KINDS, default=WRONG_LABEL, help=f"default: {WRONG_LABEL}")
+    parser.add_argument(
+        "--kind",
+        type=lambda text: text.replace("-", " "),
+        choices=KINDS,
+        default=WRONG_LABEL,
+        help=f"default: {WRONG_LABEL}",
+    )
     parser.add_argument("--n", type=options.at_least(1), metavar="N", help="list the N likeliest, however unlikely")
     options.add_output(parser, "a .csv or .parquet file (default: CSV on standard output)")
 

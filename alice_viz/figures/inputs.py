@@ -16,7 +16,6 @@ from alice_viz.figures.html import macros
 from alice_viz.figures.style import scale_colours
 from alice_viz.label_noise.suspects import WRONG_LABEL
 from alice_viz.tables.suspects import SuspectList
-from alice_viz.text import percent
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def suspect_gallery(found: SuspectList, count: int) -> Markup:
         shown = _shown(part.rows, row, f"file_row {part.rows.source_rows[row]}")
         suggested = _short(part.rows.classes[part.posterior.suggested[row]]) if found.kind == WRONG_LABEL else None
         number = int(part.numbers[row]) if part.role == "test" else None
-        tiles.append((number, part.role, shown, suggested, percent(part.probabilities(found.kind)[row])))
+        tiles.append((number, part.role, shown, suggested, f"{min(part.probabilities(found.kind)[row], 0.99):.0%}"))
     return macros("inputs").suspect_gallery(tiles, found.record.test.images is not None)
 
 

@@ -67,17 +67,18 @@ def label_posteriors(seen: Sequence[Split], unseen: Sequence[Split]) -> list[Pos
     rate = float(pool.posterior(every).wrong.mean())
     found = []
     for split, own in zip(splits, groups, strict=True):
-        table = np.full((len(split), 3), np.nan)
+        table, credible = np.full((len(split), 3), np.nan), pool.credible
         for group in own:
             sample = group.sample(group.opinions)
             if group.seen:
                 alike = every if group.opinions == held_out[0].opinions else _sample_of(held_out, group.opinions)
                 judge = _for_seen_rows(sample, alike, rate)
             else:  # each split has its own rate of wrong labels
-                judge = fit_noise_model(sample, pool).posterior
+                model = fit_noise_model(sample, pool)
+                judge, credible = model.posterior, model.credible
             table[group.rows] = group.judged(judge)
         table[counts[split.labels.clip(0)] < FEWEST_OF_A_CLASS] = np.nan
-        found.append(Posterior(table[:, 0], table[:, 1], np.nan_to_num(table[:, 2]).astype(int)))
+        found.append(Posterior(table[:, 0], table[:, 1], np.nan_to_num(table[:, 2]).astype(int), credible))
     return found
 
 

@@ -39,11 +39,15 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Posterior:
-    """For each row, the probabilities of a wrong label and of no class, and the likeliest other class."""
+    """For each row, the probabilities of a wrong label and of no class, and the likeliest other class.
+
+    ``credible`` is as in `NoiseModel`.
+    """
 
     wrong: np.ndarray
     no_class: np.ndarray
     suggested: np.ndarray
+    credible: bool = True
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ class NoiseModel:
         likeliest = (classes / np.exp(rows.log_sizes)).max(axis=1)
         stray = expit(rows.distance) * (1 - likeliest) / (1 - 1 / len(self.shares))
         apart = np.maximum(no_class / total, stray.clip(0, 1))
-        return Posterior((1 - apart) * causes[:, 1:].sum(axis=1) / causes.sum(axis=1), apart, other)
+        return Posterior((1 - apart) * causes[:, 1:].sum(axis=1) / causes.sum(axis=1), apart, other, self.credible)
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def suspects_among(role: str, split: Split, numbers: np.ndarray, posterior: Post
     kept[np.argsort(-wrong, kind="stable")[: max(KEPT_ANYWAY, int(2 * wrong.sum()))]] = True
     rows = np.flatnonzero(kept & checked)
     bare = replace(take(split, rows), layers={}, opinions={}, logits=None)
-    found = Posterior(wrong[rows], no_class[rows], posterior.suggested[rows])
+    found = Posterior(wrong[rows], no_class[rows], posterior.suggested[rows], posterior.credible)
     return Suspects(role, int(checked.sum()), float(wrong.sum()), bare, numbers[rows], found)
 
 

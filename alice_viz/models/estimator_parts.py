@@ -28,6 +28,14 @@ def unwrapped(model: Any, *, wrappers: bool = True) -> tuple[Any, list[Any]]:
             return model, steps
 
 
+def reads_texts(model: Any) -> bool:
+    """Whether its first step is one of scikit-learn's vectorisers of texts, or a union that starts with one."""
+    first = next(iter(unwrapped(model)[1]), None)
+    while parts := getattr(first, "steps", None) or getattr(first, "transformer_list", None):
+        first = parts[0][1]
+    return hasattr(first, "build_analyzer")
+
+
 @dataclass(frozen=True)
 class _Steps:
     """A pipeline's steps as it runs them to predict. One that only resamples the training rows is passed over."""

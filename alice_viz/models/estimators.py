@@ -1,6 +1,6 @@
 """scikit-learn classifiers and their kin, as objects, from a file or from a function."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -13,9 +13,10 @@ from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names
 from alice_viz.data.layers import INPUT_LAYER
 from alice_viz.exceptions import InputError
+from alice_viz.io.frames import as_frame
 from alice_viz.models.base import RECIPE, Layer, Model, Outputs, first_line
 from alice_viz.models.estimator_digest import estimator_digest
-from alice_viz.models.estimator_parts import dropped_columns, known_categories, tree_categories, unwrapped
+from alice_viz.models.estimator_parts import dropped_columns, known_categories, reads_texts, tree_categories, unwrapped
 from alice_viz.models.estimator_pass import estimator_pass
 from alice_viz.models.input_columns import as_matrix, text_column, unnamed_columns
 from alice_viz.models.pandas_frames import (
@@ -44,7 +45,7 @@ class Estimator(Model):
 
     def run(self, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
         if rows.native is not None:
-            return estimator_pass(self.estimator, rows.native, layers, wrappers=self.recipe > 1)
+            return estimator_pass(self.estimator, self._as_fitted(rows.native), layers, wrappers=self.recipe > 1)
 
         def outputs(data: Any) -> Outputs:
             return estimator_pass(self.estimator, self._prepared(data), layers, wrappers=self.recipe > 1)
@@ -54,6 +55,18 @@ class Estimator(Model):
 
     def layers(self) -> list[Layer]:
         return estimator_layers(self.estimator)
+
+    def _as_fitted(self, data: Any) -> Any:
+        """One row becomes a frame. A vectoriser gets a table's texts, or it would read the columns' names."""
+        is_row = isinstance(data, Mapping | pd.Series)
+        names = list(getattr(self.estimator, "feature_names_in_", ()))
+        if is_row and names and all(name in data for name in names):
+            return as_frame(dict(data))[names]
+        if not (isinstance(data, Mapping | pd.DataFrame) and reads_texts(self.estimator)):
+            return data
+        if (frame := as_frame(data)).shape[1] != 1:
+            raise InputError(f"The model reads texts, and this has {frame.shape[1]} columns. Give the texts' column.")
+        return frame.iloc[:, 0]
 
     def _prepared(self, data: Any) -> Any:
         try:

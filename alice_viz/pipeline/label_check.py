@@ -1,6 +1,7 @@
 """Checking a run's labels, in whichever splits it has."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +23,7 @@ def with_label_check(record: Record, train: Split, memo: Memo = cached) -> Recor
     """``train`` is all training rows with their second opinions, of which the record may hold only some."""
     progress.report("Checking the labels")
     record = replace(record, results=replace(record.results, suspects=_checked(record, train, memo)))
-    if words := wrong_label_words(record):
+    if words := wrong_label_words(record.results.suspects or ()):
         logger.info("%s `alice-viz labels` lists them.", words)
     return record
 
@@ -33,9 +34,8 @@ def suspects_of(record: Record) -> tuple[Suspects, ...]:
     return _checked(record, record.train, cached) if stored is None else stored
 
 
-def wrong_label_words(record: Record) -> str | None:
-    """If the run has a stored check, and that found any."""
-    found = record.results.suspects or ()
+def wrong_label_words(found: Sequence[Suspects]) -> str | None:
+    """If any is likely."""
     likely = sum(int((part.posterior.wrong > LIKELY).sum()) for part in found)
     if not likely:
         return None

@@ -34,6 +34,7 @@ def run_html(record: Record) -> str:
     points = stored_points(
         record, COMPETENCE if record.results.competence_map else "nca", record.layer_position(settings)
     )
+    wrong = wrong_label_words(record.results.suspects or ())
     key = "Each dot is an input: blue scores high, and orange low."
     tolerance = "" if settings.binary else f" at δ = {settings.delta:g}"
     return result_html(
@@ -49,6 +50,6 @@ def run_html(record: Record) -> str:
             WITHOUT_LABELS if record.provenance.design == UNCALIBRATED else None,
             status.reason if record.notes.operating_point else None,
             *failed,
-            (wrong := wrong_label_words(record)) and f"{wrong} suspect_labels() lists them.",
+            wrong and f"{wrong} suspect_labels() lists them.",
         ],
     )

@@ -20,6 +20,7 @@ from alice_viz.figures.region_card import region_html
 from alice_viz.figures.scores import reliability_figure
 from alice_viz.pipeline.caveats import hidden_classes
 from alice_viz.pipeline.certificate import group_cells, measured_certificate, missed_words
+from alice_viz.pipeline.label_check import wrong_label_words
 from alice_viz.pipeline.maps import stored_points, with_competence_map
 from alice_viz.pipeline.status import Status, certificate_status, certified_settings
 from alice_viz.pipeline.timeline import contradicting_batch
@@ -163,6 +164,12 @@ def _without_groups(record: Record, status: Status) -> Status:
     return replace(status, reason=reason)
 
 
+def _wrong_labels(record: Record) -> dict[str, str]:
+    tested = [part for part in record.results.suspects or () if part.role == "test"]
+    words = wrong_label_words(tested)
+    return {"Labels": f"Among the test rows, {words} The report takes every label as it is given."} if words else {}
+
+
 def _provenance(found: RegionList, *, raw: bool) -> dict[str, str]:
     record, settings = found.record, found.assessment.settings
     sample = sample_note(len(found.sample), len(found.assessment)).replace("Measured", "The search was")
@@ -182,6 +189,7 @@ def _provenance(found: RegionList, *, raw: bool) -> dict[str, str]:
         "Rows": f"{made.rows['test']:,}, all of them measured"
         if made.design in (CROSS_FITTED, UNCALIBRATED)
         else ", ".join(f"{count:,} {role}" for role, count in made.rows.items()),
+        **_wrong_labels(record),
         "Regions": f"Found on one half of the test rows, confirmed on the other, and counted on both. {sample}".strip(),
         "Analysed": f"{made.created[:10]}, with "
         + ", ".join(f"{name} {version}" for name, version in made.libraries.items()),

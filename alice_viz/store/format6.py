@@ -77,10 +77,7 @@ def manifest_of(record: Record) -> dict[str, Any]:
     sources = record.provenance.second_opinions
     manifest["second_opinions"] = [{key: getattr(source, key) for key in _OPINION} for source in sources]
     if record.results.suspects is not None:
-        manifest["suspects"] = [
-            {"role": part.role, "checked": part.checked, "expected": part.expected, "rows": split_entry(part.rows)}
-            for part in record.results.suspects
-        ]
+        manifest["suspects"] = [_suspects_entry(part) for part in record.results.suspects]
     return manifest | {"model": model, "messages": messages, "classes": record.classes, "splits": entries}
 
 
@@ -170,6 +167,11 @@ def _opinion_source(entry: dict[str, Any]) -> OpinionSource:
     return OpinionSource(**entry | sequences)
 
 
+def _suspects_entry(part: Suspects) -> dict[str, Any]:
+    entry = {"role": part.role, "checked": part.checked, "expected": part.expected}
+    return entry | {"credible": bool(part.posterior.credible), "rows": split_entry(part.rows)}
+
+
 def _suspects_arrays(part: Suspects) -> Arrays:
     found = {name: getattr(part.posterior, name) for name in _POSTERIOR}
     return {"rows": split_arrays(part.rows), "numbers": part.numbers, **found}
@@ -183,7 +185,7 @@ def _suspects(classes: tuple[str, ...], entries: list[SuspectsEntry], stored: li
             entry["expected"],
             split_of(classes, entry["rows"], arrays["rows"]),
             arrays["numbers"],
-            Posterior(**{name: arrays[name] for name in _POSTERIOR}),
+            Posterior(**{name: arrays[name] for name in _POSTERIOR}, credible=entry["credible"]),
         )
         for entry, arrays in zip(entries, stored, strict=True)
     )

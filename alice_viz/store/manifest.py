@@ -124,6 +124,7 @@ class SuspectsEntry(TypedDict):
     role: str
     checked: int
     expected: float
+    credible: bool
     rows: SplitEntry
 
 

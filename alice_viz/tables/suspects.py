@@ -12,7 +12,7 @@ from alice_viz.exceptions import InputError
 from alice_viz.label_noise.suspects import LIKELY, NO_CLASS, WRONG_LABEL, Suspects
 from alice_viz.store.record import Record
 from alice_viz.tables.rows import row_table
-from alice_viz.text import counted, listed, percent
+from alice_viz.text import counted, listed
 
 ALL = "all"
 SPLITS, KINDS = (ALL, "train", "validation", "test"), (WRONG_LABEL, NO_CLASS)
@@ -47,27 +47,32 @@ class SuspectList:
                 "class, so nothing here can say whether the label is right."
             )
         likely = sum(int((part.posterior.wrong > LIKELY).sum()) for part in self.parts)
-        expected = sum(part.expected for part in self.parts) / max(checked, 1)
-        if not found:
-            words = f"None of {counted(checked, 'label')} looks wrong. Where classes overlap, a wrong one may not show."
+        labels, more = counted(checked, "label"), found - likely
+        if not likely:
+            words = f"None of {labels} is clearly wrong." + f" {more:,} may be." * bool(more)
         else:
-            words = f"Of {counted(checked, 'label')}, {likely:,} {'is' if likely == 1 else 'are'} probably wrong"
-            words += f", and {found - likely:,} more may be wrong." if found > likely else "."
-            words += f" About {percent(expected)} are expected to be wrong."
-        return f"{words} {self.unchecked}".strip()
+            words = f"Of {labels}, {likely:,} {'is' if likely == 1 else 'are'} probably wrong"
+            words += f", and {more:,} more may be." if more else "."
+        return " ".join([words, *self.limits])
 
     @property
-    def unchecked(self) -> str:
-        record, made = self.record, self.record.provenance
-        is_cut = record.results.suspects is None and len(record.train) < record.results.training_counts.sum()
-        if is_cut and any(part.role == "train" for part in self.parts):
-            return (
-                f"This run was stored with {len(record.train):,} of its {made.rows['train']:,} training rows. "
-                "Analyse again to check them all."
+    def limits(self) -> list[str]:
+        """Why the list may lack many wrong labels."""
+        record, limits = self.record, []
+        if not all(part.posterior.credible for part in self.parts):
+            limits.append(
+                "The classes overlap too much, or the rows are too few, to tell how many labels are wrong. "
+                "If many are, the list is too short and its probabilities too low."
             )
-        if not has_features(record.test) and any(part.role == "train" for part in self.parts):
-            return "With outputs alone, a training label that the model has memorised does not show."
-        return ""
+        if any(part.role == "train" for part in self.parts):
+            if record.results.suspects is None and len(record.train) < record.results.training_counts.sum():
+                limits.append(
+                    f"This run was stored with {len(record.train):,} of its {record.provenance.rows['train']:,} "
+                    "training rows. Analyse again to check them all."
+                )
+            if not has_features(record.test):
+                limits.append("With outputs alone, a training label that the model has memorised does not show.")
+        return limits
 
 
 def suspect_list(

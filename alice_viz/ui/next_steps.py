@@ -16,7 +16,7 @@ from alice_viz.ui.detail import open_input
 
 
 def _tiles(context: Context) -> int:
-    return 12 if context.record.test.images is not None else 4
+    return 10 if context.record.test.images is not None else 4
 
 
 def labelling_card(context: Context) -> None:
@@ -52,7 +52,7 @@ def suspects_cards(context: Context) -> None:
         "Probes that have not seen a row's label judge it, together with the model and any second opinion. "
         "Where all of them make the same mistake, a right label is listed too."
     )
-    cards = [("Probably wrong", "suspect_labels", wrong), ("Of no class", "no_class", apart)][
+    cards = [("Labels that look wrong", "suspect_labels", wrong), ("Of no class", "no_class", apart)][
         : 1 + bool(len(apart.ranked))
     ]
     for column, (title, key, chosen) in zip(st.columns(len(cards)), cards, strict=True):

@@ -8,7 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from PIL import Image
 from plotly.graph_objects import Figure
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from alice_viz import InputError, Run, analyze, compare, load_run
 from alice_viz.demo.stored import ensure_demo
@@ -16,7 +20,7 @@ from alice_viz.figures.catalogue import CHARTS
 from alice_viz.tables.rows import as_csv
 from alice_viz.text import markdown
 from alice_viz.ui import components
-from tests.examples import animals, pictures, reviews
+from tests.examples import NUMBERS, animals, image_folder, pictures, reviews
 from tests.pages import show_page
 from tests.planted import some_rows, usual_test_rows, visible_text
 from tests.synthetic import as_split
@@ -184,8 +188,40 @@ def test_one_text_and_one_image_need_no_batch():
     images, labels = pictures(120, 0)
     tensors = torch.from_numpy(images).permute(0, 3, 1, 2) / 255
     run = analyze(*((tensors[part::2], labels[part::2]) for part in (0, 1)), (tensors[:9], labels[:9]), model=network)
-    for form in (tensors[4], tensors[4:5]):
+    for form in (tensors[4], tensors[4:5], (tensors[4], labels[4])):
         assert run.explain(form).competence == pytest.approx(run.explain(4).competence, abs=1e-4)
+    with pytest.raises(InputError, match="your own transform"):
+        run.explain(Image.fromarray(images[4]))
+
+
+def test_an_image_file_is_read_as_the_runs_own_were(tmp_path):
+    run = analyze(image_folder(tmp_path / "images", 90, 0), model="fit:logistic")
+    path = tmp_path / "images" / run.score()["id"][2]
+    with Image.open(path) as image:
+        for form in (path, str(path), image):
+            assert run.explain(form).competence == pytest.approx(run.explain(2).competence)
+
+
+def test_an_id_is_never_taken_for_a_text():
+    run = analyze(reviews(200, 0).assign(id=[f"T-{row}" for row in range(200)]), model="fit:logistic")
+    with pytest.raises(InputError, match="is a training row"):
+        run.explain(str(run._record.train.ids[0]))
+    with pytest.raises(InputError, match=r"no test row 'T-999'.*in a list"):
+        run.explain("T-999")
+
+
+def test_ones_own_estimator_takes_a_row_or_a_text_in_any_form():
+    texts, table = reviews(300, 0), animals(300, 0)
+    reader = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts["text"][:100], texts["label"][:100])
+    run = analyze(*((part["text"], part["label"]) for part in (texts[:100], texts[100:])), model=reader)
+    forms = ("so very lovely", ["so very lovely"], {"text": "so very lovely"}, pd.DataFrame({"x": ["so very lovely"]}))
+    assert len({run.explain(form).competence for form in forms}) == 1
+    assert run.score(texts[["text"]]).equals(run.score(texts["text"]))
+    with pytest.raises(InputError, match="2 columns"):
+        run.score(texts)
+    X, y = table[NUMBERS], table["kind"]
+    run = analyze((X[:100], y[:100]), (X[100:], y[100:]), model=LogisticRegression().fit(X[:100], y[:100]))
+    assert len({run.explain(form).competence for form in (X[:1], X.iloc[0], X.iloc[0].to_dict(), table.iloc[0])}) == 1
 
 
 def test_the_sentence_names_the_factor_that_decides(planted_record):

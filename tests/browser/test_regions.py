@@ -99,3 +99,14 @@ def test_present_tells_the_story_in_plain_words(page, visit, demo, capsys):
         page.keyboard.press("PageDown")
     expect(page.get_by_role("button", name="Next")).to_be_disabled()
     expect(page.get_by_test_id("stSidebar")).to_be_hidden()
+
+
+def test_the_labels_to_check_follow_the_split_export_and_open_a_test_row(page, visit, demo):
+    visit("regions")
+    assert table_of(page, "suspect_labels")["file_row"].tolist() == demo.suspect_labels()["file_row"].tolist()
+    page.get_by_role("radio", name="Test", exact=True).click()
+    settle(page)
+    apart = demo.suspect_labels("test", kind="no class")
+    assert table_of(page, "no_class")["id"].tolist() == apart["id"].tolist()
+    page.locator(".st-key-view_no_class button.av-tile").first.click()
+    expect(page.get_by_role("dialog")).to_contain_text(demo.explain(apart["row"][0]).sentence.partition(": ")[2][1:])

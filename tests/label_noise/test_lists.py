@@ -162,6 +162,19 @@ def test_decisions_alone_cannot_tell_a_wrong_label_from_a_wrong_answer():
         run.suspect_labels()
 
 
+def test_where_the_classes_overlap_the_list_says_that_it_cannot_count(cli, tmp_path, caplog):
+    blurred = World(separation=1)
+    run = analyze(*(as_split(flipped(blurred.arrays(800, seed), 10)) for seed in range(3)), out=tmp_path / "run")
+    assert (run.suspect_labels()["probability"] < 0.5).all()
+    assert "overlap too much" in caplog.text and "overlap too much" in cli("labels", tmp_path / "run")[2]
+
+
+def test_the_report_says_how_many_test_labels_look_wrong(table_run, tmp_path):
+    table_run[0].report(tmp_path / "report.html")
+    likely = (table_run[0].suspect_labels("test")["probability"] > 0.5).sum()
+    assert f"Among the test rows, {likely} of" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_a_class_with_few_rows_is_not_called_wrong():
     frame = animals(900, 0)
     frame = pd.concat([frame, frame.head(12).assign(kind="bat", length=lambda rows: rows["length"] - 7)])

@@ -139,9 +139,7 @@ def contents(folder):
         ("format-4", "mirror"),
     ],
 )
-def test_an_earlier_run_gets_the_map_and_suspect_labels_on_request_and_its_folder_stays_as_it_is(
-    cli, tmp_path, archive, name
-):
+def test_an_earlier_run_gets_the_map_and_suspect_labels_and_its_folder_stays_as_it_is(cli, tmp_path, archive, name):
     folder = unpacked(archive, tmp_path) / name
     before, run, [new] = contents(folder), load_run(folder / "run"), folder.glob("new.*")
     assert run._record.results.competence_map is None
