@@ -191,10 +191,11 @@ def print_results(results: pd.DataFrame) -> None:
         for key, line in top.iterrows()
     ]
     print_table(["ours / cleanlab / margin", "rows", *NOISES], cells)
-    for column, index in (("top", ["case", "rows"]), ("precision", ["case", "rows"]), ("recall", ["case", "rows"])):
-        means = results.pivot_table(column, index, "who", sort=False)
-        means.loc[("mean", ""), :] = means.mean()
-        print_table([column, "rows", *means], [[*key, *line.map("{:.3f}".format)] for key, line in means.iterrows()])
+    for column in ("top", "precision", "recall"):
+        means = results.pivot_table(column, ["case", "rows"], "who", sort=False)
+        means.loc[("mean", ""), :] = means.mean(skipna=False)
+        cells = [[*key, *(f"{value:.3f}".replace("nan", "") for value in line)] for key, line in means.iterrows()]
+        print_table([column, "rows", *means], cells)
     chosen = results.query("case.str.contains('ResNet') and rows == 'training' and noise.str.startswith('2%')")
     print(chosen.groupby(["noise", "who"])[["top", "precision", "recall"]].agg(["mean", "min"]).round(3).to_string())
 
