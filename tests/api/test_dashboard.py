@@ -19,7 +19,6 @@ import pytest
 
 from alice_viz import InputError, Run, load_run
 from alice_viz.api import dashboard as serving
-from alice_viz.store import storage
 from alice_viz.store.batches import saved_batches
 from alice_viz.store.notes import Notes
 from alice_viz.store.region_notes import RegionNote
