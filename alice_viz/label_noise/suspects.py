@@ -20,17 +20,21 @@ class Suspects:
     Attributes
     ----------
     role : "train", "validation" or "test".
-    checked : how many of the split's labels were checked.
+    counts : for each class, how many of the split's labels were checked.
     expected : the sum of all their probabilities of being wrong.
     numbers : each row's position in its split.
     """
 
     role: str
-    checked: int
+    counts: np.ndarray
     expected: float
     rows: Split
     numbers: np.ndarray
     posterior: Posterior
+
+    @property
+    def checked(self) -> int:
+        return int(self.counts.sum())
 
     def probabilities(self, kind: str) -> np.ndarray:
         return self.posterior.wrong if kind == WRONG_LABEL else self.posterior.no_class
@@ -51,7 +55,8 @@ def suspects_among(role: str, split: Split, numbers: np.ndarray, posterior: Post
     rows = np.flatnonzero(kept & checked)
     bare = replace(take(split, rows), layers={}, opinions={}, logits=None)
     found = Posterior(wrong[rows], no_class[rows], posterior.suggested[rows], posterior.credible)
-    return Suspects(role, int(checked.sum()), float(wrong.sum()), bare, numbers[rows], found)
+    counts = np.bincount(split.labels[checked], minlength=len(split.classes))
+    return Suspects(role, counts, float(wrong.sum()), bare, numbers[rows], found)
 
 
 def _is_listed(wrong: np.ndarray, expected: float) -> np.ndarray:

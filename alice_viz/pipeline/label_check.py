@@ -31,7 +31,13 @@ def with_label_check(record: Record, train: Split, memo: Memo = cached) -> Recor
 def suspects_of(record: Record) -> tuple[Suspects, ...]:
     """A run of formats 1 to 5 has none stored. The rows that it holds are checked, and its folder is left as it is."""
     stored = record.results.suspects
-    return _checked(record, record.train, cached) if stored is None else stored
+    if stored is not None:
+        return stored
+    if record.provenance.design == VALIDATED:  # the rows that fitted the layers are stored without their opinions
+        record = replace(
+            record, **{role: replace(getattr(record, role), opinions={}) for role in ("validation", "test")}
+        )
+    return _checked(record, record.train, cached)
 
 
 def wrong_label_words(found: Sequence[Suspects]) -> str | None:

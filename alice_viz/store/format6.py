@@ -168,20 +168,20 @@ def _opinion_source(entry: dict[str, Any]) -> OpinionSource:
 
 
 def _suspects_entry(part: Suspects) -> dict[str, Any]:
-    entry = {"role": part.role, "checked": part.checked, "expected": part.expected}
+    entry = {"role": part.role, "expected": part.expected}
     return entry | {"credible": bool(part.posterior.credible), "rows": split_entry(part.rows)}
 
 
 def _suspects_arrays(part: Suspects) -> Arrays:
     found = {name: getattr(part.posterior, name) for name in _POSTERIOR}
-    return {"rows": split_arrays(part.rows), "numbers": part.numbers, **found}
+    return {"rows": split_arrays(part.rows), "counts": part.counts, "numbers": part.numbers, **found}
 
 
 def _suspects(classes: tuple[str, ...], entries: list[SuspectsEntry], stored: list[Arrays]) -> tuple[Suspects, ...]:
     return tuple(
         Suspects(
             entry["role"],
-            entry["checked"],
+            arrays["counts"],
             entry["expected"],
             split_of(classes, entry["rows"], arrays["rows"]),
             arrays["numbers"],

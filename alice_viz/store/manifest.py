@@ -122,7 +122,6 @@ class SplitEntries(TypedDict):
 
 class SuspectsEntry(TypedDict):
     role: str
-    checked: int
     expected: float
     credible: bool
     rows: SplitEntry

@@ -16,6 +16,8 @@ from alice_viz.text import counted, listed
 
 ALL = "all"
 SPLITS, KINDS = (ALL, "train", "validation", "test"), (WRONG_LABEL, NO_CLASS)
+_MANY, _FEWEST_OF_MANY = 0.15, 5
+"""A share and a number of one class's labels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +59,19 @@ class SuspectList:
 
     @property
     def limits(self) -> list[str]:
-        """Why the list may lack many wrong labels."""
-        record, limits = self.record, []
+        """Why the list of wrong labels may mislead."""
+        record, limits = self.record, list[str]()
+        if self.kind == NO_CLASS:
+            return limits
+        counts = np.sum([part.counts for part in self.parts], axis=0)
+        doubted = np.concatenate([part.rows.labels[part.listed(WRONG_LABEL)] for part in self.parts])
+        doubts = np.bincount(doubted, minlength=len(counts))
+        if len(many := np.flatnonzero((doubts > _MANY * counts) & (doubts >= _FEWEST_OF_MANY))):
+            shares = [f"{doubts[column]:,} of the {counts[column]:,} {record.classes[column]!r}" for column in many]
+            limits.append(
+                f"The list has {listed(shares, 3)}. Real cases that nothing in the run can recognise look just the "
+                "same, so check these before you change any."
+            )
         if not all(part.posterior.credible for part in self.parts):
             limits.append(
                 "The classes overlap too much, or the rows are too few, to tell how many labels are wrong. "

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from alice_viz import InputError, Run, analyze, load_run
+from alice_viz import InputError, Run, Split, analyze, load_run
 from alice_viz.data.split import take
 from alice_viz.label_noise.members import folds_of
 from alice_viz.pipeline import analysis
@@ -167,6 +167,23 @@ def test_where_the_classes_overlap_the_list_says_that_it_cannot_count(cli, tmp_p
     run = analyze(*(as_split(flipped(blurred.arrays(800, seed), 10)) for seed in range(3)), out=tmp_path / "run")
     assert (run.suspect_labels()["probability"] < 0.5).all()
     assert "overlap too much" in caplog.text and "overlap too much" in cli("labels", tmp_path / "run")[2]
+
+
+def test_a_list_that_holds_much_of_a_rare_class_warns_that_the_cases_may_be_real(caplog):
+    rng = np.random.default_rng(0)
+    is_fraud = rng.random(6000) < 0.08
+    shows = is_fraud & (rng.random(6000) < 0.7)
+    odds = np.exp(rng.normal(np.where(shows, 4, -4), 1))
+    table = analyze(validation=Split.from_arrays(probabilities=odds / (1 + odds), labels=is_fraud * 1)).suspect_labels()
+    assert f"{(table['label'] == '1').sum()} of the {is_fraud.sum()} '1'. Real cases" in caplog.text
+
+
+def test_an_earlier_run_with_a_second_opinion_and_no_training_rows_is_checked():
+    parts = [flipped(WORLD.arrays(900, seed), 30) for seed in (1, 2)]
+    validation, test = (as_split(arrays | {"opinion_own": arrays["layer_early"]}) for arrays in parts)
+    record = analyze(validation=validation, test=test)._record
+    older = Run(replace(record, results=replace(record.results, suspects=None)))
+    assert_finds(older.suspect_labels("validation"), range(0, 900, 30))
 
 
 def test_the_report_says_how_many_test_labels_look_wrong(table_run, tmp_path):
