@@ -113,5 +113,5 @@ def test_a_table_of_no_images_has_the_attributes_too(world, tmp_path):
     run = analyze(as_split(parts[0]), as_split(parts[1]), as_split(parts[2] | {"labels": None}))
     run.save(tmp_path / "run")
     app, _ = show_page(tmp_path / "run", "Regions")
-    assert any("This needs labels" in text.value for text in app.markdown)
+    assert app.segmented_control(key="widget_split").options == ["All", "Train", "Validation"]
     assert [len(values) for values in image_attributes(parts[0]["images"][:0]).values()] == [0] * len(ATTRIBUTES)
