@@ -78,11 +78,15 @@ class Drawing:
         return RunRows(self.record, self.assessment, "test")
 
     @lazy
+    def labelled(self) -> RunRows:
+        """There may be none, and a figure that is drawn from these is then empty."""
+        return RunRows.labelled(self.record, self.assessment)
+
+    @property
     def known(self) -> RunRows:
-        known = RunRows.labelled(self.record, self.assessment)
-        if not len(known.assessment):
+        if not len(self.labelled.assessment):
             raise InputError("This figure needs labels, and no row of the run has one. Analyse with labelled rows.")
-        return known
+        return self.labelled
 
     @lazy
     def regions(self) -> RegionList:
@@ -204,7 +208,7 @@ CHARTS: dict[str, tuple[Callable[[Drawing], Figure], tuple[str, ...]]] = {
     "map": (_map, ("projection", "colour")),
     "panels": (lambda d: map_figure(_points(d), d.assessment, paper_panels(d.assessment)), ("projection",)),
     "regions": (_regions, ()),
-    "risk": (lambda d: risk_figure(risk_table(d.known.assessment)), ()),
+    "risk": (lambda d: risk_figure(risk_table(d.labelled.assessment)), ()),
     "groups": (_groups, ("by",)),
     "timeline": (_timeline, ("data", "by")),
     "layer_shift": (lambda d: layer_shift_figure(layer_shift(_batches(d)[-1].shift)), ("data", "by")),
@@ -213,7 +217,7 @@ CHARTS: dict[str, tuple[Callable[[Drawing], Figure], tuple[str, ...]]] = {
         lambda d: reliability_figure(reliability_table(d.known.assessment), d.assessment.settings.epsilon),
         (),
     ),
-    "ablations": (lambda d: metrics_figure(estimator_metrics(d.known), ("map", "auroc", "augrc")), ()),
+    "ablations": (lambda d: metrics_figure(estimator_metrics(d.labelled), ("map", "auroc", "augrc")), ()),
     "calibration": (_calibration, ()),
     "precision": (_precision, ()),
     "layers": (lambda d: layers_figure(by_layer(d.everything, tuple(FACTORS))), ()),

@@ -158,7 +158,8 @@ def test_a_run_without_regions_or_labels_says_so(world):
         perfect.region_rows("r123456")
     unlabelled = analyze(test=as_split(arrays | {"labels": None}))
     assert "No row has a label" in visible_text(unlabelled._repr_html_())
-    for call in (lambda: unlabelled.figure("risk"), unlabelled.suspect_labels):
+    assert "not defined" in unlabelled.figure("ablations").to_json() and not unlabelled.figure("risk").data
+    for call in (lambda: unlabelled.figure("reliability"), unlabelled.suspect_labels):
         with pytest.raises(InputError, match="label"):
             call()
 
