@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from alice_viz.competence.known_values import new_cells
 from alice_viz.data.arrangement import TRAINED
 from alice_viz.data.split import prediction_names, take
 from alice_viz.display import BAD, GOOD, Picture, result_html
@@ -18,7 +17,7 @@ from alice_viz.pipeline.places import space_points
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.rows import row_table
 from alice_viz.tables.second_opinion import what_it_says
-from alice_viz.tables.single import class_terms, layer_scores, nearest_rows, probe_share, why
+from alice_viz.tables.single import class_terms, layer_scores, nearest_rows, probe_share, unusual_cells, why
 from alice_viz.text import percent
 
 if TYPE_CHECKING:
@@ -123,8 +122,8 @@ def explained(run_rows: RunRows) -> Explanation:
     record, one = run_rows.record, run_rows.assessment
     rows, distances = nearest_rows(run_rows, space_points(record, record.train, one.settings.layer))
     near, terms = take(record.train, rows), class_terms(one)
-    opinion, new = what_it_says(one), new_cells(record.results.scorer.known, one.split)
-    notes = tuple(filter(None, [opinion and opinion[0], new and new.replace(" in 1 row", "")]))
+    opinion, sentence, share = what_it_says(one), why(one), probe_share(one)
+    notes = tuple(filter(None, [opinion and opinion[0], unusual_cells(run_rows)]))
     said, label = str(prediction_names(one.split)[0]), str(one.split.label_names[0]) if one.labelled[0] else None
     within = tuple(name for name, is_within in zip(record.classes, one.within[0], strict=True) if is_within)
 
@@ -144,26 +143,26 @@ def explained(run_rows: RunRows) -> Explanation:
     html = result_html(
         summary_of_input(one.split, 0, f"row {one.rows[0]}" if run_rows.part else "A new input")
         + ("" if label is None else f" · labelled {label}"),
-        why(one),
+        sentence,
         colour=GOOD if one.trusted[0] else BAD,
         figures=[
             ("Familiarity", f"{one.factors.familiarity[0]:.3f}"),
             ("Classes within tolerance", f"{len(within)} of {len(record.classes)}"),
-            ("Probe's probability of those", f"{probe_share(one):.3f}"),
+            ("Probe's probability of those", f"{share:.3f}"),
         ],
         pictures=pictures,
         tables=[[["Class", "probe", "model", "within tolerance"], *likeliest], like],
         notes=notes,
     )
     return Explanation(
-        sentence=why(one),
+        sentence=sentence,
         prediction=said,
         label=label,
         competence=float(one.scores[0]),
         trusted=bool(one.trusted[0]),
         familiarity=float(one.factors.familiarity[0]),
         within_tolerance=within,
-        probe=probe_share(one),
+        probe=share,
         classes=terms,
         layers=layer_scores(run_rows),
         neighbours=row_table(record.train, rows, {"distance": distances}),

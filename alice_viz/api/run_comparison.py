@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from alice_viz.api.run import Run, run_record
-from alice_viz.comparison.stored_runs import SideBySide, side_by_side
-from alice_viz.competence.settings import warn_of_idle_options
+from alice_viz.comparison.stored_runs import SideBySide, side_by_side, warn_of_doubts
 from alice_viz.display import BAD, UNKNOWN, result_html
 from alice_viz.exceptions import InputError
 from alice_viz.figures.comparison import curves_figure
@@ -23,8 +21,6 @@ from alice_viz.text import counted, listed
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -168,8 +164,5 @@ def compared_runs(
     ]
     names = next(names for names in choices if len(set(names) - {""}) == len(records))
     compared = side_by_side(dict(zip(names, records, strict=True)), risk, confidence, **settings)
-    warn_of_idle_options(compared.assessments[names[0]].settings, delta=settings["delta"], k=settings["k"])
-    for name, certificate in compared.certificates.items():
-        for warning in certificate.warnings:
-            logger.warning("%s: %s", name, warning)
+    warn_of_doubts(compared, delta=settings["delta"], k=settings["k"])
     return RunComparison(compared)

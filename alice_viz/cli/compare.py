@@ -22,9 +22,9 @@ from alice_viz.comparison.outcome import (
     summary_cells,
     write_comparison,
 )
-from alice_viz.comparison.stored_runs import USUAL_RISK, side_by_side
+from alice_viz.comparison.stored_runs import USUAL_RISK, side_by_side, warn_of_doubts
 from alice_viz.comparison.study import SPLITS, TEST_SHARE, study_of_file
-from alice_viz.competence.settings import DEFAULT_CONFIDENCE, warn_of_idle_options
+from alice_viz.competence.settings import DEFAULT_CONFIDENCE
 from alice_viz.exceptions import InputError
 from alice_viz.execution.files import check_output, write_file
 from alice_viz.io.roles import ColumnRoles
@@ -160,10 +160,7 @@ def _runs(arguments: Namespace) -> bool:
     confidence = DEFAULT_CONFIDENCE if arguments.confidence is None else arguments.confidence
     compared = side_by_side(records, risk, confidence, **{name: getattr(arguments, name) for name in _SETTINGS})
     settings = compared.assessments[names[0]].settings
-    warn_of_idle_options(settings, delta=arguments.delta, k=arguments.k)
-    for name, certificate in compared.certificates.items():
-        for warning in certificate.warnings:
-            logger.warning("%s: %s", name, warning)
+    warn_of_doubts(compared, delta=arguments.delta, k=arguments.k)
     if arguments.report:
         _write_report(arguments.report, runs_report(compared))
     if arguments.json:

@@ -1,5 +1,6 @@
 """Stored runs side by side on the test rows that they share."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ import pandas as pd
 from scipy.special import bdtr
 
 from alice_viz.comparison.paired import LEVEL, TIE, holm
-from alice_viz.competence.settings import resolve
+from alice_viz.competence.settings import resolve, warn_of_idle_options
 from alice_viz.data.same_rows import matching_rows
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece
@@ -29,6 +30,8 @@ from alice_viz.tables.sampling import sampled
 from alice_viz.text import exact_percent, percent
 
 USUAL_RISK = 0.02
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,6 +178,14 @@ def side_by_side(records: Mapping[str, Record], risk: float, confidence: float, 
         promise = checked_promise(record.classes, risk, 1 - (1 - confidence) / len(records))
         certificates[name] = certify_run(record, settings, promise).certificate
     return SideBySide(records, assessments, certificates, risk, confidence)
+
+
+def warn_of_doubts(compared: SideBySide, *, delta: float | None, k: int | None) -> None:
+    """Of the given options that had no effect, and of what puts a run's certificate in doubt."""
+    warn_of_idle_options(next(iter(compared.assessments.values())).settings, delta=delta, k=k)
+    for name, certificate in compared.certificates.items():
+        for warning in certificate.warnings:
+            logger.warning("%s: %s", name, warning)
 
 
 def _paired(assessments: Mapping[str, Assessment], first: str, second: str, units: np.ndarray) -> tuple[Any, ...]:

@@ -114,8 +114,7 @@ def _chosen(option: str, given: object, choices: list[str], short: Mapping[str, 
 
 def _points(drawing: Drawing) -> np.ndarray:
     record = drawing.record
-    usual = COMPETENCE if record.results.competence_map else "nca"
-    projection = _chosen("projection", drawing.projection or usual, list(PROJECTIONS), {})
+    projection = _chosen("projection", drawing.projection or record.usual_map, list(PROJECTIONS), {})
     position = record.layer_position(drawing.assessment.settings)
     if projection != "umap":
         return stored_points(with_competence_map(record) if projection == COMPETENCE else record, projection, position)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import optimize
 from scipy.special import expit
 
+from alice_viz.competence.calibrated.pool import typical_leads
 from alice_viz.label_noise.noise_model import Evidence, NoiseModel, Shortlists, causes_of
 
 _FAVOUR = 0.03
@@ -45,9 +46,7 @@ def fit_noise_model(evidence: Evidence, pool: NoiseModel | None = None) -> Noise
     counts = np.bincount(evidence.labels, minlength=evidence.scores.shape[2]) + _IMAGINED_ROWS
     shares = counts / counts.sum()
     pool = pool and pool.among(shares)
-    top = np.partition(evidence.scores, -2, axis=2)[..., -2:]
-    leads = np.sqrt(np.square(top[..., 1] - top[..., 0]).mean(axis=1))
-    scales = pool.scales if pool else np.where(leads > 1e-9, leads, 1)
+    scales = pool.scales if pool else typical_leads(evidence.scores)
     problem = _Problem(Shortlists.of(evidence, scales), shares, scales, pool)
     options = {"maxiter": _MOST_STEPS, "ftol": 1e-7}
     starts = [(problem.anchored, problem.sharp)] + [(problem.centre, problem.centre)] * (pool is None)

@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, softmax
 
+from alice_viz.competence.calibrated.pool import levelled_scores
+
 SHORTLIST = 12
 """With more classes than this, those of a row that are neither likely nor its label are taken together as one."""
-_FURTHEST_BEHIND = 10.0
 _NO_CLASS_SLOPE, _FAR, _FURTHEST = 2.0, 3.0, 7.0
 
 
@@ -95,8 +96,7 @@ class Shortlists:
 
     @staticmethod
     def of(evidence: Evidence, scales: np.ndarray) -> "Shortlists":
-        behind = (evidence.scores - evidence.scores.max(axis=2, keepdims=True)) / scales[:, None, None]
-        levelled = _FURTHEST_BEHIND * np.tanh(behind / _FURTHEST_BEHIND)
+        levelled = levelled_scores(evidence.scores, scales)
         order = -levelled.sum(axis=0)
         order[np.arange(len(order)), evidence.labels] = -np.inf
         columns = np.argsort(order, axis=1, kind="stable")[:, :SHORTLIST]

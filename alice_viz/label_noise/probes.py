@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import linalg
 
+from alice_viz.competence.calibrated.ensemble import widened
 from alice_viz.competence.calibrated.space import Gaussianiser, fit_gaussianiser
 from alice_viz.competence.gaussians import Gaussians, fit_gaussians, squared_distances
 from alice_viz.execution.blocks import chunks
@@ -44,7 +45,7 @@ class FeatureProbes:
         for fold in np.unique(folds):
             rows, gaussians = folds == fold, self.gaussians[fold]
             squares = gaussians.squared_distances(points[rows])
-            scores[0, rows] = _widened(-squares / 2, gaussians.columns, scores.shape[2])
+            scores[0, rows] = widened(-squares / 2, gaussians.columns, scores.shape[2])
             scores[1, rows] = _bumps(points[rows], self.landmarks) @ self.weights[fold]
             distances[rows] = np.cbrt(squares.min(axis=1))
         return scores, (distances - self.usual_distance) / self.distance_spread
@@ -121,10 +122,3 @@ def _joined(gaussianisers: Sequence[Gaussianiser], layers: Sequence[np.ndarray])
 def _bumps(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     squares = squared_distances(points.astype(np.float32), landmarks)
     return np.exp(-np.minimum(squares, 30, out=squares), out=squares)
-
-
-def _widened(scores: np.ndarray, columns: np.ndarray, n_classes: int) -> np.ndarray:
-    """A class without rows gets a middling score."""
-    wide = np.repeat(scores.mean(axis=1, keepdims=True), n_classes, axis=1)
-    wide[:, columns] = scores
-    return wide

@@ -36,6 +36,11 @@ class Suspects:
     def checked(self) -> int:
         return int(self.counts.sum())
 
+    @property
+    def likely(self) -> int:
+        """How many labels are more likely wrong than not."""
+        return int((self.posterior.wrong > LIKELY).sum())
+
     def probabilities(self, kind: str) -> np.ndarray:
         return self.posterior.wrong if kind == WRONG_LABEL else self.posterior.no_class
 

@@ -12,7 +12,7 @@ from alice_viz.execution import progress
 from alice_viz.execution.cache import Memo, cached
 from alice_viz.label_noise.checking import label_posteriors
 from alice_viz.label_noise.noise_model import Posterior
-from alice_viz.label_noise.suspects import LIKELY, Suspects, suspects_among
+from alice_viz.label_noise.suspects import Suspects, suspects_among
 from alice_viz.store.record import Record
 from alice_viz.text import counted
 
@@ -42,7 +42,7 @@ def suspects_of(record: Record) -> tuple[Suspects, ...]:
 
 def wrong_label_words(found: Sequence[Suspects]) -> str | None:
     """If any is likely."""
-    likely = sum(int((part.posterior.wrong > LIKELY).sum()) for part in found)
+    likely = sum(part.likely for part in found)
     if not likely:
         return None
     checked = counted(sum(part.checked for part in found), "label")

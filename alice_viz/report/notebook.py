@@ -10,7 +10,7 @@ from alice_viz.pipeline.label_check import wrong_label_words
 from alice_viz.pipeline.maps import stored_points
 from alice_viz.pipeline.status import CONTRADICTED, certificate_status
 from alice_viz.report.story import TOP_REGIONS
-from alice_viz.store.record import COMPETENCE, Record
+from alice_viz.store.record import Record
 from alice_viz.tables.health import checks_of, status_counts
 from alice_viz.tables.regions import failure_words, regions_of, regions_sentence
 from alice_viz.tables.scores import verdict
@@ -31,9 +31,7 @@ def run_html(record: Record) -> str:
     ]
     if assessment.labelled.any():
         figures.append(("Errors if all were trusted", percent(assessment.failed.sum() / assessment.labelled.sum())))
-    points = stored_points(
-        record, COMPETENCE if record.results.competence_map else "nca", record.layer_position(settings)
-    )
+    points = stored_points(record, record.usual_map, record.layer_position(settings))
     wrong = wrong_label_words(record.results.suspects or ())
     key = "Each dot is an input: blue scores high, and orange low."
     tolerance = "" if settings.binary else f" at δ = {settings.delta:g}"

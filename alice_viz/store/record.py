@@ -99,6 +99,11 @@ class Record:
         return str(self.notes.read().get("name") or (self.path.name if self.path else "Unsaved run"))
 
     @property
+    def usual_map(self) -> str:
+        """A run of formats 1 to 4 has no competence map stored."""
+        return COMPETENCE if self.results.competence_map else "nca"
+
+    @property
     def stored_checks(self) -> list[Check]:
         """The health checks that do not depend on the settings."""
         return [Check(**check) for check in self.provenance.checks]

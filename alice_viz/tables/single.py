@@ -7,6 +7,7 @@ import pandas as pd
 
 from alice_viz.competence.factors import without_familiarity
 from alice_viz.competence.gaussians import squared_distances
+from alice_viz.competence.known_values import new_cells
 from alice_viz.competence.methods import layer_choices
 from alice_viz.data.arrangement import CROSS_FITTED, UNCALIBRATED
 from alice_viz.data.split import answered, prediction_names
@@ -57,7 +58,7 @@ def nearest_rows(run_rows: RunRows, known: np.ndarray) -> tuple[np.ndarray, np.n
     """The positions and distances of the training rows nearest to a single row. ``known`` is their `space_points`."""
     record, one = run_rows.record, run_rows.assessment
     point = space_points(record, one.split, one.settings.layer)
-    distances = np.sqrt(squared_distances(point, known)[0].clip(0))
+    distances = np.sqrt(squared_distances(point, known)[0])
     rows = np.argsort(distances, kind="stable")[: NEIGHBOURS + 1]
     if run_rows.part and record.provenance.design in (CROSS_FITTED, UNCALIBRATED):  # it may be among them itself
         rows = rows[record.train.source_rows[rows] != one.split.source_rows[0]]
@@ -71,14 +72,22 @@ def probe_share(one: Assessment) -> float:
 
 def why(one: Assessment) -> str:
     """One sentence: the decision, and the factor that has most to do with it. No label is read."""
-    score, threshold = one.scores[0], np.ravel(one.thresholds)[0]
-    decision = f"{'Trusted' if one.trusted[0] else 'Not trusted'}, with a score of {score:.3f}"
-    if not np.isfinite(threshold) or threshold >= 1:
-        return f"{decision}: nothing {'in its group ' * bool(one.settings.groups)}is trusted at this threshold."
-    return f"{decision}: {_cause(one)}."
+    return f"{decision(one)}: {cause(one)}."
 
 
-def _cause(one: Assessment) -> str:
+def decision(one: Assessment) -> str:
+    return f"{'Trusted' if one.trusted[0] else 'Not trusted'}, with a score of {one.scores[0]:.3f}"
+
+
+def unusual_cells(run_rows: RunRows) -> str | None:
+    """A single row's values that no training row has."""
+    new = new_cells(run_rows.record.results.scorer.known, run_rows.assessment.split)
+    return new and new.replace(" in 1 row", "")
+
+
+def cause(one: Assessment) -> str:
+    if not np.isfinite(threshold := np.ravel(one.thresholds)[0]) or threshold >= 1:
+        return f"nothing {'in its group ' * bool(one.settings.groups)}is trusted at this threshold"
     split, probe, within = one.split, one.factors.classes[0], one.within[0]
     said, familiarity, share = prediction_names(split)[0], one.factors.familiarity[0], probe_share(one)
     if not answered(split)[0]:

@@ -9,7 +9,7 @@ import pandas as pd
 from alice_viz.data.arrangement import CROSS_FITTED, TRAINED, UNCALIBRATED
 from alice_viz.data.split import has_features, has_only_decisions
 from alice_viz.exceptions import InputError
-from alice_viz.label_noise.suspects import LIKELY, NO_CLASS, WRONG_LABEL, Suspects
+from alice_viz.label_noise.suspects import NO_CLASS, WRONG_LABEL, Suspects
 from alice_viz.store.record import Record
 from alice_viz.tables.rows import row_table
 from alice_viz.text import counted, listed
@@ -48,7 +48,7 @@ class SuspectList:
                 f"{counted(found, 'labelled input')} of {checked:,} {'is' if found == 1 else 'are'} unlike every "
                 "class, so nothing here can say whether the label is right."
             )
-        likely = sum(int((part.posterior.wrong > LIKELY).sum()) for part in self.parts)
+        likely = sum(part.likely for part in self.parts)
         labels, more = counted(checked, "label"), found - likely
         if not likely:
             words = f"None of {labels} is clearly wrong." + f" {more:,} may be." * bool(more)

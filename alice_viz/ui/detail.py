@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from alice_viz.competence.known_values import new_cells
 from alice_viz.data.arrangement import TRAINED
 from alice_viz.figures.inputs import detail_card, training_gallery
 from alice_viz.figures.single import path_figure, terms_figure
 from alice_viz.pipeline.places import space_points
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.second_opinion import what_it_says
-from alice_viz.tables.single import class_terms, layer_scores, nearest_rows, probe_share, why
+from alice_viz.tables.single import cause, class_terms, decision, layer_scores, nearest_rows, probe_share, unusual_cells
 from alice_viz.text import markdown
 from alice_viz.ui import components, url
 from alice_viz.ui.context import Context
@@ -43,7 +42,7 @@ def input_dialog(context: Context) -> None:
 def _detail(context: Context, row: int) -> None:
     record, settings = context.record, context.settings
     one = record.on_test(settings).take(np.array([row]))
-    familiarity, score = float(one.factors.familiarity[0]), float(one.scores[0])
+    familiarity = float(one.factors.familiarity[0])
     mass, run_rows = probe_share(one), RunRows(record, one, "test")
     left, right = st.columns([1, 4], gap="medium")
     with left:
@@ -56,12 +55,9 @@ def _detail(context: Context, row: int) -> None:
             if one.competent[0]
             else " The model fails on it."
         )
-        st.subheader(
-            f"{'Trusted' if one.trusted[0] else 'Not trusted'}, with a score of {score:.3f}.{outcome}",
-            anchor=False,
-        )
-        cause = why(one).partition(": ")[2]
-        st.markdown(markdown(cause[0].upper() + cause[1:]))
+        st.subheader(f"{decision(one)}.{outcome}", anchor=False)
+        words = cause(one)
+        st.markdown(markdown(f"{words[0].upper()}{words[1:]}."))
         with st.container(horizontal=True):
             st.metric("Familiarity", f"{familiarity:.3f}", help="p(D|x): how much it is like the training rows.")
             within = f"{int(one.within.sum())} of {len(record.classes)}"
@@ -73,8 +69,8 @@ def _detail(context: Context, row: int) -> None:
             st.metric("Probe's probability of those", f"{mass:.3f}", help="The score is this times the familiarity.")
         if said := what_it_says(one):
             (st.warning if said[1] else st.caption)(markdown(said[0]))
-        if new := new_cells(record.results.scorer.known, one.split):
-            st.caption(markdown(new.replace(" in 1 row", "")))
+        if new := unusual_cells(run_rows):
+            st.caption(markdown(new))
         terms, path = class_terms(one), layer_scores(run_rows)
         first, second = st.columns(2)
         with first:

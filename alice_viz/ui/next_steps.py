@@ -52,9 +52,9 @@ def suspects_cards(context: Context) -> None:
         "Probes that have not seen a row's label judge it, together with the model and any second opinion. "
         "Where all of them make the same mistake, a right label is listed too."
     )
-    cards = [("Labels that look wrong", "suspect_labels", wrong), ("Of no class", "no_class", apart)][
-        : 1 + bool(len(apart.ranked))
-    ]
+    cards = [("Labels that look wrong", "suspect_labels", wrong)]
+    if len(apart.ranked):
+        cards.append(("Of no class", "no_class", apart))
     for column, (title, key, chosen) in zip(st.columns(len(cards)), cards, strict=True):
         with column, components.card(title, key, chosen.table, help=words, label="Export list"):
             st.caption(chosen.sentence)

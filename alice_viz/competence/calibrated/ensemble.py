@@ -91,12 +91,7 @@ class Ensemble:
         return probe.log_probabilities(layer if weights is None else centre + weights * (layer - centre))
 
     def widened(self, scores: np.ndarray) -> np.ndarray:
-        """A class without training rows gets a middling score: the probes know nothing about it."""
-        if scores.shape[1] == len(self.log_prior):
-            return scores
-        wide = np.repeat(scores.mean(axis=1, keepdims=True), len(self.log_prior), axis=1)
-        wide[:, self.neighbours.columns] = scores
-        return wide
+        return widened(scores, self.neighbours.columns, len(self.log_prior))
 
     def arrays(self) -> Arrays:
         return {
@@ -126,6 +121,15 @@ class Ensemble:
             Neighbours.from_arrays(stored["trunk_neighbours"]) if "trunk_neighbours" in stored else None,
             stored["log_prior"],
         )
+
+
+def widened(scores: np.ndarray, columns: np.ndarray, n_classes: int) -> np.ndarray:
+    """A class without training rows gets a middling score: the probes know nothing about it."""
+    if scores.shape[1] == n_classes:
+        return scores
+    wide = np.repeat(scores.mean(axis=1, keepdims=True), n_classes, axis=1)
+    wide[:, columns] = scores
+    return wide
 
 
 def _closeness(neighbours: Neighbours, points: np.ndarray) -> np.ndarray:

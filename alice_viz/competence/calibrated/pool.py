@@ -29,7 +29,7 @@ class Pool:
 
     def logits(self, class_scores: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         """n × K, from M × n × K class scores."""
-        logits = np.tensordot(self.weights, _levelled(class_scores, self.scales), 1) + self.bias
+        logits = np.tensordot(self.weights, levelled_scores(class_scores, self.scales), 1) + self.bias
         logits[np.arange(len(logits)), predictions] += self.decision
         return logits
 
@@ -58,10 +58,8 @@ def fit_pool(
     The last ``outsiders`` members have only the weight that the tuning rows give them. Without ``predictions``, the
     model has no part in it.
     """
-    top = np.partition(class_scores, -2, axis=2)[..., -2:]
-    scales = np.sqrt(np.square(top[..., 1] - top[..., 0]).mean(axis=1))
-    scales = np.where(scales > 1e-9, scales, 1)
-    levelled, n_members = _levelled(class_scores, scales), len(class_scores)
+    scales = typical_leads(class_scores)
+    levelled, n_members = levelled_scores(class_scores, scales), len(class_scores)
 
     # Before any row is seen, the model's own confidence is shared equally between it and the others.
     centre = np.zeros(n_members + 2 + len(log_prior))
@@ -103,7 +101,7 @@ def fit_pool(
 
     best = solve(np.ones(len(labels), dtype=bool), np.zeros(len(centre)))
     # Dealt out by the model's confidence, so that the folds do not depend on the order of the rows.
-    folds = np.lexsort(top[::-1, :, 1].astype(np.float32)).argsort() % FOLDS
+    folds = np.lexsort(class_scores.max(axis=2)[::-1].astype(np.float32)).argsort() % FOLDS
     held_out = np.empty(class_scores.shape[1:])
     for fold in np.unique(folds):
         rows = folds == fold
@@ -147,7 +145,14 @@ def recalibrated(
     )
 
 
-def _levelled(class_scores: np.ndarray, scales: np.ndarray) -> np.ndarray:
+def typical_leads(class_scores: np.ndarray) -> np.ndarray:
+    """For each member, how far its best class is usually ahead of the next."""
+    top = np.partition(class_scores, -2, axis=2)[..., -2:]
+    leads = np.sqrt(np.square(top[..., 1] - top[..., 0]).mean(axis=1))
+    return np.where(leads > 1e-9, leads, 1)
+
+
+def levelled_scores(class_scores: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """How far each class is behind the best, in typical leads. No single member can rule a class out."""
     behind = (class_scores - class_scores.max(axis=2, keepdims=True)) / scales[:, None, None]
     return _FURTHEST_BEHIND * np.tanh(behind / _FURTHEST_BEHIND)
