@@ -5,7 +5,9 @@ and Plotly renders a subset of HTML, so all such text passes through this module
 """
 
 import html
+import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
@@ -62,6 +64,18 @@ def percent(share: float) -> str:
 def exact_percent(share: float) -> str:
     """A share that someone chose, such as a risk, with all its digits."""
     return f"{100 * share:.10g}%"
+
+
+def amount(value: float, unit: str = "", digits: int = 4) -> str:
+    """A quantity to some significant digits, as in "$20,000", "12.5%" or "3.2 kg"."""
+    if not math.isfinite(value):
+        return "infinite"
+    size = abs(float(f"{value:.{digits}g}"))
+    number = f"{size:,.{max(digits, 15)}g}" if size == 0 or 1e-4 <= size < 1e15 else f"{size:.{digits}g}"
+    sign = "-" if value < 0 else ""
+    if unit and unicodedata.category(unit[-1]) == "Sc":
+        return f"{sign}{unit}{number}"
+    return f"{sign}{number}{' ' * unit[:1].isalpha()}{unit}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import bdtr
 
 from alice_viz.comparison.paired import LEVEL, TIE, holm
-from alice_viz.competence.settings import resolve, warn_of_idle_options
+from alice_viz.competence.settings import warn_of_idle_options
 from alice_viz.data.same_rows import matching_rows
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece
@@ -20,7 +20,6 @@ from alice_viz.evaluation.promise import checked_confidence, checked_promise
 from alice_viz.evaluation.ranking import augrc
 from alice_viz.evaluation.risk import risk_curve
 from alice_viz.exceptions import InputError
-from alice_viz.io.costs import with_costs_read
 from alice_viz.pipeline.certificate import Certificate, certify_run
 from alice_viz.pipeline.certifying_rows import units_of
 from alice_viz.store.record import Record
@@ -159,12 +158,7 @@ def side_by_side(records: Mapping[str, Record], risk: float, confidence: float, 
     assessments, certificates = {}, {}
     for name, record in records.items():
         try:
-            settings = resolve(
-                record.layers,
-                len(record.classes),
-                record.methods,
-                **given | {"error": with_costs_read(given.get("error"), record.classes)},
-            )
+            settings = record.resolved(**given)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         try:

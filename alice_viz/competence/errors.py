@@ -14,7 +14,10 @@ BINARY_ERRORS = ("zero-one", "top-k", "distributional")
 """The errors that are only 0 or 1, for which every δ in (0, 1] means the same."""
 
 Error = str | np.ndarray | Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""A name from ERRORS, a cost matrix [true, predicted], or f(true columns, probabilities) -> errors."""
+"""A name from ERRORS, a cost matrix [true, predicted], or f(true columns, probabilities) -> errors.
+
+In a regression, a name from REGRESSION_ERRORS or f(true values, predicted values) -> errors.
+"""
 
 
 def is_named(error: Error, *names: str) -> bool:
@@ -37,6 +40,10 @@ def default_k(n_classes: int) -> int:
 def checked_error(error: Any, n_classes: int) -> Error:
     """The error as a known name, a function, or a K × K array."""
     if isinstance(error, str):
+        if error in ("absolute", "relative"):
+            raise InputError(
+                f"{error} error is for a regression, and this model has classes. Choose one of: {listed(ERRORS)}."
+            )
         if error not in ERRORS:
             raise InputError(
                 f"There is no error function called {error!r}. Choose one of: {listed(ERRORS)}, or give a table of "

@@ -2,6 +2,8 @@
 
     ALICE(x, δ) = p(D|x) · Σ_j 1[E(c_j, output(x)) < δ] · p(c_j|x, D)
 
+In a regression, equally likely values of the label take the classes' place, and the formula is the same.
+
 Rajendran and LeVine, "Accurate Layerwise Interpretable Competence Estimation", NeurIPS 2019.
 """
 
@@ -11,6 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from alice_viz.competence.arrays import Arrays
+from alice_viz.competence.label_values import VALUES, LabelValues
 from alice_viz.execution.blocks import gathered
 
 
@@ -21,10 +24,11 @@ class Factors:
     Attributes
     ----------
     familiarity : n values of p(D|x).
-    classes : n × K values of p(c_j|x, D).
+    classes : n × K values of p(c_j|x, D). In a regression they are all 1 / K, and take no memory.
     novelty : for a method with a `FeatureSpace`, n distances from the training rows as standard normal scores.
     opinion : where a second opinion has a part in them, the n × K probabilities that it gives by itself.
     without_opinion : and then the factors that the model's own pass gives.
+    values : in a regression, the values of the label that the c_j are.
     """
 
     familiarity: np.ndarray
@@ -32,10 +36,17 @@ class Factors:
     novelty: np.ndarray | None = None
     opinion: np.ndarray | None = None
     without_opinion: "Factors | None" = None
+    values: LabelValues | None = None
+
+    @staticmethod
+    def of_values(familiarity: np.ndarray, values: LabelValues, novelty: np.ndarray | None = None) -> "Factors":
+        return Factors(familiarity, np.broadcast_to(1 / VALUES, (len(familiarity), VALUES)), novelty, values=values)
 
     def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "Factors":
         """With a change made to every array."""
         novelty, opinion = (None if values is None else change(values) for values in (self.novelty, self.opinion))
+        if self.values:
+            return Factors.of_values(change(self.familiarity), self.values.mapped(change), novelty)
         without = self.without_opinion and self.without_opinion.mapped(change)
         return Factors(change(self.familiarity), change(self.classes), novelty, opinion, without)
 
@@ -52,7 +63,11 @@ class Factors:
 
     def put(self, rows: np.ndarray | slice, part: "Factors") -> None:
         """Write another's values into some rows."""
-        self.familiarity[rows], self.classes[rows] = part.familiarity, part.classes
+        self.familiarity[rows] = part.familiarity
+        if self.values and part.values:
+            self.values.put(rows, part.values)
+        else:
+            self.classes[rows] = part.classes
         if self.novelty is not None:
             self.novelty[rows] = part.novelty
         if self.opinion is not None and self.without_opinion and part.without_opinion:
@@ -62,7 +77,8 @@ class Factors:
     def arrays(self) -> Arrays:
         return {
             "familiarity": self.familiarity,
-            "classes": self.classes,
+            "classes": None if self.values else self.classes,
+            "values": self.values and self.values.arrays(),
             "novelty": self.novelty,
             "opinion": self.opinion,
             "without_opinion": self.without_opinion and self.without_opinion.arrays(),
@@ -70,6 +86,10 @@ class Factors:
 
     @staticmethod
     def from_arrays(stored: Arrays) -> "Factors":
+        if "values" in stored:
+            return Factors.of_values(
+                stored["familiarity"], LabelValues.from_arrays(stored["values"]), stored.get("novelty")
+            )
         without = Factors.from_arrays(stored["without_opinion"]) if "without_opinion" in stored else None
         return Factors(stored["familiarity"], stored["classes"], stored.get("novelty"), stored.get("opinion"), without)
 

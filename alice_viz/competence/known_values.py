@@ -16,7 +16,7 @@ from alice_viz.data.columns import find_column
 from alice_viz.data.labels import names_of
 from alice_viz.data.schema import CATEGORY, NUMBER, TEXT
 from alice_viz.data.spelling import category_finder, distinct_cells, may_be_missing
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, output_order
 from alice_viz.lazy import lazy
 from alice_viz.text import counted, listed
 
@@ -62,7 +62,8 @@ class KnownValues:
 def fit_known_values(train: Split, types: Mapping[str, str], *, exact: bool) -> tuple[KnownValues, ...]:
     """A lost cell leaves the model the accuracy of a guess, as far as its decisions follow that column."""
     sample = slice(None, None, -(-len(train) // _MOST_ROWS))
-    decisions, is_sure = train.predictions[sample], train.confidence[sample] > np.median(train.confidence[sample])
+    decisions, confidence = train.predictions[sample], output_order(train)[sample]
+    is_sure = confidence > np.median(confidence)
     impurity = 1 - np.square(np.bincount(decisions) / len(decisions)).sum()
     found = []
     for name in train.inputs:

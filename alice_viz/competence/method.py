@@ -9,23 +9,28 @@ import numpy as np
 from alice_viz.competence.arrays import Arrays
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.training import Training
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, standardised_predictions
 
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows as the model saw them, with the classes and layers in the training rows' order."""
+    """Some rows as the model saw them, with the classes and layers in the training rows' order.
+
+    ``predicted`` is a regressor's output, standardised.
+    """
 
     layers: Sequence[np.ndarray]
     probabilities: np.ndarray
     predictions: np.ndarray
     opinions: Mapping[str, np.ndarray] = field(default_factory=dict)
+    predicted: np.ndarray | None = None
 
     @staticmethod
     def of(split: Split, rows: slice = slice(None)) -> "Block":
         layers = [layer[rows] for layer in split.features.values()]
         opinions = {name: values[rows] for name, values in split.opinions.items()}
-        return Block(layers, split.probabilities[rows], split.predictions[rows], opinions)
+        predicted = standardised_predictions(split, rows) if split.scale else None
+        return Block(layers, split.probabilities[rows], split.predictions[rows], opinions, predicted)
 
 
 class FittedMethod(Protocol):

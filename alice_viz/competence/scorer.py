@@ -11,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.known_values import KnownValues, cell_familiarity
 from alice_viz.competence.method import Block, FeatureSpace, FittedMethod
-from alice_viz.competence.methods import DEFAULT_METHOD, METHODS, layer_choices
+from alice_viz.competence.methods import DEFAULT_METHOD, layer_choices, methods_for
 from alice_viz.competence.training import Training
 from alice_viz.data.split import Split
 from alice_viz.execution import progress, scratch
@@ -71,14 +71,14 @@ def _score_block(shared: tuple[FittedMethod, list[int]], block: Block) -> list[F
 
 
 def _room_for(n_rows: int, like: Factors) -> Factors:
-    return like.mapped(
-        lambda part: scratch.empty((n_rows, part.shape[1]), np.float64) if part.ndim > 1 else np.empty(n_rows)
-    )
+    kind = np.float32 if like.values else np.float64
+    return like.mapped(lambda part: scratch.empty((n_rows, part.shape[1]), kind) if part.ndim > 1 else np.empty(n_rows))
 
 
 def fit_scorer(training: Training) -> Scorer:
     """Fit every method in the registry that these rows allow."""
-    fitted, methods = {}, [method for method in METHODS.values() if training.labelled or not method.needs_labels]
+    offered = methods_for(training.train.task).values()
+    fitted, methods = {}, [method for method in offered if training.labelled or not method.needs_labels]
     with _one_thread_for_scipy():
         for done, method in enumerate(methods):
             with progress.part(done / len(methods), (done + 1) / len(methods)):

@@ -16,8 +16,10 @@ from alice_viz.competence.errors import (
     is_named,
 )
 from alice_viz.competence.methods import DEFAULT_METHOD, default_first, layer_choices
+from alice_viz.competence.regression.errors import ABSOLUTE, checked_regression_error, usual_delta
 from alice_viz.data.groups import GroupThresholds
 from alice_viz.data.layers import ALL_LAYERS, layer_index
+from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
 from alice_viz.text import listed
@@ -81,6 +83,7 @@ def resolve(
     methods: Collection[str],
     saved: Settings | None = None,
     *,
+    tuning: Split | None = None,
     method: str | None = None,
     layer: str | None = None,
     error: Any = None,
@@ -90,7 +93,7 @@ def resolve(
 ) -> Settings:
     """Check what is given, and fill the rest in from a saved operating point or else the defaults.
 
-    ``methods`` are those that were fitted.
+    ``methods`` are those that were fitted. ``tuning`` is given for a regression, whose default δ follows their errors.
     """
     if method is None:
         method = saved.method if saved and saved.method in methods else DEFAULT_METHOD
@@ -104,11 +107,16 @@ def resolve(
     layer_index(choices, layer)
     if saved and (error is None or is_named(error, saved.error_name)):
         error = saved.error
-    error = checked_error("zero-one" if error is None else error, n_classes)
-    if saved is None or _error_key(error) != _error_key(saved.error):
-        usual_delta, usual_k = default_delta(error, n_classes), default_k(n_classes)
+    if tuning is None:
+        error = checked_error("zero-one" if error is None else error, n_classes)
     else:
-        usual_delta, usual_k = saved.delta, saved.k
+        error, k = checked_regression_error(ABSOLUTE if error is None else error), None
+    same = saved if saved and _error_key(error) == _error_key(saved.error) else None
+    if delta is None:
+        delta = (
+            same.delta if same else default_delta(error, n_classes) if tuning is None else usual_delta(error, tuning)
+        )
+    usual_k = same.k if same else default_k(n_classes) if tuning is None else 1
     groups = saved.groups if saved and epsilon is None else None
     if epsilon is None:
         epsilon = saved.epsilon if saved else DEFAULT_EPSILON
@@ -119,7 +127,7 @@ def resolve(
         method=method,
         layer=layer,
         error=error,
-        delta=checked_number("The error tolerance (delta)", usual_delta if delta is None else delta, 0, math.inf),
+        delta=checked_number("The error tolerance (delta)", delta, 0, math.inf),
         k=usual_k if k is None else _checked_k(k, n_classes),
         epsilon=epsilon,
         groups=groups,

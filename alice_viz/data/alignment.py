@@ -5,28 +5,36 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from alice_viz.data.label_scale import LabelScale
 from alice_viz.data.labels import UNLABELLED, class_names, match
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, on_scale
 from alice_viz.exceptions import InputError
 from alice_viz.text import listed
 
 
 @dataclass(frozen=True)
 class Widths:
-    """What `aligned` holds another split's layers and opinions to."""
+    """What `aligned` holds another split's layers and opinions to, and a regression's ranges."""
 
     layers: dict[str, int]
     opinions: dict[str, int]
+    scale: LabelScale | None = None
 
     @staticmethod
     def of(split: Split) -> "Widths":
-        return Widths(*({name: v.shape[1] for name, v in group.items()} for group in (split.layers, split.opinions)))
+        layers, opinions = ({name: v.shape[1] for name, v in group.items()} for group in (split.layers, split.opinions))
+        return Widths(layers, opinions, split.scale)
 
 
 def aligned(split: Split, classes: tuple[str, ...], widths: Widths) -> Split:
     """The split with its classes, layers and opinions in the training split's order, or an error on what differs."""
     remedy = "Make every split with the same model and the same layers."
-    if split.classes != classes:
+    if bool(split.scale) != bool(widths.scale):
+        own, other = ("regressor", "classifier") if split.scale else ("classifier", "regressor")
+        raise InputError(f"{split.source} has a {own}'s output, and the run's other rows a {other}'s. {remedy}")
+    if widths.scale:
+        split = on_scale(split, widths.scale)
+    elif split.classes != classes:
         split = _with_classes(split, classes, remedy)
     layers = _picked(split.layers, widths.layers, f"{split.source}: layer", remedy)
     remedy = "Give every split the same opinion_<name> arrays."

@@ -11,7 +11,7 @@ from alice_viz.data.alignment import Widths, aligned
 from alice_viz.data.copies import equal_rows
 from alice_viz.data.holdout import HoldoutRules, certifying_rows, dealt, divide
 from alice_viz.data.labels import UNKNOWN, UNLABELLED
-from alice_viz.data.split import Split, answered, has_features, take
+from alice_viz.data.split import Split, answered, has_features, numbers, take
 from alice_viz.exceptions import InputError
 from alice_viz.text import counted, listed
 
@@ -82,6 +82,8 @@ def arrange(given: dict[str, Split], rules: HoldoutRules, *, unseen: bool) -> Sp
                 f"{first.source} has no column called {name!r}. Choose one of: {listed(first.meta, 20) or 'none'}."
             )
     validation, test = (split and aligned(split, first.classes, Widths.of(first)) for split in (validation, test))
+    if first.scale:
+        _require_varied_labels(first)
     if train is not None:
         return _with_training(train, validation, test, rules, given, unseen)
     if validation is not None:
@@ -200,6 +202,8 @@ def _certifying(validation: Split, rules: HoldoutRules) -> np.ndarray:
 def training_and_tuning(train: Split, validation: Split | None, rules: HoldoutRules) -> tuple[Split, Split]:
     """Where nothing is certified or tested, every validation row can tune."""
     _require_labels(train, "Training")
+    if train.scale:
+        _require_varied_labels(train)
     if validation is None:
         logger.warning("Without validation rows, training rows tune the scores, which are then likely too high.")
         train, validation = _divided(train, (0.75, 0.25), rules)
@@ -220,6 +224,17 @@ def _divided(split: Split, shares: Sequence[float], rules: HoldoutRules) -> list
     if len(shares) == 3 or shares[0] == shares[1]:
         parts[split.labels == UNLABELLED] = len(shares) - 1
     return [take(split, parts == part) for part in range(len(shares))]
+
+
+def _require_varied_labels(split: Split) -> None:
+    true = numbers(split)[1][split.labels != UNLABELLED]
+    if not len(true):
+        raise InputError(
+            f"{split.source} has no labels, and a regressor has no confidence of its own to go by. "
+            f"Give at least {FEWEST_WITHOUT_TRAINING} labelled rows that it has not seen with --validation."
+        )
+    if true.min() == true.max():
+        raise InputError(f"{split.source}: Every label is {true[0]:g}. Name the column to predict with --target.")
 
 
 def _require_labels(split: Split, role: str) -> None:

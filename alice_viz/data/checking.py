@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 from alice_viz.data import limits
-from alice_viz.data.labels import UNLABELLED, match, names_of
+from alice_viz.data.labels import UNLABELLED, is_missing_label, match, name_of, names_of
 from alice_viz.data.layers import ALL_LAYERS
 from alice_viz.data.thumbnails import thumbnails
 from alice_viz.exceptions import InputError
@@ -128,6 +129,15 @@ def checked_layer(name: str, values: Any, n_rows: int, kind: str = "layer") -> n
     return layer
 
 
+def _labelled_rows(labelled: Any, n_rows: int) -> np.ndarray:
+    if labelled is None:
+        return np.ones(n_rows, dtype=bool)
+    mask = one_for_each_row("labelled", labelled, n_rows)
+    if not np.isin(mask, (0, 1)).all():
+        raise InputError("'labelled' has values other than true and false. Save it as a boolean array.")
+    return mask.astype(bool)
+
+
 def checked_labels(labels: Any, labelled: Any, classes: tuple[str, ...], n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     if labels is None:
         return np.full(n_rows, UNLABELLED, dtype=np.int32), np.full(n_rows, "")
@@ -135,12 +145,7 @@ def checked_labels(labels: Any, labelled: Any, classes: tuple[str, ...], n_rows:
     if values.shape == (n_rows, len(classes)) and np.isin(values, (0, 1)).all() and (values.sum(1) == 1).all():
         values = np.array(classes)[values.argmax(axis=1)]  # one-hot rows
     values = one_for_each_row("labels", values, n_rows)
-    known = np.ones(n_rows, dtype=bool)
-    if labelled is not None:
-        mask = one_for_each_row("labelled", labelled, n_rows)
-        if not np.isin(mask, (0, 1)).all():
-            raise InputError("'labelled' has values other than true and false. Save it as a boolean array.")
-        known = mask.astype(bool)
+    known = _labelled_rows(labelled, n_rows)
     codes = np.full(n_rows, UNLABELLED, dtype=np.int32)
     codes[known], matched = match(values[known], classes)
     names = np.full(n_rows, "", dtype=matched.dtype)
@@ -155,6 +160,63 @@ def checked_predictions(predictions: Any, probabilities: np.ndarray, classes: tu
     remedy = f"Use the model's classes ({listed(classes)}), or name them in 'classes'."
     _refuse_rows("predictions", codes < 0, "a value that is no class of the model", remedy)
     return codes
+
+
+def has_fractions(values: Any) -> bool:
+    """Whether these are numbers that no class would be called."""
+    array = as_array("predictions", values)
+    return array.dtype.kind == "f" and bool((np.modf(array[np.isfinite(array)])[0] != 0).any())
+
+
+def _one_output(name: str, array: np.ndarray) -> np.ndarray:
+    if array.ndim > 1 and array.size > len(array):
+        raise InputError(
+            f"'{name}' has shape {array.shape}, and regression with several outputs is not supported. "
+            "Analyse one output at a time."
+        )
+    return array.ravel()
+
+
+def _as_written(values: np.ndarray) -> np.ndarray:
+    """In float64, with a float32's 0.1 as 0.1, or no error would equal a round δ."""
+    if values.dtype != np.float32:
+        return values.astype(np.float64)
+    distinct, positions = np.unique(values, return_inverse=True)
+    return distinct.astype(str).astype(np.float64)[positions]
+
+
+def checked_predicted_values(predictions: Any) -> np.ndarray:
+    """A regressor's output, as n numbers."""
+    if predictions is None or as_array("predictions", predictions).size == 0:
+        raise InputError("The model's output is missing. Give 'predictions', one number an input.")
+    values = _one_output("predictions", _numbers("predictions", predictions)).astype(np.float64)
+    unusable = ~(np.abs(values) < limits.MAGNITUDE)
+    _refuse_rows("predictions", unusable, "NaN or infinity", "Remove those rows or compute them again.")
+    return values
+
+
+def checked_true_values(labels: Any, labelled: Any, n_rows: int) -> np.ndarray:
+    """A regression's labels as n numbers, with NaN where a row has none."""
+    if labels is None:
+        return np.full(n_rows, np.nan)
+    given = one_for_each_row("labels", _one_output("labels", as_array("labels", labels)), n_rows)
+    known = _labelled_rows(labelled, n_rows)
+    if given.dtype.kind in "biuf":
+        values = _as_written(given)
+    else:
+        values = np.array(pd.to_numeric(given.astype(object), errors="coerce"), dtype=np.float64)
+        rows = np.flatnonzero(np.isnan(values) & known)
+        names = names_of(given[rows].astype(object)).tolist()
+        words = [row for row, name in zip(rows, names, strict=True) if not is_missing_label(name) and name != "-"]
+        if words or given.dtype.kind in "mM":
+            first = name_of(given[words[0] if words else 0])[:40]
+            raise InputError(
+                f"A regression's labels are numbers, and {counted(len(words) or n_rows, 'label')} such as {first!r} "
+                "cannot be read as one. Correct or empty those cells."
+            )
+    values[~known] = np.nan
+    _refuse_rows("labels", np.abs(values) >= limits.MAGNITUDE, "infinity", "Remove those rows, or empty their labels.")
+    return values
 
 
 def checked_ids(ids: Any, n_rows: int) -> np.ndarray | None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from alice_viz.data.spelling import is_prose
-from alice_viz.data.split import Split, answered
+from alice_viz.data.split import Split, answered, numbers, output_order
 from alice_viz.execution.blocks import blocks
 
 _ROWS_TRIED, _TELLING_REPEATS, _TELLING_SIZES = 20_000, 10, 12
@@ -57,20 +57,22 @@ def copies_by_outputs(split: Split) -> np.ndarray | None:
     outputs themselves expect. Copies do not.
     """
     rows = np.flatnonzero((split.labels >= 0) & answered(split))
-    if not len(rows) or len(np.unique(split.confidence)) == len(split):
+    if not len(rows) or len(np.unique(output_order(split))) == len(split):
         return None
+    if split.scale:
+        return _copies_by_values(split, rows)
     columns = [row_keys(split.probabilities), *(split.meta[name] for name in split.inputs)]
     keys = table_keys(columns)
     if (repeated := _repeated_alike(table_keys([keys, split.labels]))) is not None:
         return repeated
-    _, first, numbers, sizes = np.unique(keys[rows], return_index=True, return_inverse=True, return_counts=True)
+    _, first, sets, sizes = np.unique(keys[rows], return_index=True, return_inverse=True, return_counts=True)
     top, labels = split.confidence[rows[first]], split.labels[rows]
     expected = np.sum(1 - top**sizes - (1 - top) ** sizes)
-    mixed = np.count_nonzero(np.bincount(numbers, labels != labels[first][numbers]))
+    mixed = np.count_nonzero(np.bincount(sets, labels != labels[first][sets]))
     if expected < 3 or mixed > expected / 4:
         return None
     # An underconfident model expects more mixed labels than it has, but then no set of rows fails as one.
-    failures = np.bincount(numbers, labels != split.predictions[rows])
+    failures = np.bincount(sets, labels != split.predictions[rows])
     as_one = sizes[(failures == sizes) & (sizes >= 2)]
     if (as_one - 1).sum() >= _TELLING_REPEATS and as_one.sum() >= failures.sum() / 2:
         return keys
@@ -78,6 +80,21 @@ def copies_by_outputs(split: Split) -> np.ndarray | None:
     if mixed > expected / 20 or (is_rounded and shuffles_alike([values[:_ROWS_TRIED] for values in columns])):
         return None
     return keys if len(as_one) or sizes.mean() >= 10 else None
+
+
+def _copies_by_values(split: Split, rows: np.ndarray) -> np.ndarray | None:
+    """A regressor's equal outputs are copies where their labels are equal too, more often than chance would have it."""
+    predicted, true = numbers(split)
+    keys = table_keys([predicted, *(split.meta[name] for name in split.inputs)])
+    pairs = table_keys([keys, true])
+    if (repeated := _repeated_alike(pairs)) is not None:
+        return repeated
+    # Labels of few values are equal by chance: most where the model is good, and so also between close predictions.
+    order = rows[np.argsort(predicted[rows], kind="stable")]
+    same_output, same_label = np.diff(predicted[order]) == 0, np.diff(true[order]) == 0
+    by_chance = same_label[~same_output].mean() if (~same_output).sum() >= _TELLING_REPEATS else 1
+    repeats, alike = (len(rows) - len(np.unique(found[rows])) for found in (keys, pairs))
+    return pairs if alike >= _TELLING_REPEATS and alike > repeats / 2 and by_chance < 0.25 else None
 
 
 def _repeated_alike(keys: np.ndarray) -> np.ndarray | None:

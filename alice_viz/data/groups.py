@@ -13,7 +13,8 @@ from alice_viz.text import listed
 
 PREDICTED, MISSING = "predicted", "(missing)"
 TRUE_CLASS, PREDICTED_CLASS = "True class", "Predicted class"
-"""As the pages offer them."""
+TRUE_RANGE, PREDICTED_RANGE = "True range", "Predicted range"
+"""As the pages offer them, for a classification and for a regression."""
 
 
 @dataclass(frozen=True)

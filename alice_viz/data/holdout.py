@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from alice_viz.data.copies import equal_rows
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, output_order
 from alice_viz.data.times import as_times
 from alice_viz.exceptions import InputError
 from alice_viz.text import counted, listed
@@ -44,9 +44,9 @@ def certifying_rows(validation: Split, rules: HoldoutRules) -> np.ndarray:
 def dealt(split: Split, shares: Sequence[float], rules: HoldoutRules) -> np.ndarray:
     """The part that each row goes to, whatever its time and its place in the file."""
     groups = joined_groups(equal_rows(split), split.meta.get(rules.group or ""))
-    # Numbered by the model's confidence, so that the draw does not depend on the order of the rows.
+    # Numbered by the model's output, so that the draw does not depend on the order of the rows.
     confidence = np.zeros(groups.max() + 1, dtype=np.float32)
-    np.maximum.at(confidence, groups, -np.log1p(1e-15 - split.confidence))
+    np.maximum.at(confidence, groups, -np.log1p(1e-15 - output_order(split)))
     groups = confidence.argsort(kind="stable").argsort()[groups]
     return assign(split.labels, groups, shares, rules.seed)
 

@@ -13,6 +13,8 @@ UNPACKED_BYTES = 16 * 2**30
 IMAGES = 500_000
 PIXELS = 80_000_000
 IMAGE_BYTES = 512 * 2**20
+MAGNITUDE = 1e100
+"""Of a regression's label or prediction. Squares of such numbers are still finite."""
 FEATURES = 8_192
 """In one layer. Its covariance has this many squared."""
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from alice_viz.data.labels import loosely
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, numbers
 from alice_viz.exceptions import InputError
 
 _REMEDY = "Analyse both with the same --validation and --test, or the same data and --seed."
@@ -12,13 +12,18 @@ _IMAGES_CHECKED = 200
 
 def matching_rows(first: Split, other: Split) -> np.ndarray:
     """Where each of the first's rows is in the other: by id, or else by position. Raises the reason if they differ."""
+    if first.task != other.task:
+        raise InputError(f"one is a {first.task} and the other a {other.task}. Compare runs of one task.")
     if len(first) != len(other):
         raise InputError(f"one has {len(first):,} and the other {len(other):,}. {_REMEDY}")
     order = np.arange(len(first))
     if first.ids is not None and other.ids is not None:
         order[np.argsort(first.ids, kind="stable")] = np.argsort(other.ids, kind="stable")
         _refuse(first.ids != other.ids[order], "ids")
-    _refuse(_loose(first.label_names) != _loose(other.label_names)[order], "labels")
+    if first.scale:
+        _refuse(~np.isclose(numbers(first)[1], numbers(other)[1][order], rtol=1e-6, atol=0, equal_nan=True), "labels")
+    else:
+        _refuse(_loose(first.label_names) != _loose(other.label_names)[order], "labels")
     for name in set(first.inputs) & set(other.inputs):
         ours, theirs = first.meta[name], other.meta[name][order]
         if ours.dtype.kind == theirs.dtype.kind:

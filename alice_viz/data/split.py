@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from alice_viz.data import checking
 from alice_viz.data.image_attributes import image_attributes
+from alice_viz.data.label_scale import LabelScale, fit_label_scale
 from alice_viz.data.labels import class_names
 from alice_viz.data.layers import OUTPUT_LAYER
 from alice_viz.data.spelling import is_prose
+from alice_viz.data.tasks import CLASSIFICATION, REGRESSION, checked_task
 from alice_viz.exceptions import InputError
 from alice_viz.execution.blocks import gathered, rowwise
 from alice_viz.lazy import lazy
@@ -32,6 +34,8 @@ COLUMNS = (
     "images",
     "answers",
     "top_probability",
+    "predicted_values",
+    "true_values",
 )
 """The fields with a value for each row, besides the layers, the opinions and the user's columns."""
 
@@ -54,6 +58,11 @@ class Split:
         From the first layer to the penultimate.
     opinions : dict of str to ndarray of shape (n, d)
         Features from outside the model, for a second opinion.
+    task : str
+        "classification" or "regression".
+    predicted_values, true_values : ndarray of shape (n,), or None
+        A regression's output and labels, with NaN for no label. Its ``classes`` are then ranges of the label,
+        ``predictions`` and ``labels`` the ranges of these numbers, and ``probabilities`` 1 for the predicted range.
 
     Examples
     --------
@@ -83,6 +92,9 @@ class Split:
     texts: tuple[str, ...] = ()  # the `cells` that stay text in a table with types
     decided: bool = True  # false where the likeliest class stands in for decisions that were not given
     threshold: float | None = None  # the model's own, from which it says the second of two classes
+    predicted_values: np.ndarray | None = None
+    true_values: np.ndarray | None = None
+    scale: LabelScale | None = None  # set exactly for a regression
 
     @staticmethod
     def from_arrays(
@@ -98,6 +110,7 @@ class Split:
         meta: Mapping[str, Any] | None = None,
         images: Any = None,
         opinions: Mapping[str, Any] | None = None,
+        task: str | None = None,
     ) -> Split:
         """Check arrays from any framework. The arguments are the array file's keys (docs/formats.md).
 
@@ -106,15 +119,15 @@ class Split:
         probabilities : array-like of shape (n, K), optional
             The model's output. For two classes, n probabilities of the second will do.
         logits : array-like of shape (n, K), optional
-            Its output before the softmax. One of these two is needed.
+            Its output before the softmax. A classifier needs one of these two.
         layers : mapping of str to array-like, optional
             n rows for each layer, from the first to the penultimate.
         labels : array-like of shape (n,), optional
-            The true classes, by name or by column number.
+            The true classes, by name or by column number, or the true numbers.
         labelled : array-like of bool, of shape (n,), optional
             Which rows have a label.
         predictions : array-like of shape (n,), optional
-            The model's decisions, where they are not the likeliest class.
+            The model's decisions, where they are not the likeliest class, or a regressor's output.
         classes : sequence, optional
             The names of the output's columns. By default their numbers.
         ids : array-like of shape (n,), optional
@@ -125,6 +138,8 @@ class Split:
             n images, of which thumbnails are kept.
         opinions : mapping of str to array-like, optional
             n rows of features from outside the model, such as another network's, for a second opinion.
+        task : {"classification", "regression"}, optional
+            By default a regression where ``predictions`` with fractions are the only output.
 
         Returns
         -------
@@ -137,30 +152,26 @@ class Split:
         >>> split = Split.from_arrays(logits=[[2, 0], [1, 3]], classes=["no", "yes"], labels=["no", "no"])
         >>> split
         Split(2 rows, 2 classes, layers: outputs)
+        >>> Split.from_arrays(predictions=[10.5, 31.2], labels=[12, 30])
+        Split(2 rows, regression, layers: outputs)
         """
-        if probabilities is None and logits is None:
-            raise InputError("The model's output is missing. Give 'probabilities' or 'logits', one row an input.")
-        logits = None if logits is None else checking.checked_logits(logits)
-        probabilities = (
-            checking.softmax_of(logits) if probabilities is None else checking.checked_probabilities(probabilities)
-        )
-        if logits is not None and logits.shape != probabilities.shape:
-            raise InputError(
-                f"'logits' has shape {logits.shape} and 'probabilities' {probabilities.shape}. Give only one of them."
-            )
-        n_rows = len(probabilities)
+        alone = probabilities is None and logits is None
+        if (
+            checked_task(task) or (REGRESSION if alone and checking.has_fractions(predictions) else None)
+        ) == REGRESSION:
+            if not alone or classes is not None:
+                raise InputError(
+                    "A regression has no classes, probabilities or logits. Give its output as 'predictions' alone."
+                )
+            outputs = _regression_outputs(predictions, labels, labelled)
+        else:
+            outputs = _class_outputs(probabilities, logits, predictions, classes, labels, labelled)
+        n_rows = len(outputs["predictions"])
         for word, named in (("layers", layers), ("opinions", opinions)):
             if named is not None and not hasattr(named, "items"):
                 raise InputError(f"{word} has no names. Give a dictionary, as in {word}={{'name': features}}.")
-        names = class_names(classes, probabilities.shape[1])
-        codes, label_names = checking.checked_labels(labels, labelled, names, n_rows)
         return Split(
-            classes=names,
-            probabilities=probabilities,
-            logits=logits,
-            predictions=checking.checked_predictions(predictions, probabilities, names),
-            labels=codes,
-            label_names=label_names,
+            **outputs,
             source_rows=np.arange(n_rows),
             layers={
                 str(name): checking.checked_layer(str(name), values, n_rows) for name, values in (layers or {}).items()
@@ -179,7 +190,12 @@ class Split:
         return len(self.predictions)
 
     def __repr__(self) -> str:
-        return f"Split({len(self):,} rows, {len(self.classes)} classes, layers: {listed(self.features)})"
+        kind = REGRESSION if self.scale else f"{len(self.classes)} classes"
+        return f"Split({len(self):,} rows, {kind}, layers: {listed(self.features)})"
+
+    @property
+    def task(self) -> str:
+        return REGRESSION if self.scale else CLASSIFICATION
 
     @property
     def is_text(self) -> bool:
@@ -193,8 +209,10 @@ class Split:
 
     @lazy
     def features(self) -> dict[str, np.ndarray]:
-        """The layers, or for a model without any, its clipped log-probabilities."""
-        return self.layers or {OUTPUT_LAYER: self.log_probabilities}
+        """The layers, or for a model without any, its clipped log-probabilities or its standardised prediction."""
+        if self.layers:
+            return self.layers
+        return {OUTPUT_LAYER: standardised_predictions(self)[:, None] if self.scale else self.log_probabilities}
 
     @lazy
     def attributes(self) -> dict[str, np.ndarray]:
@@ -208,7 +226,8 @@ class Split:
 
     @lazy
     def confidence(self) -> np.ndarray:
-        """Each row's greatest probability."""
+        """Each row's greatest probability. A regressor has none."""
+        assert self.scale is None
         if self.top_probability is not None:
             return self.top_probability
         given = self.probabilities
@@ -219,6 +238,96 @@ class Split:
         """Finite even where a probability is exactly 0."""
         given = self.probabilities
         return rowwise(lambda rows: np.log(np.maximum(given[rows], SMALLEST_PROBABILITY)), *given.shape)
+
+
+def _class_outputs(
+    probabilities: Any, logits: Any, predictions: Any, classes: Any, labels: Any, labelled: Any
+) -> dict[str, Any]:
+    if probabilities is None and logits is None:
+        raise InputError(
+            "The model's output is missing. Give 'probabilities' or 'logits', one row an input, or a regressor's "
+            "'predictions' with the task regression."
+        )
+    logits = None if logits is None else checking.checked_logits(logits)
+    probabilities = (
+        checking.softmax_of(logits) if probabilities is None else checking.checked_probabilities(probabilities)
+    )
+    if logits is not None and logits.shape != probabilities.shape:
+        raise InputError(
+            f"'logits' has shape {logits.shape} and 'probabilities' {probabilities.shape}. Give only one of them."
+        )
+    names = class_names(classes, probabilities.shape[1])
+    codes, label_names = checking.checked_labels(labels, labelled, names, len(probabilities))
+    return {
+        "classes": names,
+        "probabilities": probabilities,
+        "logits": logits,
+        "predictions": checking.checked_predictions(predictions, probabilities, names),
+        "labels": codes,
+        "label_names": label_names,
+    }
+
+
+def _regression_outputs(predictions: Any, labels: Any, labelled: Any) -> dict[str, Any]:
+    predicted = checking.checked_predicted_values(predictions)
+    true = checking.checked_true_values(labels, labelled, len(predicted))
+    return _in_ranges(predicted, true, fit_label_scale(predicted if np.isnan(true).all() else true))
+
+
+def _in_ranges(predicted: np.ndarray, true: np.ndarray, scale: LabelScale) -> dict[str, Any]:
+    """A regression's labels have no names."""
+    codes = scale.codes(predicted)
+    return {
+        "classes": scale.names,
+        "probabilities": np.eye(len(scale.names), dtype=np.float32)[codes],
+        "predictions": codes,
+        "labels": scale.codes(true),
+        "label_names": np.full(len(codes), ""),
+        "predicted_values": predicted,
+        "true_values": true,
+        "scale": scale,
+    }
+
+
+def on_scale(split: Split, scale: LabelScale) -> Split:
+    """A regression's rows in another split's ranges."""
+    return split if split.scale == scale else replace(split, **_in_ranges(*numbers(split), scale))
+
+
+def with_true_values(split: Split, values: np.ndarray) -> Split:
+    """A regression's rows with other labels."""
+    return replace(split, true_values=values, labels=scale_of(split).codes(values))
+
+
+def scale_of(split: Split) -> LabelScale:
+    assert split.scale is not None
+    return split.scale
+
+
+def numbers(split: Split) -> tuple[np.ndarray, np.ndarray]:
+    """A regression's predicted and true values."""
+    assert split.predicted_values is not None and split.true_values is not None
+    return split.predicted_values, split.true_values
+
+
+def residuals(split: Split) -> np.ndarray:
+    """By how much each prediction is too high. NaN where a row has no label."""
+    predicted, true = numbers(split)
+    return predicted - true
+
+
+def standardised_predictions(split: Split, rows: slice = slice(None)) -> np.ndarray:
+    return scale_of(split).standardised(numbers(split)[0][rows])
+
+
+def outputs_of(split: Split) -> np.ndarray:
+    """n × K probabilities, or n × 1 predicted values."""
+    return numbers(split)[0][:, None] if split.scale else split.probabilities
+
+
+def output_order(split: Split) -> np.ndarray:
+    """A number from 0 to 1 for each row, by which draws and samples do not depend on the order of the rows."""
+    return 0.5 + np.arctan(standardised_predictions(split)) / np.pi if split.scale else split.confidence
 
 
 def stored_text(column: np.ndarray) -> np.ndarray:
@@ -233,7 +342,7 @@ def has_features(split: Split) -> bool:
 
 def has_only_decisions(split: Split) -> bool:
     """Whether nothing tells a sure answer from an unsure one."""
-    return not has_features(split) and len(np.unique(split.confidence[answered(split)].round(9))) <= 1
+    return not has_features(split) and len(np.unique(output_order(split)[answered(split)].round(9))) <= 1
 
 
 def answered(split: Split) -> np.ndarray:
@@ -242,12 +351,13 @@ def answered(split: Split) -> np.ndarray:
 
 
 def is_right(split: Split) -> np.ndarray:
-    """The rows on which it named the label."""
+    """The rows on which it named the label. A regressor is only ever right within a tolerance."""
+    assert split.scale is None
     return (split.predictions == split.labels) & answered(split)
 
 
 def prediction_names(split: Split) -> np.ndarray:
-    """What it said on each row."""
+    """What it said on each row, or the range that this lies in."""
     names = np.array(split.classes)[split.predictions]
     return names if split.answers is None else np.where(answered(split), names, split.answers)
 
@@ -285,6 +395,8 @@ class _Selection(Split):
     answers = _selected("answers")
     top_probability = _selected("top_probability")
     cells = _selected("cells")
+    predicted_values = _selected("predicted_values")
+    true_values = _selected("true_values")
 
 
 def take(split: Split, rows: np.ndarray) -> Split:
@@ -298,6 +410,6 @@ def take(split: Split, rows: np.ndarray) -> Split:
     else:
         whole = split
     selection = object.__new__(_Selection)
-    shared = ("classes", "inputs", "source", "texts", "decided", "threshold")
+    shared = ("classes", "inputs", "source", "texts", "decided", "threshold", "scale")
     selection.__dict__.update({name: getattr(split, name) for name in shared}, whole=whole, rows=rows)
     return selection

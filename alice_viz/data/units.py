@@ -5,7 +5,7 @@ import numpy as np
 from alice_viz.data.columns import find_column
 from alice_viz.data.copies import copies_by_outputs, input_keys, repeats_by_chance, shuffles_alike
 from alice_viz.data.holdout import joined_groups
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, output_order
 
 _ROWS_TRIED = 5000
 
@@ -20,7 +20,7 @@ def one_from_each(numbers: np.ndarray, split: Split, seed: int = 0) -> np.ndarra
     """The position of a random row of each unit. The draw depends neither on labels nor on the order of the rows."""
     if len(np.unique(numbers)) == len(numbers):
         return np.arange(len(numbers))
-    order = np.argsort(split.confidence, kind="stable")[np.random.default_rng(seed).permutation(len(numbers))]
+    order = np.argsort(output_order(split), kind="stable")[np.random.default_rng(seed).permutation(len(numbers))]
     return np.sort(order[np.unique(numbers[order], return_index=True)[1]])
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.torch import load_file
 
-from alice_viz.competence.settings import DEFAULT_CONFIDENCE, resolve
+from alice_viz.competence.settings import DEFAULT_CONFIDENCE
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names
 from alice_viz.data.opinions import IMAGES, MIRROR, OpinionSource
@@ -59,7 +59,7 @@ def build_demo(folder: Path) -> None:
     record = with_label_check(record, splits["train"])
     record = storage.save(with_competence_map(record), folder, overwrite=True)
     if (point := record.notes.operating_point) is None or point.analysis != record.provenance.fingerprint:
-        usual = resolve(record.layers, len(record.classes), record.methods)
+        usual = record.default_settings
         save_certification(
             record, certify_run(record, usual, checked_promise(record.classes, RISK, DEFAULT_CONFIDENCE))
         )

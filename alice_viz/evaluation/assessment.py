@@ -8,9 +8,11 @@ import numpy as np
 
 from alice_viz.competence.errors import error_table, is_named, true_errors
 from alice_viz.competence.factors import Factors, competence
+from alice_viz.competence.label_values import LEVELS
+from alice_viz.competence.regression.errors import observed_errors, value_table
 from alice_viz.competence.settings import Settings
 from alice_viz.data.labels import UNLABELLED
-from alice_viz.data.split import Split, take
+from alice_viz.data.split import Split, numbers, scale_of, take
 from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.risk import Outcomes
 from alice_viz.execution.blocks import CHUNK_CELLS, rowwise
@@ -63,7 +65,7 @@ class Assessment:
 
     @property
     def table(self) -> np.ndarray:
-        """n × K: the error if each class were the true one. `table_of` gives it a block at a time."""
+        """n × K: the error if each class or label value were the true one. `table_of` gives it a block at a time."""
         return self._once("table", lambda: self._error_table(slice(None)))
 
     def table_of(self, rows: slice) -> np.ndarray:
@@ -71,21 +73,29 @@ class Assessment:
 
     def _error_table(self, rows: slice) -> np.ndarray:
         split, settings = self.split, self.settings
+        if split.scale:
+            return value_table(settings.error, self.label_values(rows), numbers(split)[0][rows])
         table = error_table(settings.error, split.probabilities[rows], split.predictions[rows], settings.k)
         if split.answers is not None:  # an answer that is no class is within no tolerance
             table[split.answers[rows] != ""] = np.inf
         return table
 
+    def label_values(self, rows: slice = slice(None), levels: np.ndarray = LEVELS) -> np.ndarray:
+        """A regression's equally likely values of the label, or its quantiles at other levels, for some rows."""
+        values = self.factors.take(rows).values
+        assert values is not None
+        return values.quantiles(numbers(self.split)[0][rows], scale_of(self.split), levels)
+
     @property
     def _is_whole(self) -> bool:
-        """Whether the table is small enough to keep. A user's function is always called on all rows at once."""
-        return self.split.probabilities.size <= CHUNK_CELLS or callable(self.settings.error)
+        """Whether the table is small enough to keep. A user's function of classes is called on all rows at once."""
+        return self.factors.classes.size <= CHUNK_CELLS or (callable(self.settings.error) and not self.split.scale)
 
     def by_blocks(self, work: Callable[[slice, np.ndarray], np.ndarray]) -> np.ndarray:
         """``work(rows, their table)`` for all rows."""
         if self._is_whole:
             return work(slice(None), self.table)
-        return rowwise(lambda rows: work(rows, self.table_of(rows)), *self.split.probabilities.shape)
+        return rowwise(lambda rows: work(rows, self.table_of(rows)), *self.factors.classes.shape)
 
     @lazy
     def within(self) -> np.ndarray:
@@ -113,7 +123,8 @@ class Assessment:
         )
 
     def softmax_scores(self, delta: float | None = None) -> np.ndarray:
-        """What the model's own probabilities say of the same question."""
+        """What the model's own probabilities say of the same question. A regressor has none."""
+        assert self.split.scale is None
         if self.asks_for_the_decision:
             return self.split.confidence
         return self.within_tolerance(
@@ -132,6 +143,8 @@ class Assessment:
     @property
     def errors(self) -> np.ndarray:
         """NaN where a row has no label."""
+        if self.split.scale:
+            return self._once("errors", lambda: observed_errors(self.settings.error, self.split))
 
         def of_block(rows: slice, table: np.ndarray) -> np.ndarray:
             return true_errors(self.settings.error, table, self.split.labels[rows])

@@ -42,12 +42,16 @@ def _under_a_shift(validation: Assessment, batch: Assessment, own: float) -> np.
     """
     usual, own = usual_competence(validation), max(own, 0)
     before, now = (assessment.take(evenly(len(assessment))) for assessment in (validation, batch))
-    thresholded, balanced = _thresholded(before, now, usual), _balanced(before, now, usual)
-    # The true classes may have changed too, so the balance counts only for a drop up to twice what the scores show.
-    least = min(own, thresholded)
-    credible = max(balanced, min(usual, 2 * least - usual))
-    # Far from all training rows the probe knows nothing either, and the model is left with a guess.
-    estimate = min(credible, (credible + thresholded) / 2, 2 * own + now.within.mean())
+    if batch.split.scale:  # no classes to balance, and far from all training rows no guess comes within δ
+        least, balanced = own, usual + float(now.within.mean() - before.within.mean())
+        credible, estimate = balanced, min((own + balanced) / 2, 2 * own)
+    else:
+        thresholded, balanced = _thresholded(before, now, usual), _balanced(before, now, usual)
+        # The true classes may have changed too, so the balance counts only for a drop up to twice what the scores show.
+        least = min(own, thresholded)
+        credible = max(balanced, min(usual, 2 * least - usual))
+        # Far from all training rows the probe knows nothing either, and the model is left with a guess.
+        estimate = min(credible, (credible + thresholded) / 2, 2 * own + now.within.mean())
 
     drop = max(usual - estimate, 0)
     deeper = estimate - _UNSEEN - _DEEPER * drop * (1 - drop / max(usual, 1e-9))

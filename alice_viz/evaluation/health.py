@@ -8,7 +8,7 @@ import numpy as np
 
 from alice_viz.data.copies import copies
 from alice_viz.data.labels import UNLABELLED
-from alice_viz.data.split import Split, is_right
+from alice_viz.data.split import Split, is_right, residuals
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece, ece_by_chance
 from alice_viz.evaluation.ranking import auroc, auroc_difference
@@ -74,7 +74,11 @@ def no_repeated_rows(keys: Mapping[str, np.ndarray | None]) -> Check:
 
 def taken_as_new(rows: Split) -> Check:
     """With a single file there is nothing to compare the model's accuracy with."""
-    found = f"Accuracy is {percent(is_right(rows)[rows.labels != UNLABELLED].mean())}."
+    known = rows.labels != UNLABELLED
+    if rows.scale:
+        found = f"The mean absolute error is {rows.scale.words(np.abs(residuals(rows)[known]).mean(), 3)}."
+    else:
+        found = f"Accuracy is {percent(is_right(rows)[known].mean())}."
     return Check(_NEW, UNCHECKED, f"{found} There are no training rows to compare with, so they are taken to be new.")
 
 
@@ -90,14 +94,10 @@ def validation_is_new(
             FAILED,
             f"They were held out from the training file. {remedy} If it has not, state --unseen.",
         )
-    right = [
-        np.empty(0) if split is None else is_right(split)[split.labels >= 0] for split in (train, validation, test)
-    ]
-    roles = ("training", "validation", "test")
-    found = "Accuracy is " + ", ".join(
-        f"{percent(r.mean())} on {role}" for r, role in zip(right, roles, strict=True) if len(r)
-    )
-    found += " rows."
+    right = [np.empty(0) if split is None else _is_exact(split) for split in (train, validation, test)]
+    roles = zip(("training", "validation", "test"), (train, validation, test), right, strict=True)
+    each = ", ".join(f"{_performance(split)} on {role}" for role, split, own in roles if split and len(own))
+    found = f"{'The mean absolute error' if validation.scale else 'Accuracy'} is {each} rows."
     if len(right[1]) < 30:
         return Check(name, UNCHECKED, f"{found} Under 30 validation rows are too few to tell.")
     worse_than_train = train is not None and _excess_loss(validation, train) > 2
@@ -117,8 +117,27 @@ def validation_is_new(
     return Check(name, PASSED, f"{found} It does no better on them than on the test rows.")
 
 
+def _is_exact(split: Split) -> np.ndarray:
+    """Of the rows with a label that the model knows."""
+    right = np.abs(residuals(split)) < 1e-6 * split.scale.spread if split.scale else is_right(split)
+    return right[split.labels >= 0]
+
+
+def _performance(split: Split) -> str:
+    if split.scale:
+        return split.scale.words(np.nanmean(np.abs(residuals(split))), 3)
+    return percent(_is_exact(split).mean())
+
+
+def _losses(split: Split, rows: np.ndarray) -> np.ndarray:
+    """A regression's is the root of the error, which a few wild labels do not decide."""
+    if split.scale:
+        return np.sqrt(np.abs(residuals(split)[rows]) / split.scale.spread)
+    return -np.log(np.maximum(split.probabilities[rows, split.labels[rows]], 1e-3))
+
+
 def _excess_loss(first: Split, second: Split) -> float:
-    """By how many standard errors the log loss is higher on the first, with both at the first's class mix."""
+    """By how many standard errors the loss is higher on the first, with both at the first's class mix."""
     n_classes, moments = len(first.classes), []
     counts = [np.bincount(split.labels[split.labels >= 0], minlength=n_classes) for split in (first, second)]
     mix = counts[0] * (counts[1] > 0)
@@ -126,24 +145,28 @@ def _excess_loss(first: Split, second: Split) -> float:
         return 0.0
     for split, count in zip((first, second), counts, strict=True):
         rows = np.flatnonzero(split.labels >= 0)
-        losses = -np.log(np.maximum(split.probabilities[rows, split.labels[rows]], 1e-3))
+        losses = _losses(split, rows)
         weights = (mix / np.maximum(count, 1))[split.labels[rows]] / mix.sum()
         mean = weights @ losses
         moments.append((mean, np.square(weights * (losses - mean)).sum()))
     return float((moments[0][0] - moments[1][0]) / np.sqrt(moments[0][1] + moments[1][1] + 1e-12))
 
 
-def beats_softmax(held_out: Assessment, role: str) -> Check:
-    """Failed where the score ranks worse than the model's own confidence, by more than noise."""
-    name, known = "The score ranks at least as well as softmax", held_out.outcomes
+def beats_softmax(held_out: Assessment, role: str, conformal: np.ndarray | None = None) -> Check:
+    """Failed where the score ranks worse than the model's own confidence, by more than noise.
+
+    A regressor has none, and its ``conformal`` scores stand in.
+    """
+    rival = "softmax" if conformal is None else "the conformal baseline"
+    name, known = f"The score ranks at least as well as {rival}", held_out.outcomes
     if min(known.competent.sum(), (~known.competent).sum()) < _FEWEST_OF_EACH:
         return Check(name, UNCHECKED, f"It takes {_FEWEST_OF_EACH} competent and {_FEWEST_OF_EACH} failed {role} rows.")
-    softmax = held_out.softmax_scores()[held_out.labelled]
+    softmax = (held_out.softmax_scores() if conformal is None else conformal)[held_out.labelled]
     difference, error = auroc_difference(known.scores, softmax, known.competent)
     theirs = auroc(softmax, known.competent).value
-    found = f"AUROC is {theirs + difference:.3f} against softmax's {theirs:.3f} on {len(softmax):,} {role} rows."
+    found = f"AUROC is {theirs + difference:.3f} against {rival}'s {theirs:.3f} on {len(softmax):,} {role} rows."
     if difference < -max(2 * error, 0.002):
-        return Check(name, FAILED, f"{found} Try the calibrated method on all layers, or use softmax here.")
+        return Check(name, FAILED, f"{found} Try the calibrated method on all layers, or use {rival} here.")
     if difference < -0.01:
         return Check(name, UNCHECKED, f"{found} These rows are too few to say whether that gap is real.")
     return Check(name, PASSED, found)

@@ -10,7 +10,7 @@ from scipy.special import chdtrc, kolmogorov
 from alice_viz.data.columns import find_column
 from alice_viz.data.labels import names_of
 from alice_viz.data.spelling import as_known
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, numbers
 from alice_viz.text import percent
 
 LEVEL = 0.005
@@ -48,8 +48,13 @@ def moved_columns(
 
 
 def moved_confidence(before: Split, now: Split) -> str | None:
-    """A log's outputs can break while all its other columns stay. Rounded, as two files may round them differently."""
-    old, new = (split.confidence.astype(float).round(2) for split in (before, now))
+    """A log's outputs can break while all its other columns stay. Rounded, as two files may round them differently.
+
+    Of a regressor, it is the predictions that are tested.
+    """
+    old, new = (
+        numbers(split)[0] if split.scale else split.confidence.astype(float).round(2) for split in (before, now)
+    )
     return found[1] if (found := _change(old, new, LEVEL / _TESTS)) else None
 
 

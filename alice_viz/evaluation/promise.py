@@ -1,7 +1,7 @@
 """What a certificate is asked to promise."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,12 +21,14 @@ class Promise:
     ----------
     risk : the most errors among trusted inputs, in each group of ``by`` if that is given.
     max_missed : classes, each with the largest share of its true rows that may be trusted and wrong.
+    tolerance : a regression's δ in words, without which an error means nothing. It is the settings that hold it.
     """
 
     risk: float | None
     confidence: float
     by: str | None = None
     max_missed: tuple[tuple[str, float], ...] = ()
+    tolerance: str | None = field(default=None, compare=False)
 
     @property
     def words(self) -> str:
@@ -34,10 +36,10 @@ class Promise:
             f"at most {exact_percent(share)} of all true {name!r} trusted and wrong" for name, share in self.max_missed
         ]
         if self.risk is not None:
-            each = (
-                "" if self.by is None else " of each " + ("predicted class" if self.by == PREDICTED else repr(self.by))
-            )
-            parts.insert(0, f"at most {exact_percent(self.risk)} errors among trusted inputs{each}")
+            group = repr(self.by) if self.by != PREDICTED else f"predicted {'range' if self.tolerance else 'class'}"
+            each = "" if self.by is None else f" of each {group}"
+            errors = f"errors of {self.tolerance} or more" if self.tolerance else "errors"
+            parts.insert(0, f"at most {exact_percent(self.risk)} {errors} among trusted inputs{each}")
         return f"A{', and '.join(parts)[1:]}, with {exact_percent(self.confidence)} confidence."
 
 

@@ -66,6 +66,7 @@ class Shift:
     classes_moved: np.ndarray
     class_mix_changed: bool
     opinions: dict[str, Unfamiliar]
+    is_regression: bool = False
 
     @property
     def inputs_moved(self) -> bool:
@@ -81,6 +82,9 @@ class Shift:
             return f"Among {rows}, the model's {noun} {listed(moved, 3)} {verb} moved"
         if name := next((name for name, found in self.opinions.items() if found.notable), None):
             return f"Among {rows}, the features of the second opinion ({name}) have moved"
+        if self.is_regression and (self.class_mix_changed or self.confidence_change):
+            how = f" ({self.confidence_change})" if self.confidence_change else ""
+            return f"Among {rows}, the model's predictions have moved{how}"
         if self.class_mix_changed:
             return f"The mix of predicted classes among {rows} is not the validation rows'"
         return self.confidence_change and f"Among {rows}, the model's confidence has moved ({self.confidence_change})"

@@ -15,14 +15,15 @@ from alice_viz.competence.calibrated.trees import MOST_TREE_ROWS
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.known_values import fit_known_values, new_cells
 from alice_viz.competence.method import keeps_order
-from alice_viz.competence.methods import DEFAULT_METHOD, METHODS
+from alice_viz.competence.methods import DEFAULT_METHOD, baselines_for, methods_for
+from alice_viz.competence.regression import boosting, ridge
 from alice_viz.competence.scorer import Scorer, fit_scorer
 from alice_viz.competence.training import DensityOptions, Training
 from alice_viz.data.arrangement import UNCALIBRATED, Splits, arrange
 from alice_viz.data.holdout import HoldoutRules
 from alice_viz.data.opinions import TREES, OpinionSource
 from alice_viz.data.schema import Schema
-from alice_viz.data.split import Split, answered, take
+from alice_viz.data.split import Split, answered, numbers, take
 from alice_viz.execution import progress
 from alice_viz.execution.cache import Memo, cached
 from alice_viz.execution.digest import digest
@@ -107,8 +108,10 @@ def analyze_arranged(
         rows = take(splits.test, fold.rows)
         refitted = {name: found for name, found in other_scorer.all_factors(rows).items() if name not in in_order}
         _overwrite(test_factors, refitted, fold.rows)
-        for name, layers in _baselines(other, rows).items():
-            for whole, part in zip(baseline_scores[name], layers, strict=True):
+        refitted_baselines = _baselines(other, rows)
+        baseline_scores = {name: layers for name, layers in baseline_scores.items() if name in refitted_baselines}
+        for name, layers in baseline_scores.items():
+            for whole, part in zip(layers, refitted_baselines[name], strict=True):
                 whole[fold.rows] = part
     if not splits.folds and (new := new_cells(scorer.known, splits.test)):
         said.append(f"Among the test rows: {new}")
@@ -136,7 +139,7 @@ def _teaching(split: Split, labelled: bool) -> Split:
 
 def _baselines(training: Training, rows: Split) -> dict[str, tuple[np.ndarray, ...]]:
     """Without labels, only the model's own confidence means anything."""
-    wanted = [baseline for name, baseline in baselines.BASELINES.items() if training.labelled or name == "softmax"]
+    wanted = [baseline for name, baseline in baselines_for(rows.task).items() if training.labelled or name == "softmax"]
     found = {baseline.name: tuple(map(np.array, baseline.scores(training, rows))) for baseline in wanted}
     return {name: layers for name, layers in found.items() if layers}
 
@@ -157,7 +160,7 @@ def _provenance(
     if origin.decision_threshold is not None:
         options["decision_threshold"] = origin.decision_threshold
     digests = {role: _split_digest(split) for role, split in splits.given.items()}
-    recipes = {name: METHODS[name].recipe for name in scorer.methods}
+    recipes = {name: methods_for(splits.test.task)[name].recipe for name in scorer.methods}
     known = [[asdict(column) for column in scorer.known]] if scorer.known else []
     training_rows = 0 if splits.shared else len(splits.train)
     return Provenance(
@@ -197,13 +200,16 @@ def _warn(splits: Splits) -> list[str]:
 def _sampling(splits: Splits) -> list[str]:
     """Which fits did not read every training row, for the manifest and so for the Overview."""
     widest = max(layer.shape[1] for layer in splits.train.features.values())
-    caps = {
-        "the probes": probe.most_rows(widest, len(splits.train.classes)),
-        "the calibrated method's Gaussians": ensemble.MOST_TRAINING_ROWS,
-        "its neighbour search": neighbours.MOST_ROWS,
-        "the neighbour baselines": baselines.searched_rows(len(splits.test)),
-        "the maps": SAMPLE,
-    }
+    if splits.train.scale:
+        caps = {"the trees and the calibrated method's Gaussians": boosting.MOST_ROWS, "the probes": ridge.MOST_ROWS}
+    else:
+        caps = {
+            "the probes": probe.most_rows(widest, len(splits.train.classes)),
+            "the calibrated method's Gaussians": ensemble.MOST_TRAINING_ROWS,
+            "its neighbour search": neighbours.MOST_ROWS,
+            "the neighbour baselines": baselines.searched_rows(len(splits.test)),
+        }
+    caps["the maps"] = SAMPLE
     for name, values in splits.train.opinions.items():
         if (read := int((~np.isnan(values[:, 0])).sum())) > 0:
             caps[f"the second opinion ({name})"] = min(read, MOST_TREE_ROWS) if name == TREES else read
@@ -225,6 +231,8 @@ def _maps(train: Split, test: Split, memo: Memo) -> dict[str, tuple[np.ndarray, 
 
 
 def _split_digest(split: Split) -> str:
+    if split.scale:
+        return digest(split.scale, *numbers(split), split.layers)
     answers = [] if split.answers is None else [answered(split)]
     more = [*answers, split.opinions] if split.opinions else answers
     return digest(split.classes, split.probabilities, split.predictions, split.labels, split.layers, *more)

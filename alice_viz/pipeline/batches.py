@@ -186,6 +186,7 @@ def _shift(
         moved_confidence(old, new),
         *class_changes(decisions(old_rows), decisions(new_rows), len(record.classes)),
         unfamiliar_opinions(old, new),
+        bool(record.scale),
     )
 
 

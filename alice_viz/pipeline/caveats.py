@@ -1,9 +1,12 @@
 """What a certificate does not say, in words: its conditions, and the classes that its average hides."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import bdtrc
 
-from alice_viz.competence.settings import CUSTOM
+from alice_viz.competence.regression.errors import error_words
+from alice_viz.competence.settings import CUSTOM, Settings
 from alice_viz.data.groups import PREDICTED
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.promise import Promise
@@ -20,15 +23,34 @@ _MOST_NAMED = 3
 _LEVEL = 0.05
 
 
+def worded(record: Record, settings: Settings, promise: Promise) -> Promise:
+    """A regression's promise says what counts as an error."""
+    if not record.scale:
+        return promise
+    return replace(promise, tolerance=error_words(settings.error, settings.delta, record.scale, 10))
+
+
+def general_conditions(record: Record) -> str:
+    return _in_its_terms(record, CONDITIONS)
+
+
+def _in_its_terms(record: Record, words: str) -> str:
+    return words.replace("over classes", "over ranges of the prediction") if record.scale else words
+
+
 def conditions(record: Record, point: OperatingPoint) -> str:
     words, options = CONDITIONS, record.provenance.options
-    if (error := point.settings.error_name) == CUSTOM:
+    if record.scale:
+        tolerance = error_words(point.settings.error, point.settings.delta, record.scale, 10)
+        words += f" An error is a prediction whose {point.settings.error_name} error is {tolerance} or more."
+    elif (error := point.settings.error_name) == CUSTOM:
         words += f" An error is an answer that costs {point.settings.delta:g} or more."
     elif not point.settings.binary:
         words += f" An error is an answer whose {error} is {point.settings.delta:g} or more."
     if point.promise.by is not None:
         words = words.replace("on average over classes and not for each", "in all its groups at once")
         words += " A group without a threshold, or a new one, is not trusted."
+    words = _in_its_terms(record, words)
     if point.batch:
         words = words.replace("the validation rows", "the newly labelled rows")
     if point.unit == GROUP:
@@ -50,9 +72,16 @@ def hidden_classes(promise: Promise, measured: list[tuple[str, Assessment]]) -> 
     """Classes that do far worse than the promised average, in the first of these named rows that shows any."""
     for name, rows in measured if promise.risk is not None else ():
         split, missed, found = rows.split, rows.trusted & rows.failed, []
-        if promise.by != PREDICTED and (
-            worst := _far_above(promise, split.predictions, rows.trusted & rows.labelled, missed)
-        ):
+        worst = (
+            []
+            if promise.by == PREDICTED
+            else _far_above(promise, split.predictions, rows.trusted & rows.labelled, missed)
+        )
+        if split.scale:
+            if worst:
+                return [_hidden_ranges(name, split.classes, worst)]
+            continue
+        if worst:
             each = "; ".join(
                 f"{wrong:,} of the {total:,} trusted {split.classes[c]!r} are wrong ({percent(wrong / total)})"
                 for c, wrong, total in worst
@@ -75,6 +104,17 @@ def hidden_classes(promise: Promise, measured: list[tuple[str, Assessment]]) -> 
         if found:
             return found
     return []
+
+
+def _hidden_ranges(rows: str, ranges: tuple[str, ...], worst: list[tuple[int, int, int]]) -> str:
+    each = "; ".join(
+        f"{wrong:,} of the {total:,} trusted predictions of {ranges[code]} fail ({percent(wrong / total)})"
+        for code, wrong, total in worst
+    )
+    return (
+        f"The promise is an average, and some predictions are far above it. Among the {rows}, {each}. "
+        "--by predicted gives each range of the prediction its own threshold."
+    )
 
 
 def _far_above(

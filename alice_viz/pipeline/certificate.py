@@ -15,7 +15,7 @@ from alice_viz.evaluation.estimate import Estimate, share
 from alice_viz.evaluation.health import FAILED
 from alice_viz.evaluation.promise import Promise
 from alice_viz.pipeline.batches import Reference, scored, validation_reference
-from alice_viz.pipeline.caveats import CONDITIONS, conditions, hidden_classes
+from alice_viz.pipeline.caveats import CONDITIONS, conditions, general_conditions, hidden_classes, worded
 from alice_viz.pipeline.certifying_rows import new_rows, validation_rows
 from alice_viz.pipeline.seen_rows import too_good
 from alice_viz.pipeline.status import CONTRADICTED, HOLDS, VOID, Status, certificate_status
@@ -138,7 +138,7 @@ class Certification:
 
 def certify_run(record: Record, settings: Settings, promise: Promise, labelled: Split | None = None) -> Certification:
     """The validation rows test the thresholds, or newly ``labelled`` ones do. The test rows are only measured."""
-    settings, made = replace(settings, groups=None), record.provenance
+    settings, made, promise = replace(settings, groups=None), record.provenance, worded(record, settings, promise)
     rows = validation_rows(record, settings) if labelled is None else new_rows(record, settings, labelled)
     found = _refusal(record) if labelled is None else None
     found = found or _nothing_fails(settings) or find_thresholds(rows, promise)
@@ -170,7 +170,7 @@ def measured_certificate(
     record: Record, point: OperatingPoint, rows: Assessment, status: Status, caveats: Sequence[str]
 ) -> Certificate:
     """An operating point, with what it does on some rows."""
-    settings, promise = point.settings, point.promise
+    settings, promise = point.settings, worded(record, point.settings, point.promise)
     tested = point.rows or int(record.results.certifying.sum())
     certificate = _certificate(record, settings, promise, tested, is_new=bool(point.batch))
     epsilon, missed = None if settings.groups else settings.epsilon, rows.trusted & rows.failed
@@ -218,6 +218,7 @@ def _certificate(record: Record, settings: Settings, promise: Promise, tested: i
         more_rows=None,
         warnings=tuple(f"A health check failed. {check.detail}" for check in doubts),
         settings=settings.as_json() | {"epsilon": None, "confidence": promise.confidence},
+        conditions=general_conditions(record),
         promise=promise.words,
         by=promise.by,
         max_missed=dict(promise.max_missed),

@@ -4,6 +4,7 @@ import numpy as np
 
 from alice_viz.data.arrangement import CROSS_FITTED, TRAINED, UNCALIBRATED, Splits
 from alice_viz.data.copies import input_keys, repeats_by_chance, row_keys
+from alice_viz.data.split import numbers, outputs_of
 from alice_viz.evaluation import health
 from alice_viz.pipeline.batches import shift_of
 from alice_viz.pipeline.certifying_rows import validation_rows
@@ -22,7 +23,9 @@ def stored_checks(record: Record, splits: Splits) -> list[health.Check]:
     keys = {role: None if repeats_by_chance(first) else input_keys(split) for role, split in parts.items()}
     # Varied outputs over three or more classes do tell inputs apart. A single probability ties by chance.
     by_outputs = any(found is None for found in keys.values()) and first.top_probability is None
-    if by_outputs and len(first.classes) > 2 and len(np.unique(row_keys(first.probabilities))) > 0.98 * len(first):
+    if by_outputs and first.scale and len(np.unique(outputs_of(first))) > 0.98 * len(first):
+        keys = {role: row_keys(np.column_stack(numbers(split))) for role, split in parts.items()}
+    elif by_outputs and len(first.classes) > 2 and len(np.unique(row_keys(outputs_of(first)))) > 0.98 * len(first):
         keys = {role: row_keys(split.probabilities) for role, split in parts.items()}
     if splits.design == CROSS_FITTED:
         return [enough, health.no_repeated_rows(keys), health.taken_as_new(splits.test)]

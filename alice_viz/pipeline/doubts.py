@@ -10,7 +10,7 @@ from alice_viz.data.arrangement import TRAINED, Splits
 from alice_viz.data.association import gives_away
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import UNKNOWN, UNLABELLED
-from alice_viz.data.split import Split, answered, is_right, prediction_names, take
+from alice_viz.data.split import Split, answered, is_right, numbers, prediction_names, scale_of, take
 from alice_viz.evaluation.ranking import auroc
 from alice_viz.text import counted, listed, percent
 
@@ -49,6 +49,8 @@ def far_below_chance(split: Split) -> str | None:
     split = take(split, labelled[:: 1 + len(labelled) // (5 * _MOST_ROWS)])
     if len(split) < _FEWEST_ROWS:
         return None
+    if split.scale:
+        return _worse_than_a_constant(split)
     said, truth = (pd.factorize(names, sort=True) for names in (prediction_names(split), split.label_names))
     if max(len(said[1]), len(truth[1])) > 2000:
         return None
@@ -74,6 +76,25 @@ def far_below_chance(split: Split) -> str | None:
         f"{found} Its classes may be in the wrong order: in the order {listed(order, 20)}, {percent(best)} would be "
         "right. If that is so, give --classes."
     )
+
+
+def _worse_than_a_constant(split: Split) -> str | None:
+    """A regressor that was trained on logarithms or standardised labels is often read without undoing that."""
+    (predicted, true), words = numbers(split), scale_of(split).words
+    own, constant = np.abs(predicted - true).mean(), np.abs(true - np.median(true)).mean()
+    follows = np.ptp(predicted) > 0 and constant > 0 and pd.Series(predicted).corr(pd.Series(true), "spearman") > 0.3
+    if not constant or own < (1 if follows else 1.5) * constant:
+        return None
+    found = (
+        f"{split.source}: The model's mean absolute error is {words(own, 3)}, and always saying the median would give "
+        f"{words(constant, 3)}. Its median prediction is {words(np.median(predicted), 3)}, and the median label "
+        f"{words(np.median(true), 3)}."
+    )
+    if follows:
+        return (
+            f"{found} If it predicts in other units, logarithms or standard scores, convert its output to the label's."
+        )
+    return f"{found} Check that the label is what it predicts, and that the rows are in the same order."
 
 
 def _ranked_in_reverse(split: Split) -> str | None:

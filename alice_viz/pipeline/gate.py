@@ -20,6 +20,8 @@ from alice_viz.text import counted, exact_percent
 
 def asked_promise(record: Record, risk: Any, confidence: Any, by: Any, max_missed: Any) -> Promise:
     """With neither a risk nor missed classes, the saved operating point's promise is asked for again."""
+    if record.scale and max_missed:
+        raise InputError("--max-missed is for classes, and this is a regression. Give --risk, and --by for groups.")
     point = record.notes.operating_point
     if point and risk is None and not max_missed:
         saved = point.promise

@@ -16,11 +16,15 @@ from alice_viz.label_noise.suspects import Suspects, suspects_among
 from alice_viz.store.record import Record
 from alice_viz.text import counted
 
+NOT_FOR_REGRESSION = "The check for wrong labels is for classes, and does not apply to a regression."
+
 logger = logging.getLogger(__name__)
 
 
 def with_label_check(record: Record, train: Split, memo: Memo = cached) -> Record:
     """``train`` is all training rows with their second opinions, of which the record may hold only some."""
+    if record.scale:
+        return record
     progress.report("Checking the labels")
     record = replace(record, results=replace(record.results, suspects=_checked(record, train, memo)))
     if words := wrong_label_words(record.results.suspects or ()):
@@ -31,8 +35,8 @@ def with_label_check(record: Record, train: Split, memo: Memo = cached) -> Recor
 def suspects_of(record: Record) -> tuple[Suspects, ...]:
     """A run of formats 1 to 5 has none stored. The rows that it holds are checked, and its folder is left as it is."""
     stored = record.results.suspects
-    if stored is not None:
-        return stored
+    if stored is not None or record.scale:
+        return stored or ()
     if record.provenance.design == VALIDATED:  # the rows that fitted the layers are stored without their opinions
         record = replace(
             record, **{role: replace(getattr(record, role), opinions={}) for role in ("validation", "test")}

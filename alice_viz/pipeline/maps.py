@@ -9,7 +9,7 @@ from alice_viz.data.split import Split
 from alice_viz.execution import progress
 from alice_viz.execution.blocks import rowwise
 from alice_viz.execution.cache import Memo, cached
-from alice_viz.pipeline.places import places_at, places_width, stored_factors
+from alice_viz.pipeline.places import model_answers, places_at, places_width, probe_classes, stored_factors
 from alice_viz.projection.competence_map import LANDMARKS, CompetenceMap, fit_competence_map, landmark_rows
 from alice_viz.projection.framing import framed
 from alice_viz.store.record import COMPETENCE, Record
@@ -21,7 +21,8 @@ def with_competence_map(record: Record, memo: Memo = cached) -> Record:
         return record
     progress.report("Drawing the competence map")
     factors, test = stored_factors(record), record.test
-    rows = landmark_rows(1 - factors.familiarity * factors.classes[np.arange(len(test)), test.predictions])
+    agreed = probe_classes(record, test, factors)[np.arange(len(test)), model_answers(test)]
+    rows = landmark_rows(1 - factors.familiarity * agreed)
     fitted = memo(fit_competence_map, places_at(record, test, factors, rows))
     maps = record.results.maps | {COMPETENCE: (placed(record, fitted, test, factors),)}
     return replace(record, results=replace(record.results, competence_map=fitted, maps=maps))

@@ -7,6 +7,7 @@ from typing import Any
 from alice_viz.competence.errors import is_named
 from alice_viz.competence.methods import DEFAULT_METHOD, layer_choices
 from alice_viz.competence.settings import Settings
+from alice_viz.data.tasks import CLASSIFICATION
 from alice_viz.data.units import one_from_each
 from alice_viz.display import BAD, GOOD, UNKNOWN, result_html
 from alice_viz.evaluation.assessment import Assessment
@@ -42,7 +43,7 @@ class BatchSummary:
     moved_layer : str or None
         The first layer that shows the shift.
     moved_classes : tuple of str
-        The classes whose share of the predictions has changed.
+        The classes, or a regression's ranges, whose share of the predictions has changed.
     shifted : bool
         Whether the batch differs enough from the validation rows to void a certificate, or has dropped.
     warning : str or None
@@ -64,6 +65,8 @@ class BatchSummary:
     dropped : bool
         Whether the competent share probably fell: by the estimate or, where there are enough, by the labels.
         Inputs can move without it.
+    task : str
+        "classification" or "regression".
 
     Examples
     --------
@@ -99,6 +102,7 @@ class BatchSummary:
     status: str = VOID
     status_reason: str = ""
     dropped: bool = False
+    task: str = CLASSIFICATION
 
     def _repr_html_(self) -> str:
         is_bad = self.dropped or self.status == CONTRADICTED
@@ -118,7 +122,7 @@ class BatchSummary:
                 self.warning or self.status_reason,
                 observed_words(self),
                 self.moved_layer and f"The shift shows from layer {self.moved_layer} on.",
-                f"Classes that moved: {listed(self.moved_classes)}." if self.moved_classes else None,
+                moved_words(self),
             ],
         )
 
@@ -166,6 +170,7 @@ def summarise(record: Record, batch: Batch, settings: Settings, filtered: Sequen
         status=status.state,
         status_reason=status.reason,
         dropped=bool(drop),
+        task=record.task,
     )
 
 
@@ -220,6 +225,14 @@ def _observed_drop(record: Record, usual: Assessment, rows: Assessment) -> str |
     if fisher_exact(counts, alternative="greater").pvalue > _DROP_LEVEL:
         return None
     return f"By their labels the model is competent on {percent(now)} of these inputs, against {percent(before)} before"
+
+
+def moved_words(summary: BatchSummary) -> str | None:
+    if not summary.moved_classes:
+        return None
+    if summary.task == CLASSIFICATION:
+        return f"Classes that moved: {listed(summary.moved_classes)}."
+    return f"Ranges of the prediction that moved: {'; '.join(summary.moved_classes)}."
 
 
 def observed_words(summary: BatchSummary) -> str | None:

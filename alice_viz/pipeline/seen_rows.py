@@ -6,7 +6,7 @@ from alice_viz.competence.neighbours import MOST_ROWS, fit_neighbours
 from alice_viz.data.columns import find_column
 from alice_viz.data.copies import repeats_by_chance, row_keys
 from alice_viz.data.labels import UNLABELLED, names_of
-from alice_viz.data.split import Split, is_right, take
+from alice_viz.data.split import Split, is_right, outputs_of, residuals, take
 from alice_viz.evaluation.shift import evenly
 from alice_viz.store.record import Record
 from alice_viz.text import percent
@@ -34,21 +34,26 @@ def too_good(record: Record, split: Split) -> str | None:
     """A run holds only some of the rows that its model has seen, or none. The others show in being right too often."""
     from scipy.stats import fisher_exact
 
-    before, now = (~is_right(part)[part.labels != UNLABELLED] for part in (record.validation, split))
+    before, now = (_is_wrong(record, part)[part.labels != UNLABELLED] for part in (record.validation, split))
     if not len(before) or not len(now) or now.mean() > _NOTABLY_FEWER * before.mean():
         return None
     if fisher_exact([[wrong.sum(), (~wrong).sum()] for wrong in (before, now)]).pvalue > _LEVEL:
         return None
     return (
-        f"The model is wrong on {percent(now.mean())} of the newly labelled rows, against {percent(before.mean())} of "
-        "the validation rows. If it was trained on them, or they were not picked at random, the certificate is void."
+        f"The model is {'far off' if record.scale else 'wrong'} on {percent(now.mean())} of the newly labelled rows, "
+        f"against {percent(before.mean())} of the validation rows. If it was trained on them, or they were not "
+        "picked at random, the certificate is void."
     )
+
+
+def _is_wrong(record: Record, split: Split) -> np.ndarray:
+    return np.abs(residuals(split)) >= record.default_settings.delta if record.scale else ~is_right(split)
 
 
 def _copies(split: Split, fitted: tuple[Split, Split]) -> np.ndarray:
     """Where only outputs are known, they tell rows apart if nearly all of them differ."""
     if not split.layers:
-        own, keys = row_keys(fitted[1].probabilities), row_keys(split.probabilities)
+        own, keys = row_keys(outputs_of(fitted[1])), row_keys(outputs_of(split))
         return np.isin(keys, own) & (len(np.unique(own)) > 0.9 * len(own)) & (np.isin(own, keys).mean() > 0.9)
     if repeats_by_chance(split):
         return np.zeros(len(split), dtype=bool)

@@ -9,7 +9,7 @@ from scipy.special import bdtr, bdtrc
 
 from alice_viz.competence.settings import Settings
 from alice_viz.data.columns import find_column
-from alice_viz.data.groups import PREDICTED, PREDICTED_CLASS
+from alice_viz.data.groups import PREDICTED, PREDICTED_CLASS, PREDICTED_RANGE
 from alice_viz.data.split import take
 from alice_viz.data.units import one_from_each
 from alice_viz.evaluation.assessment import Assessment
@@ -19,6 +19,7 @@ from alice_viz.evaluation.risk_control import LEAST_EPSILON
 from alice_viz.evaluation.shift import Shift
 from alice_viz.exceptions import InputError
 from alice_viz.pipeline.batches import TEST_ROWS, Reference, shift_of
+from alice_viz.pipeline.caveats import worded
 from alice_viz.pipeline.certifying_rows import units_of, validation_rows
 from alice_viz.pipeline.doubts import unknown_labels
 from alice_viz.store.operating_point import OperatingPoint
@@ -88,7 +89,7 @@ def certificate_status(
         return Status(VOID, "No operating point is saved.")
     if reason := _why_void(record, settings, point):
         return Status(VOID, reason)
-    promised = point.promise.words + _trusts_anything(point)
+    promised = worded(record, point.settings, point.promise).words + _trusts_anything(point)
     if rows is None:
         return Status(HOLDS, promised)
     if filtered and not _by_its_groups(point.promise, filtered):
@@ -165,7 +166,11 @@ def _trusts_anything(point: OperatingPoint) -> str:
 def _by_its_groups(promise: Promise, filtered: Sequence[str]) -> bool:
     if promise.by is None or promise.max_missed:
         return False
-    return filtered[0] == PREDICTED_CLASS if promise.by == PREDICTED else bool(find_column(filtered[:1], [promise.by]))
+    return (
+        filtered[0] in (PREDICTED_CLASS, PREDICTED_RANGE)
+        if promise.by == PREDICTED
+        else bool(find_column(filtered[:1], [promise.by]))
+    )
 
 
 def _parts(promise: Promise, rows: Assessment) -> Iterator[_Part]:

@@ -18,6 +18,8 @@ TORN = 0.1
 """The probability of its second class from which the probe is torn between two."""
 DECIDED = 0.5
 """The probability from which the probe gives a row to a class."""
+TOO_HIGH, WITHIN, TOO_LOW = SIDES = (0, 1, 2)
+"""A regression's classes in this space: what the prediction is, against the label and the default δ."""
 _COMPONENTS, _DIRECTIONS, _WIDTH = 40, 8, 64
 _EXACT_UP_TO = 512
 """The columns beyond which exact principal components would take seconds. A thousand classes give 4,000."""

@@ -12,11 +12,11 @@ import msgspec
 import numpy as np
 
 from alice_viz.data.labels import UNLABELLED
-from alice_viz.data.split import Split, stored_text
+from alice_viz.data.split import Split, numbers, on_scale, outputs_of, stored_text, with_true_values
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
 from alice_viz.execution.files import replacing
-from alice_viz.store.format6 import flattened, nested, split_arrays, split_entry, split_of
+from alice_viz.store.format7 import flattened, nested, split_arrays, split_entry, split_of
 from alice_viz.store.manifest import SplitEntry
 from alice_viz.store.record import Record
 
@@ -55,7 +55,7 @@ class SavedBatches:
 
 def batch_key(name: str, split: Split) -> str:
     """The same rows under the same name are one batch, whatever labels they have by now."""
-    return digest(name, split.probabilities, split.ids)[:16]
+    return digest(name, outputs_of(split), split.ids)[:16]
 
 
 def save_batch(record: Record, name: str, split: Split, folder: str = MONITORED) -> str:
@@ -63,12 +63,7 @@ def save_batch(record: Record, name: str, split: Split, folder: str = MONITORED)
     key = batch_key(name, split)
     path, saved = _path(record, folder, key), datetime.now(UTC).isoformat(timespec="microseconds")
     if earlier := next((entry for entry in saved_batches(record, folder).entries if entry.key == key), None):
-        saved, kept, new = earlier.saved, load_batch(record, key, folder), split.label_names != ""
-        split = replace(
-            split,
-            labels=np.where(new, split.labels, kept.labels),
-            label_names=np.where(new, split.label_names, kept.label_names),
-        )
+        saved, split = earlier.saved, _with_kept_labels(split, load_batch(record, key, folder))
     split = replace(split, images=None, meta={column: stored_text(v) for column, v in split.meta.items()})
     made = record.provenance
     stored: Any = split_entry(split)
@@ -81,7 +76,7 @@ def save_batch(record: Record, name: str, split: Split, folder: str = MONITORED)
         made.model.get("digest"),
         list(split.classes),
         int((split.labels != UNLABELLED).sum()),
-        digest(split.labels)[:16],
+        digest(split.true_values if split.scale else split.labels)[:16],
         stored,
     )
     arrays = flattened(split_arrays(split)) | {"entry": np.frombuffer(msgspec.json.encode(entry), np.uint8)}
@@ -127,7 +122,9 @@ def load_batch(record: Record, key: str, folder: str = MONITORED) -> Split:
         with np.load(path, allow_pickle=False) as file:
             arrays = dict(file)
         entry = _entry(arrays.pop("entry"), path)
-        split = replace(split_of(tuple(entry.classes), entry.split, nested(arrays)), source=entry.name)
+        split = replace(split_of(tuple(entry.classes), entry.split, nested(arrays), record.scale), source=entry.name)
+        if record.scale:  # its ranges are those of the analysis that it was saved under
+            split = on_scale(replace(split, scale=None), record.scale)
     except InputError:
         raise
     except _DAMAGE:
@@ -148,6 +145,14 @@ def copy_batches(source: Path | None, destination: Path) -> None:
     for folder in (MONITORED, CERTIFYING):
         if source and source != destination and (source / folder).is_dir():
             shutil.copytree(source / folder, destination / folder, dirs_exist_ok=True)
+
+
+def _with_kept_labels(split: Split, kept: Split) -> Split:
+    new = split.labels != UNLABELLED
+    if split.scale:
+        return with_true_values(split, np.where(new, numbers(split)[1], numbers(kept)[1]))
+    labels, names = np.where(new, split.labels, kept.labels), np.where(new, split.label_names, kept.label_names)
+    return replace(split, labels=labels, label_names=names)
 
 
 def _path(record: Record, folder: str, key: str) -> Path:

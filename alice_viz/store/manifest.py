@@ -7,7 +7,9 @@ from typing import Any, NotRequired, TypedDict
 import msgspec
 
 KIND = "alice-viz run"
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
+CLASSIFICATION_VERSION = 6
+"""Format 7 adds only what a regression needs, so a classification is written as before."""
 
 
 class Columns(TypedDict):
@@ -127,6 +129,17 @@ class SuspectsEntry(TypedDict):
     rows: SplitEntry
 
 
+class LabelScaleEntry(TypedDict):
+    edges: list[float]
+    centre: float
+    spread: float
+    floor: float | None
+    cap: float | None
+    step: float
+    never_negative: bool
+    unit: str
+
+
 class Manifest(TypedDict):
     """``files`` has the CRC-32 of each file in the folder ``data``."""
 
@@ -150,6 +163,7 @@ class Manifest(TypedDict):
     known_values: NotRequired[list[KnownValuesEntry]]
     second_opinions: NotRequired[list[OpinionEntry]]
     suspects: NotRequired[list[SuspectsEntry]]
+    label_scale: NotRequired[LabelScaleEntry]
     data: str
     files: dict[str, int]
 

@@ -13,9 +13,10 @@ from alice_viz.competence.settings import Settings, resolve
 from alice_viz.data.alignment import Widths, aligned
 from alice_viz.data.arrangement import TRAINED
 from alice_viz.data.decisions import DecisionRule, decided_at
+from alice_viz.data.label_scale import LabelScale
 from alice_viz.data.opinions import OpinionSource
 from alice_viz.data.schema import Schema
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, take
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.health import Check
 from alice_viz.io.costs import with_costs_read
@@ -86,6 +87,15 @@ class Record:
         return self.test.classes
 
     @property
+    def task(self) -> str:
+        return self.test.task
+
+    @property
+    def scale(self) -> LabelScale | None:
+        """A regression's, whose ``classes`` are then ranges of the label."""
+        return self.test.scale
+
+    @property
     def layers(self) -> list[str]:
         return list(self.test.features)
 
@@ -111,8 +121,25 @@ class Record:
     def settings(self, **given: Any) -> Settings:
         """The given settings, completed from the saved operating point or the defaults."""
         point = self.notes.operating_point
-        given["error"] = with_costs_read(given.get("error"), self.classes)
-        return resolve(self.layers, len(self.classes), self.methods, point.settings if point else None, **given)
+        return self.resolved(point.settings if point else None, **given)
+
+    def resolved(self, saved: Settings | None = None, **given: Any) -> Settings:
+        """The given settings, completed from ``saved`` or the defaults, whatever operating point the run has."""
+        if self.scale:
+            given["tuning"] = self.tuning
+        else:
+            given["error"] = with_costs_read(given.get("error"), self.classes)
+        return resolve(self.layers, len(self.classes), self.methods, saved, **given)
+
+    @lazy
+    def default_settings(self) -> Settings:
+        """What the map and the first search for regions rest on."""
+        return self.resolved()
+
+    @lazy
+    def tuning(self) -> Split:
+        """The validation rows that do not certify."""
+        return take(self.validation, ~self.results.certifying)
 
     def choice(self, settings: Settings) -> int:
         """The position of the chosen layer among the method's choices."""
@@ -137,6 +164,8 @@ class Record:
     def aligned(self, split: Split) -> Split:
         """New rows with their classes and layers in this run's order, and decided as its own rows were."""
         split = aligned(split, self.classes, Widths.of(self.test))
+        if self.scale:
+            return split
         if (given := self.provenance.options.get("decision_threshold")) is not None:
             return decided_at(split, given)
         return self._decisions.applied(split)

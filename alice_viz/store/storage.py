@@ -20,7 +20,7 @@ import numpy as np
 
 from alice_viz.exceptions import InputError
 from alice_viz.execution.scratch import release_pages
-from alice_viz.store import format1, format6
+from alice_viz.store import format1, format7
 from alice_viz.store.batches import copy_batches
 from alice_viz.store.manifest import FORMAT_VERSION, KIND, Manifest, checked_manifest, encode_manifest
 from alice_viz.store.notes import Notes
@@ -108,14 +108,14 @@ def remove_unfinished(path: Path) -> None:
 
 
 def _write(record: Record, folder: Path, data: str) -> None:
-    for name, values in format6.arrays_of(record).items():
+    for name, values in format7.arrays_of(record).items():
         np.save(folder / data / f"{name}.npy", values, allow_pickle=False)
         release_pages()
     for name, content in record.files.items():
         (folder / data / name).write_bytes(content)
     files = {file.name: _checksum(file) for file in sorted((folder / data).iterdir())}
     record = _with_encoder_folders(record, lambda given: _way_from(folder, given))
-    (folder / MANIFEST).write_bytes(encode_manifest(format6.manifest_of(record) | {"data": data, "files": files}))
+    (folder / MANIFEST).write_bytes(encode_manifest(format7.manifest_of(record) | {"data": data, "files": files}))
 
 
 def _with_encoder_folders(record: Record, change: Callable[[Path], str]) -> Record:
@@ -159,7 +159,7 @@ def load(path: Path) -> Record:
     try:
         if manifest["format_version"] == 1:
             arrays = format1.renamed_arrays(arrays)
-        record = format6.record_of(manifest, arrays, files)
+        record = format7.record_of(manifest, arrays, files)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (LookupError, TypeError) as error:

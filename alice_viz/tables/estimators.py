@@ -6,12 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from alice_viz.competence.baselines import BASELINES, inverse_temperature, max_softmax, tempered
+from alice_viz.competence.baselines import BASELINES, Baseline, inverse_temperature, max_softmax, tempered
+from alice_viz.competence.errors import is_named
 from alice_viz.competence.factors import ABLATIONS, Factors, competence
+from alice_viz.competence.label_values import LEVELS
 from alice_viz.competence.methods import METHODS, default_first, layer_choices
+from alice_viz.competence.regression.baselines import CONFORMAL, EXPECTED_ERRORS, REGRESSION_BASELINES
+from alice_viz.competence.regression.errors import RELATIVE, value_table
 from alice_viz.competence.settings import Settings
-from alice_viz.data.split import take
+from alice_viz.data.split import numbers, take
 from alice_viz.evaluation.assessment import Assessment
+from alice_viz.evaluation.conformal import conformal_scores
+from alice_viz.execution.blocks import rowwise
 from alice_viz.store.record import Record
 from alice_viz.tables.sampling import sampled
 
@@ -26,10 +32,15 @@ _ABLATION_TITLES = {
 ScoresAt = Callable[[float], np.ndarray]
 
 
+def all_baselines() -> dict[str, Baseline]:
+    """Of both tasks."""
+    return BASELINES | REGRESSION_BASELINES
+
+
 def estimator_titles() -> dict[str, str]:
     """Every method, ablation and baseline, in the order in which they are shown."""
     methods = {f"alice-{name}": f"ALICE, {METHODS[name].title.lower()}" for name in default_first(METHODS)}
-    return methods | _ABLATION_TITLES | {name: baseline.title for name, baseline in BASELINES.items()}
+    return methods | _ABLATION_TITLES | {name: baseline.title for name, baseline in all_baselines().items()}
 
 
 def estimator_title(name: str) -> str:
@@ -38,7 +49,7 @@ def estimator_title(name: str) -> str:
 
 def is_probability(estimator: str) -> bool:
     """Whether its scores claim to be probabilities."""
-    return estimator not in BASELINES or BASELINES[estimator].is_probability
+    return estimator not in all_baselines() or all_baselines()[estimator].is_probability
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +90,16 @@ class RunRows:
         """These rows or, where they are many, the sample that stands in for them."""
         return self.take(sampled(len(self.assessment)))
 
+    @property
+    def own_baseline(self) -> str:
+        """The estimator that goes by the model's output alone, and so exists for any rows."""
+        return CONFORMAL if self.record.scale else "softmax"
+
+    def own_scores(self, delta: float | None = None) -> np.ndarray:
+        """Those of `own_baseline`."""
+        rows, delta = self.assessment, self.assessment.settings.delta if delta is None else delta
+        return conformal_scores(self.record.tuning, rows, delta) if self.record.scale else rows.softmax_scores(delta)
+
     def estimators(self) -> dict[str, ScoresAt]:
         """Each estimator's scores as a function of δ. The baselines past softmax exist for the test rows only."""
         record, assessment, settings = self.record, self.assessment, self.assessment.settings
@@ -98,12 +119,17 @@ class RunRows:
             factors = assessment.factors if method == settings.method else self.under(other).assessment.factors
             found[f"alice-{method}"] = varying(competence, factors)
         found |= {name: varying(formula, assessment.factors) for name, formula in ABLATIONS.items()}
+        if record.scale:
+            found["no-probe"] = self._without_second_model
         if assessment.factors.without_opinion:
             found[WITHOUT_OPINION] = varying(competence, assessment.factors.without_opinion)
-        found["softmax"] = fixed(max_softmax(assessment.split))
+        found[self.own_baseline] = self.own_scores if record.scale else fixed(max_softmax(assessment.split))
         for name, layers in record.results.baselines.items() if self.part == "test" else ():
-            found[name] = fixed(layers[min(record.layer_position(settings), len(layers) - 1)][assessment.rows])
-        if not (self.as_published or assessment.asks_for_the_decision):
+            scores = layers[min(record.layer_position(settings), len(layers) - 1)][assessment.rows]
+            if name in EXPECTED_ERRORS and is_named(settings.error, RELATIVE):
+                scores = scores / (np.abs(numbers(assessment.split)[0]) + 1e-100)
+            found[name] = fixed(scores)
+        if not (record.scale or self.as_published or assessment.asks_for_the_decision):
             found["softmax"] = assessment.softmax_scores
             if "temperature" in found:
                 scale = inverse_temperature(take(record.validation, ~record.results.certifying))
@@ -111,3 +137,14 @@ class RunRows:
                     assessment.within_tolerance, partial(tempered, assessment.split, scale=scale)
                 )
         return {name: found[name] for name in estimator_titles() if name in found}
+
+    def _without_second_model(self, delta: float) -> np.ndarray:
+        """A regression without its probe: the training labels are equally likely, whatever the input."""
+        rows, predicted = self.assessment, numbers(self.assessment.split)[0]
+        values = np.nanquantile(numbers(self.record.train)[1], LEVELS, method="inverted_cdf")
+
+        def of_block(block: slice) -> np.ndarray:
+            own = predicted[block]
+            return (value_table(rows.settings.error, np.tile(values, (len(own), 1)), own) < delta).mean(axis=1)
+
+        return rows.factors.familiarity * rowwise(of_block, len(rows), len(values))

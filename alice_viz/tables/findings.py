@@ -12,7 +12,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from alice_viz.competence.factors import Factors
-from alice_viz.competence.settings import resolve
 from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.execution.blocks import rowwise
@@ -88,7 +87,7 @@ def findings_of(
 
     ``memo(compute, *key)`` may keep the steps that many settings share.
     """
-    usual, settings = resolve(record.layers, len(record.classes), record.methods), assessment.settings
+    usual, settings = record.default_settings, assessment.settings
     found = memo(lambda: _searched(record, record.on_test(usual)), FIRST_SEARCH)
     if settings.scoring() != usual.scoring():
         key: Hashable = repr(replace(settings, epsilon=0, groups=None))
@@ -103,9 +102,8 @@ def region_positions(record: Record, boundaries: Sequence[Boundary], split: Spli
     points = reads_points(boundaries)
 
     def of_block(rows: slice) -> np.ndarray:
-        if not points:
-            return first_holding(boundaries, places_by_factors(factors.take(rows)))
-        return first_holding(boundaries, places_at(record, split, factors, np.arange(rows.start, rows.stop)))
+        places = places_at if points else places_by_factors
+        return first_holding(boundaries, places(record, split, factors, np.arange(rows.start, rows.stop)))
 
     return rowwise(of_block, len(split), places_width(record) if points else len(split.classes))
 

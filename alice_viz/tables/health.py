@@ -13,8 +13,9 @@ from alice_viz.tables.estimators import RunRows
 
 def all_checks(known: RunRows) -> list[Check]:
     """The three that were stored with the run, and the two that depend on the settings."""
-    role = str(known.part)
-    return [*known.record.stored_checks, beats_softmax(known.assessment, role), is_calibrated(known.assessment, role)]
+    role, rows = str(known.part), known.assessment
+    conformal = known.own_scores() if known.record.scale else None
+    return [*known.record.stored_checks, beats_softmax(rows, role, conformal), is_calibrated(rows, role)]
 
 
 def checks_of(record: Record, assessment: Assessment) -> list[Check]:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alice_viz.competence.baselines import BASELINES
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import brier, ece
 from alice_viz.evaluation.estimate import Estimate, Z
@@ -20,7 +19,7 @@ from alice_viz.evaluation.ranking import (
     delta_grid,
     mean_average_precision,
 )
-from alice_viz.tables.estimators import RunRows, ScoresAt, estimator_title, is_probability
+from alice_viz.tables.estimators import RunRows, ScoresAt, all_baselines, estimator_title, is_probability
 
 METRICS = {
     "map": (
@@ -100,7 +99,7 @@ def comparison(run_rows: RunRows, table: pd.DataFrame) -> str:
             f"The scores cannot be told apart at this δ: that takes {_FEWEST_OF_EACH} competent and "
             f"{_FEWEST_OF_EACH} failed rows, and one kind has {fewest}."
         )
-    baselines = [name for name in found.index if name in BASELINES]
+    baselines = [name for name in found.index if name in all_baselines()]
     best = found.loc[baselines, "value"].idxmax()
     gap, error = auroc_difference(
         assessment.scores, run_rows.estimators()[best](assessment.settings.delta), assessment.competent

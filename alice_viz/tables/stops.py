@@ -85,7 +85,9 @@ def _counted(
         return np.bincount(cells.ravel(), minlength=3 * len(expected_failures)), expected_failures
 
     counts, expected_failures = np.zeros(shape, dtype=int), np.zeros(shape[:2])
-    for more, more_failures in in_threads(block, blocks(len(assessment), len(deltas) + len(assessment.split.classes))):
+    for more, more_failures in in_threads(
+        block, blocks(len(assessment), len(deltas) + assessment.factors.classes.shape[1])
+    ):
         counts += more.reshape(shape)
         expected_failures += more_failures.reshape(shape[:2])
     return counts, expected_failures

@@ -10,6 +10,7 @@ from alice_viz.competence.arrays import Arrays
 
 USUAL_UNCERTAINTY = 0.07
 """Where the class term's mean uncertainty is above this, the task is hard, and uncertainty is scaled down to it."""
+_REGRESSION_UNCERTAINTY = 0.015
 _TOP = 0.975
 _MEAN_EXCESS = 0.378  # of a standard normal over its 97.5% point
 _SHAPE, _SHAPE_UNTIL_RECIPE_3 = (
@@ -88,6 +89,11 @@ class Familiarity:
             float(stored["offset"]),
             float(stored["tilt"]),
         )
+
+
+def familiarity_of_novelty(novelty: np.ndarray) -> np.ndarray:
+    """For a regression, which has no class term to be uncertain: that of a row with a fixed, small uncertainty."""
+    return Familiarity(_SHAPE, 1.0)(novelty, np.full((len(novelty), 1), 1 - _REGRESSION_UNCERTAINTY))
 
 
 def fit_normal_scale(distances: np.ndarray) -> NormalScale:

@@ -14,12 +14,22 @@ _BINS, _MOST_OUTPUTS, _STANDARD_ERRORS = 8, 32, 4.0
 
 def fit_relevance(layer: np.ndarray, probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """A weight for each feature, from 0 for one that is constant or noise to 1."""
+    targets = [np.sqrt(probabilities), probabilities.max(axis=1, keepdims=True), labels[:, None] == np.unique(labels)]
+    logs = np.log(np.maximum(probabilities, SMALLEST_PROBABILITY), dtype=np.float64)
+    return _relevance(layer, targets, logs - logs.mean(axis=1, keepdims=True))
+
+
+def fit_regression_relevance(layer: np.ndarray, predicted: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """The same, where the error and its size count too."""
+    targets = (predicted, true, true - predicted, np.abs(true - predicted))
+    return _relevance(layer, [np.arcsinh(target)[:, None] for target in targets], predicted[:, None])
+
+
+def _relevance(layer: np.ndarray, targets: list[np.ndarray], logits: np.ndarray) -> np.ndarray:
     standardise = fit_standardiser(layer)
     alive, values = np.isfinite(standardise.deviation), standardise(layer)
-    targets = (np.sqrt(probabilities), probabilities.max(axis=1, keepdims=True), labels[:, None] == np.unique(labels))
     alone = _explained_alone(values, [_narrowed(target) for target in targets])
-    logs = np.log(np.maximum(probabilities, SMALLEST_PROBABILITY), dtype=np.float64)
-    shares = np.maximum(alone, _explained_beside_others(values, _narrowed(logs - logs.mean(axis=1, keepdims=True))))
+    shares = np.maximum(alone, _explained_beside_others(values, _narrowed(logits)))
     # Among few rows, evidence that is spread thinly over many features, such as words, shows in none of them.
     if not shares[alive].any() or (len(layer) < 10 * alive.sum() and np.mean(shares[alive] > 0) < 0.5):
         return alive.astype(float) if alive.any() else np.ones(len(alive))

@@ -10,7 +10,7 @@ from alice_viz.competence.arrays import Arrays
 from alice_viz.execution.blocks import rowwise
 
 if TYPE_CHECKING:
-    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 MOST_TREE_ROWS = 20_000
 _MOST_TREES, _MOST_ROUNDS, _FEWEST_ROUNDS = 1000, 200, 10
@@ -66,7 +66,7 @@ def boosting(n_classes: int) -> "HistGradientBoostingClassifier":
     )
 
 
-def exported(fitted: "HistGradientBoostingClassifier") -> Trees:
+def exported(fitted: "HistGradientBoostingClassifier | HistGradientBoostingRegressor") -> Trees:
     trees = [tree.nodes for trees in fitted._predictors for tree in trees]
     sizes, nodes = [len(tree) for tree in trees], np.concatenate(trees)
     roots = np.cumsum(sizes) - sizes

@@ -24,7 +24,9 @@ class Unweighted:
         return [gaussianise(layer) for gaussianise, layer in zip(self.gaussianisers, layers, strict=True)]
 
     def novelty(self, layers: Sequence[np.ndarray], positions: Sequence[int]) -> list[np.ndarray]:
-        gaussianised = self.gaussianised(layers)
+        return self.novelty_of(self.gaussianised(layers), positions)
+
+    def novelty_of(self, gaussianised: Sequence[np.ndarray], positions: Sequence[int]) -> list[np.ndarray]:
         return [self.scales[position](_distances(self.spaces[position], gaussianised)) for position in positions]
 
     def arrays(self) -> Arrays:
@@ -48,10 +50,16 @@ def fit_unweighted(
 ) -> Unweighted:
     """Fit on the training rows. ``usual`` has the layers of tuning rows of known classes, which set the scales."""
     rows = training_rows(probabilities, labels)
-    layers = [gathered(layer, rows) for layer in layers]
-    gaussianisers = tuple(map(fit_gaussianiser, layers))
+    return fit_novelty([gathered(layer, rows) for layer in layers], labels[rows], usual)
+
+
+def fit_novelty(
+    layers: Sequence[np.ndarray], labels: np.ndarray, usual: Sequence[np.ndarray], weights: Sequence[np.ndarray] = ()
+) -> Unweighted:
+    """The same on all these rows. With ``weights``, each feature counts as far as its relevance says after all."""
+    gaussianisers = tuple(map(fit_gaussianiser, layers, weights) if weights else map(fit_gaussianiser, layers))
     old, new = ([each(layer) for each, layer in zip(gaussianisers, part, strict=True)] for part in (layers, usual))
-    spaces = fit_spaces(gaussianisers, old, labels[rows])
+    spaces = fit_spaces(gaussianisers, old, labels)
     return Unweighted(gaussianisers, spaces, tuple(fit_normal_scale(_distances(space, new)) for space in spaces))
 
 

@@ -1,4 +1,4 @@
-"""A run as a manifest and named arrays, and back (docs/formats.md). Formats 2 to 5 lack only optional parts.
+"""A run as a manifest and named arrays, and back (docs/formats.md). Formats 2 to 6 lack only optional parts.
 
 Every stored name is spelt out here or in a method's ``arrays``, so a new field of a class changes nothing on disk.
 """
@@ -14,9 +14,10 @@ from alice_viz.competence.arrays import Arrays
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.known_values import KnownValues
 from alice_viz.competence.method import FittedMethod
-from alice_viz.competence.methods import METHODS
+from alice_viz.competence.methods import methods_for
 from alice_viz.competence.scorer import Scorer
 from alice_viz.data.arrangement import TRAINED
+from alice_viz.data.label_scale import LabelScale
 from alice_viz.data.opinions import OpinionSource
 from alice_viz.data.schema import Column, Schema
 from alice_viz.data.split import Split, stored_text
@@ -24,18 +25,19 @@ from alice_viz.exceptions import InputError
 from alice_viz.label_noise.noise_model import Posterior
 from alice_viz.label_noise.suspects import Suspects
 from alice_viz.projection.competence_map import CompetenceMap
-from alice_viz.store.manifest import FORMAT_VERSION, KIND, Manifest, SplitEntry, SuspectsEntry
+from alice_viz.store.manifest import CLASSIFICATION_VERSION, FORMAT_VERSION, KIND, Manifest, SplitEntry, SuspectsEntry
 from alice_viz.store.record import COMPETENCE, Provenance, Record, Results
 
 _ROLES = ("train", "validation", "test")
 _ALWAYS = ("probabilities", "predictions", "labels", "label_names", "source_rows")
-_OPTIONAL = ("logits", "ids", "images", "answers", "top_probability")
+_OPTIONAL = ("logits", "ids", "images", "answers", "top_probability", "predicted_values", "true_values")
 _PROVENANCE = (
     *("fingerprint", "created", "recipes", "digests", "model", "options"),
     *("libraries", "rows", "unseen", "messages", "checks"),
 )
 _COLUMN, _KNOWN = ("name", "role", "type", "of", "guessed"), ("name", "categories", "exact", "familiarity")
 _OPINION = ("name", "reads", "columns", "encoder", "revision", "digest", "side", "black", "white")
+_SCALE = ("edges", "centre", "spread", "floor", "cap", "step", "never_negative", "unit")
 _POSTERIOR = ("wrong", "no_class", "suggested")
 _ROWS_CHECKED = 10_000
 
@@ -63,7 +65,9 @@ def arrays_of(record: Record) -> dict[str, np.ndarray]:
 def manifest_of(record: Record) -> dict[str, Any]:
     """All but the entries on files. Inputs are named without their folders, which tell of the user's machine."""
     splits: dict[str, Split] = {role: _stored_split(record, role) for role in _ROLES}
-    manifest = {"format": KIND, "format_version": FORMAT_VERSION}
+    manifest = {"format": KIND, "format_version": FORMAT_VERSION if record.scale else CLASSIFICATION_VERSION}
+    if record.scale:
+        manifest["label_scale"] = {key: getattr(record.scale, key) for key in _SCALE}
     manifest |= {key: getattr(record.provenance, key) for key in _PROVENANCE}
     model, messages = dict(record.provenance.model), record.provenance.messages
     if "name" in model:
@@ -85,12 +89,13 @@ def record_of(manifest: Manifest, arrays: Mapping[str, np.ndarray], files: dict[
     """Raises a LookupError or a ValueError where the manifest and the arrays do not make a whole run."""
     tree, entries = nested(arrays), dict[str, Any](manifest)
     classes, recipes = tuple(manifest["classes"]), manifest["recipes"]
-    train, validation, test = (split_of(classes, entries["splits"][role], tree["rows"][role]) for role in _ROLES)
+    scale = _label_scale(entries["label_scale"]) if "label_scale" in entries else None
+    train, validation, test = (split_of(classes, entries["splits"][role], tree["rows"][role], scale) for role in _ROLES)
     if recipes.keys() != tree["methods"].keys():
         raise KeyError("a method's recipe")
     if files and "name" not in manifest["model"]:
         raise KeyError("the model's name")
-    methods = {name: _reader(name, recipe)(tree["methods"][name]) for name, recipe in recipes.items()}
+    methods = {name: _reader(test.task, name, recipe)(tree["methods"][name]) for name, recipe in recipes.items()}
 
     def factors(role: str) -> dict[str, tuple[Factors, ...]]:
         return {name: tuple(map(Factors.from_arrays, tree["factors"][role][name])) for name in methods}
@@ -139,12 +144,13 @@ def nested(arrays: Mapping[str, np.ndarray]) -> Any:
     return {key: nested(group) for key, group in groups.items()}
 
 
-def _reader(name: str, recipe: int) -> Callable[[Arrays], FittedMethod]:
-    if name not in METHODS or recipe not in METHODS[name].readers:
+def _reader(task: str, name: str, recipe: int) -> Callable[[Arrays], FittedMethod]:
+    methods = methods_for(task)
+    if name not in methods or recipe not in methods[name].readers:
         raise InputError(
             f"It holds recipe {recipe} of the method {name!r}, which this alice-viz does not have. Upgrade alice-viz."
         )
-    return METHODS[name].readers[recipe]
+    return methods[name].readers[recipe]
 
 
 def _schema_entry(schema: Schema) -> dict[str, Any]:
@@ -155,6 +161,10 @@ def _schema_entry(schema: Schema) -> dict[str, Any]:
 def _schema(entry: dict[str, Any]) -> Schema:
     inputs = tuple(entry["inputs"])
     return Schema(tuple(Column(**column) for column in entry["columns"]), inputs, inputs, entry["header"])
+
+
+def _label_scale(entry: dict[str, Any]) -> LabelScale:
+    return LabelScale(tuple(entry["edges"]), **{key: entry[key] for key in _SCALE[1:]})
 
 
 def _known_values(entry: dict[str, Any]) -> KnownValues:
@@ -217,7 +227,7 @@ def split_arrays(split: Split) -> Arrays:
     return columns | groups | {"cells": cells}
 
 
-def split_of(classes: tuple[str, ...], entry: SplitEntry, stored: Arrays) -> Split:
+def split_of(classes: tuple[str, ...], entry: SplitEntry, stored: Arrays, scale: LabelScale | None = None) -> Split:
     if len(entry["layers"]) != len(stored.get("layers", ())) or len(entry["meta"]) != len(stored.get("meta", ())):
         raise KeyError("the name of a layer or a column")
     columns: dict[str, Any] = {name: stored[name] for name in _ALWAYS}
@@ -232,9 +242,13 @@ def split_of(classes: tuple[str, ...], entry: SplitEntry, stored: Arrays) -> Spl
         opinions=dict(zip(entry.get("opinions", ()), stored.get("opinions", ()), strict=True)),
         texts=tuple(entry.get("texts", ())),
         threshold=entry.get("threshold"),
+        scale=scale,
         **columns,
     )
-    _check_classes(split)
+    if bool(scale) != (split.predicted_values is not None) or bool(scale) != (split.true_values is not None):
+        raise KeyError("a regression's numbers or their scale")
+    if not scale:
+        _check_classes(split)
     return split
 
 

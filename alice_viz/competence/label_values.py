@@ -1,0 +1,73 @@
+"""A regression's third factor: what the label may be, as equally likely values that take the classes' place."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from alice_viz.competence.arrays import Arrays
+from alice_viz.data.label_scale import LabelScale
+
+VALUES = 100
+LEVELS = (np.arange(VALUES) + 0.5) / VALUES
+KNOTS = np.array([-2.6, -2, -1.5, -1, -0.5, -0.25, 0, 0.25, 0.5, 1, 1.5, 2, 2.6])
+"""The standard normal scores at which a row's quantiles are stored. Runs hold them, so they never change."""
+
+
+@dataclass(frozen=True)
+class LabelValues:
+    """Each row's distribution of the label, in far fewer numbers than the values that it stands for.
+
+    Attributes
+    ----------
+    offsets : n × KNOTS quantiles of the label less the prediction, in units of the label's spread.
+    piles : where labels pile up at a floor or a cap, the n × 2 probabilities of each. ``offsets`` are of the rest.
+    """
+
+    offsets: np.ndarray
+    piles: np.ndarray | None = None
+
+    def quantiles(self, predicted: np.ndarray, scale: LabelScale, levels: np.ndarray = LEVELS) -> np.ndarray:
+        """n × levels values of the label. By default they are the equally likely ones."""
+        offsets = self.offsets.astype(np.float64)
+        if self.piles is None:
+            knot, beyond = _place(levels)
+            between = offsets[:, knot] + np.diff(offsets)[:, knot] * beyond
+            return scale.possible(predicted[:, None] + scale.spread * between)
+        floor, cap = self.piles[:, :1].astype(np.float64), self.piles[:, 1:].astype(np.float64)
+        own = (levels - floor) / np.maximum(1 - floor - cap, 1e-9)
+        knot, beyond = _place(own)
+        between = np.take_along_axis(offsets, knot, 1) + np.take_along_axis(np.diff(offsets), knot, 1) * beyond
+        values = scale.possible(predicted[:, None] + scale.spread * between)
+        for pile, is_in in ((scale.floor, own <= 0), (scale.cap, own >= 1)):
+            if pile is not None:
+                values[is_in] = pile
+        return values
+
+    @property
+    def width(self) -> np.ndarray:
+        """Half the distance between the quantiles at ±1, which for a normal distribution is its deviation."""
+        return (self.offsets[:, -4] - self.offsets[:, 3]).astype(np.float64) / 2
+
+    def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "LabelValues":
+        return LabelValues(change(self.offsets), None if self.piles is None else change(self.piles))
+
+    def put(self, rows: np.ndarray | slice, part: "LabelValues") -> None:
+        self.offsets[rows] = part.offsets
+        if self.piles is not None:
+            self.piles[rows] = part.piles
+
+    def arrays(self) -> Arrays:
+        return {"offsets": self.offsets, "piles": self.piles}
+
+    @staticmethod
+    def from_arrays(stored: Arrays) -> "LabelValues":
+        return LabelValues(stored["offsets"], stored.get("piles"))
+
+
+def _place(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The knot below each level, and how far it lies towards the next. Past the ends the line goes on."""
+    scores = ndtri(np.clip(levels, 1e-6, 1 - 1e-6))
+    knot = np.searchsorted(KNOTS[1:-1], scores)
+    return knot, (scores - KNOTS[knot]) / np.diff(KNOTS)[knot]

@@ -1,0 +1,105 @@
+"""The second models of a regression: what the training rows teach of the label, and of how far it strays.
+
+Each is fitted twice. One predicts the label by itself, and the other corrects the model's prediction, which only
+works where the model has not learnt its training rows by heart. The tuning rows tell which to believe.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from alice_viz.competence.arrays import Arrays
+from alice_viz.competence.regression.boosting import Boosted, fit_boosted
+from alice_viz.competence.regression.ridge import Ridge, fit_ridge
+
+FEWEST_FOR_TREES = 40
+_LATER_COMPONENTS = 6
+_SIZE_FLOOR = 0.2
+
+
+@dataclass(frozen=True)
+class Votes:
+    """n × M of each: where members put the label, less the prediction; the logarithm of how far they usually miss it;
+    and how likely they hold it to be at the floor, and at the cap."""
+
+    offsets: np.ndarray
+    sizes: np.ndarray
+    piles: np.ndarray
+
+    def __add__(self, other: "Votes") -> "Votes":
+        return Votes(
+            *(np.hstack([getattr(self, name), getattr(other, name)]) for name in ("offsets", "sizes", "piles"))
+        )
+
+    @staticmethod
+    def none(n_rows: int) -> "Votes":
+        return Votes(*np.empty((3, n_rows, 0)))
+
+
+@dataclass(frozen=True)
+class Members:
+    """A ridge for each layer and, with enough rows, trees on the first layer and the main ``axes`` of the others."""
+
+    ridges: tuple[Ridge, ...]
+    axes: tuple[np.ndarray, ...]
+    centres: tuple[Boosted, ...]
+    sizes: tuple[Boosted, ...]
+    piles: tuple[Boosted, ...]
+
+    def votes(self, layers: Sequence[np.ndarray], predicted: np.ndarray, positions: Sequence[int]) -> list[Votes]:
+        """At each position. ``layers`` are Gaussianised, and ``predicted`` is standardised."""
+        last = len(layers) if len(layers) > 1 else 0
+        heard = range(len(layers)) if last in positions else positions
+        each = {index: _of_ridge(self.ridges[index](layers[index]), predicted) for index in heard}
+        if last in positions:
+            each[last] = sum(each.values(), self._of_trees(layers, predicted))
+        return [each[min(position, last)] for position in positions]
+
+    def _of_trees(self, layers: Sequence[np.ndarray], predicted: np.ndarray) -> Votes:
+        if not self.centres:
+            return Votes.none(len(predicted))
+        features = np.column_stack([_tree_features(layers, self.axes), predicted])
+        own, correction = (trees(features) for trees in self.centres)
+        sizes = [
+            trees(np.column_stack([features[:, :-1], centre]))
+            for trees, centre in zip(self.sizes, (own, predicted + correction), strict=True)
+        ]
+        piles = np.array([trees(features) for trees in self.piles]).reshape(-1, len(predicted)).T
+        return Votes(np.column_stack([own - predicted, correction]), np.column_stack(sizes), piles)
+
+    def arrays(self) -> Arrays:
+        groups = {name: getattr(self, name) for name in ("ridges", "centres", "sizes", "piles")}
+        return {name: [part.arrays() for part in parts] for name, parts in groups.items()} | {"axes": self.axes}
+
+    @staticmethod
+    def from_arrays(stored: Arrays) -> "Members":
+        trees = (tuple(map(Boosted.from_arrays, stored.get(name, ()))) for name in ("centres", "sizes", "piles"))
+        return Members(tuple(map(Ridge.from_arrays, stored["ridges"])), tuple(stored.get("axes", ())), *trees)
+
+
+def fit_members(layers: Sequence[np.ndarray], predicted: np.ndarray, true: np.ndarray, piled: np.ndarray) -> Members:
+    """``piled`` has a column for each pile, which marks its rows. The rows are in the order of their predictions."""
+    targets = np.column_stack([true, true - predicted])
+    ridges = tuple(fit_ridge(layer, targets) for layer in layers)
+    if len(true) < FEWEST_FOR_TREES:
+        return Members(ridges, (), (), (), ())
+    axes = tuple(linalg.eigh(layer.T @ layer, driver="evd")[1][:, -_LATER_COMPONENTS:].copy() for layer in layers[1:])
+    features, centres, sizes = _tree_features(layers, axes), [], []
+    for seen, start in ((features, 0 * predicted), (np.column_stack([features, predicted]), predicted)):
+        trees, held_out = fit_boosted(seen, true - start)
+        misses = np.abs(true - start - held_out)
+        centres.append(trees)
+        target = np.log(misses + _SIZE_FLOOR * misses.mean() + 1e-9)
+        sizes.append(fit_boosted(np.column_stack([features, start + held_out]), target)[0])
+    piles = tuple(fit_boosted(features, rows.astype(float))[0] for rows in piled.T)
+    return Members(ridges, axes, tuple(centres), tuple(sizes), piles)
+
+
+def _of_ridge(output: np.ndarray, predicted: np.ndarray) -> Votes:
+    return Votes(np.column_stack([output[:, 0] - predicted, output[:, 1]]), output[:, 2:], output[:, :0])
+
+
+def _tree_features(layers: Sequence[np.ndarray], axes: Sequence[np.ndarray]) -> np.ndarray:
+    return np.hstack([layers[0], *(layer @ own for layer, own in zip(layers[1:], axes, strict=True))])

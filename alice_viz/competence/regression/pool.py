@@ -1,0 +1,203 @@
+"""What the tuning rows teach a regression: how the members' votes make a distribution of the label.
+
+    label = prediction + centre + spread × z
+
+The centre is linear in the members' offsets, the logarithm of the spread in their sizes, and z takes the quantiles
+of residuals that were held out of both fits.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize
+from scipy.special import expit, log_expit, logit, ndtr, stdtrit
+
+from alice_viz.competence.arrays import Arrays
+from alice_viz.competence.label_values import KNOTS, LabelValues
+from alice_viz.competence.regression.members import Votes
+
+_FREEDOM = 4
+"""Of the Student's t under which centre and spread are fitted, so that a few wild labels do not decide them."""
+_USUAL_SHAPE = stdtrit(_FREEDOM, ndtr(KNOTS))
+_FOLDS, _BANDS = 5, 7
+_TINY = 1e-9
+P = {"w": 0.3, "hat": 0.2, "v": 0.3, "shat": 0.2, "shape": 150}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that the pool reads of some rows."""
+
+    votes: Votes
+    predicted: np.ndarray
+    novelty: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Evidence":
+        votes = Votes(self.votes.offsets[rows], self.votes.sizes[rows], self.votes.piles[rows])
+        return Evidence(votes, self.predicted[rows], self.novelty[rows])
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The centre and the spread. Each also has a broken line through ``bands``, which are values of the label."""
+
+    bands: np.ndarray
+    unit: float
+    centre_weights: np.ndarray
+    spread_weights: np.ndarray
+    spread_means: np.ndarray
+
+    def __call__(self, rows: Evidence) -> tuple[np.ndarray, np.ndarray]:
+        centre = _centre_design(rows, self.bands, self.unit) @ self.centre_weights
+        design = _spread_design(rows, centre, self.bands, self.unit) - self.spread_means
+        return centre, self.unit * np.exp(np.clip(design @ self.spread_weights, -12, 12))
+
+
+@dataclass(frozen=True)
+class Pool:
+    """``shapes`` has the quantiles of z in each band. ``pile_weights`` has a row for the floor and one for the cap."""
+
+    terms: Terms
+    shapes: np.ndarray
+    pile_weights: np.ndarray | None
+    pile_places: np.ndarray
+
+    def __call__(self, rows: Evidence) -> LabelValues:
+        centre, spread = self.terms(rows)
+        shapes = _hats(rows.predicted + centre, self.terms.bands) @ self.shapes
+        offsets = (centre[:, None] + spread[:, None] * shapes).astype(np.float32)
+        if self.pile_weights is None:
+            return LabelValues(offsets)
+        piles = expit(_pile_design(rows, centre, spread, self.pile_places) @ self.pile_weights.T)
+        piles[:, 1] *= 1 - piles[:, 0]
+        return LabelValues(offsets, piles.astype(np.float32))
+
+    def arrays(self) -> Arrays:
+        terms = {name: getattr(self.terms, name) for name in _TERMS}
+        return terms | {"shapes": self.shapes, "pile_weights": self.pile_weights, "pile_places": self.pile_places}
+
+    @staticmethod
+    def from_arrays(stored: Arrays) -> "Pool":
+        terms = Terms(*(stored[name] for name in _TERMS))
+        return Pool(terms, stored["shapes"], stored.get("pile_weights"), stored["pile_places"])
+
+
+_TERMS = ("bands", "unit", "centre_weights", "spread_weights", "spread_means")
+
+
+def fit_pool(rows: Evidence, true: np.ndarray, piles: np.ndarray) -> Pool:
+    """``piles`` has the floor and the cap, or NaN for either. The rows are in the order of their predictions."""
+    piled = true[:, None] == piles
+    rest = ~piled.any(axis=1)
+    rest = rest if rest.sum() >= _FOLDS else np.ones(len(true), dtype=bool)
+    own, offsets = rows.take(rest), (true - rows.predicted)[rest]
+    bands = np.unique(np.quantile(own.predicted, np.linspace(0.01, 0.99, _BANDS)))
+    terms = _fit_terms(own, offsets, bands)
+    centre, spread = terms(own)
+    folds = np.arange(len(offsets)) % _FOLDS
+    for fold in range(_FOLDS if len(offsets) >= _FOLDS else 0):
+        others = _fit_terms(own.take(folds != fold), offsets[folds != fold], bands)
+        centre[folds == fold], spread[folds == fold] = others(own.take(folds == fold))
+    shapes = _shapes((offsets - centre) / spread, _hats(own.predicted + centre, bands))
+    places = piles[~np.isnan(piles)]
+    if not len(places):
+        return Pool(terms, shapes, None, places)
+    design = _pile_design(rows, *terms(rows), places)
+    weights = np.zeros((2, design.shape[1]))
+    weights[:, 0] = -50
+    for side, among in enumerate((np.ones(len(true), dtype=bool), ~piled[:, 0])):
+        if not np.isnan(piles[side]):
+            weights[side] = _logistic(design[among], piled[among, side])
+    return Pool(terms, shapes, weights, places)
+
+
+def _fit_terms(rows: Evidence, offsets: np.ndarray, bands: np.ndarray) -> Terms:
+    """The greatest posterior, by turns. The prior has the members share equally, and the broken lines flat."""
+    n_members, n_sizes = rows.votes.offsets.shape[1], rows.votes.sizes.shape[1]
+    start = np.r_[np.full(n_members, 1 / (n_members + 1)), np.zeros(1 + len(bands))]
+    unit = float(min(np.abs(offsets - rows.votes.offsets @ start[:n_members]).mean(), np.abs(offsets).mean())) + _TINY
+    design = _centre_design(rows, bands, unit)
+    leeway = np.r_[np.full(n_members, P["w"]), 1, np.full(len(bands), P["hat"])]
+    lowest = np.r_[np.zeros(n_members), np.full(1 + len(bands), -np.inf)]
+    spread_start = np.r_[0, np.full(n_sizes, 0.8 / max(n_sizes, 1)), 0.1, 0.1, 0.03, np.zeros(len(bands))]
+    spread_leeway = np.r_[
+        5, np.full(n_sizes, P["v"]), 0.2, 0.2, 0.05, np.full(len(bands), P["shat"] * (1 if n_sizes else 5))
+    ]
+    spread, misses, spread_weights = np.full(len(offsets), unit), offsets - design @ start, spread_start
+    for _ in range(4):
+        roots = np.sqrt((_FREEDOM + 1) / (_FREEDOM * np.square(spread) + np.square(misses)))
+        system = np.vstack([design * roots[:, None], np.diag(1 / leeway)]), np.r_[offsets * roots, start / leeway]
+        weights = optimize.lsq_linear(*system, bounds=(lowest, np.inf), method="bvls").x
+        misses = offsets - design @ weights
+        sizes = _spread_design(rows, design @ weights, bands, unit)
+        means = np.r_[0, sizes[:, 1:].mean(axis=0)]
+        spread_weights = _scale_regression(sizes - means, misses / unit, spread_start, spread_leeway, spread_weights)
+        spread = unit * np.exp(np.clip((sizes - means) @ spread_weights, -12, 12))
+    return Terms(bands, unit, weights, spread_weights, means)
+
+
+def _scale_regression(
+    design: np.ndarray, misses: np.ndarray, prior: np.ndarray, leeway: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """The weights whose sum is the logarithm of the scale of a Student's t."""
+    logs = np.log(np.square(misses) / _FREEDOM + 1e-8)
+
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scales, steps = design @ weights, (weights - prior) / leeway
+        loss = scales.sum() - (_FREEDOM + 1) / 2 * log_expit(2 * scales - logs).sum() + steps @ steps / 2
+        return loss, (1 - (_FREEDOM + 1) * expit(logs - 2 * scales)) @ design + steps / leeway
+
+    return optimize.minimize(objective, start, jac=True, method="L-BFGS-B").x
+
+
+def _logistic(design: np.ndarray, is_in: np.ndarray) -> np.ndarray:
+    signs, leeway = np.where(is_in, 1, -1), np.r_[10, np.ones(design.shape[1] - 1)]
+
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        margins, steps = signs * (design @ weights), weights / leeway
+        return steps @ steps / 2 - log_expit(margins).sum(), steps / leeway - (signs * expit(-margins)) @ design
+
+    return optimize.minimize(objective, np.zeros(len(leeway)), jac=True, method="L-BFGS-B").x
+
+
+def _shapes(scores: np.ndarray, hats: np.ndarray) -> np.ndarray:
+    """bands × KNOTS. Where rows are few, a band leans on all rows, and those on a Student's t."""
+    levels = ndtr(KNOTS)
+    rows_beyond = np.minimum(levels, 1 - levels)
+    overall = np.quantile(scores, levels, method="weibull")
+    trust = len(scores) * rows_beyond / (len(scores) * rows_beyond + 2)
+    overall = np.sort(
+        trust * overall + (1 - trust) * _USUAL_SHAPE * np.median(np.abs(scores)) / stdtrit(_FREEDOM, 0.75)
+    )
+    shapes = []
+    for weights in hats.T:
+        own = np.quantile(scores, levels, weights=weights + 1e-9, method="inverted_cdf")
+        trust = weights.sum() * rows_beyond / (weights.sum() * rows_beyond + P["shape"] / 4)
+        shapes.append(np.sort(trust * own + (1 - trust) * overall))
+    return np.array(shapes)
+
+
+def _hats(values: np.ndarray, bands: np.ndarray) -> np.ndarray:
+    """n × bands: each value shared between the two bands that it lies between."""
+    return np.column_stack([np.interp(values, bands, heights) for heights in np.eye(len(bands))])
+
+
+def _centre_design(rows: Evidence, bands: np.ndarray, unit: float) -> np.ndarray:
+    return np.column_stack(
+        [rows.votes.offsets, np.full(len(rows.predicted), unit), unit * _hats(rows.predicted, bands)]
+    )
+
+
+def _spread_design(rows: Evidence, centre: np.ndarray, bands: np.ndarray, unit: float) -> np.ndarray:
+    """Besides their own sizes: how far the members lie apart, how far from the model, and how new the row is."""
+    apart = np.column_stack([rows.votes.offsets, 0 * centre]).std(axis=1)
+    doubts = np.log(np.column_stack([apart, np.abs(centre)]) / unit + 0.2)
+    novelty, hats = np.clip(rows.novelty, 0, 9), _hats(rows.predicted + centre, bands)
+    return np.column_stack([np.ones(len(centre)), rows.votes.sizes, doubts, novelty, hats])
+
+
+def _pile_design(rows: Evidence, centre: np.ndarray, spread: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The trees' log odds, and how far each pile lies from the centre, the first member and the prediction."""
+    first = rows.votes.offsets[:, :1].sum(axis=1)
+    gaps = [np.arcsinh((places - (rows.predicted + own)[:, None]) / spread[:, None]) for own in (centre, first, 0)]
+    return np.column_stack([np.ones(len(centre)), logit(np.clip(rows.votes.piles, 0.003, 0.997)), *gaps])
