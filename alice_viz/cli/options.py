@@ -7,6 +7,7 @@ from typing import Any
 
 from alice_viz.competence.errors import ERRORS
 from alice_viz.competence.methods import DEFAULT_METHOD, METHODS, default_first
+from alice_viz.competence.regression.errors import REGRESSION_ERRORS
 
 LISTING: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
 
@@ -42,12 +43,18 @@ def add_run(parser: argparse.ArgumentParser) -> None:
 def add_settings(shared: Any) -> Any:
     shared.add_argument("--method", choices=default_first(METHODS), help=f"default: {DEFAULT_METHOD}")
     shared.add_argument("--layer", metavar="NAME", help="default: all together, or the last for paper")
-    shared.add_argument("--error", metavar=f"{{{','.join(ERRORS)}}}|F", help="or a table of costs (default: zero-one)")
+    shared.add_argument(
+        "--error",
+        metavar=f"{{{','.join([*ERRORS, *REGRESSION_ERRORS])}}}|F",
+        help="or a table of costs; absolute and relative are a regression's (default: zero-one, or absolute)",
+    )
     shared.add_argument(
         "--delta",
         type=float,
         metavar="D",
-        help="error tolerance (default: 0.2 for cross-entropy, 0.1 / K for mse, else 0.5)",
+        help="error tolerance (default: 0.2 for cross-entropy, 0.1 / K for mse, else 0.5). A regression's is in the "
+        "label's units, or under relative error a share such as 0.1 or 10%% (default: a round number that about four "
+        "errors in five are under)",
     )
     shared.add_argument("--k", type=int, help="for top-k (default: 5, or K - 1 if that is less)")
     shared.add_argument("--confidence", type=float, metavar="C", help="of a certificate (default: 0.9)")

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import pandas as pd
 
-from alice_viz.data.split import Split, prediction_names, take
+from alice_viz.data.split import Split, numbers, prediction_names, take
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
 from alice_viz.execution.blocks import chunks
@@ -17,26 +17,34 @@ OUTCOMES = ("competent", "failed", "no label")
 
 
 def score_table(
-    assessment: Assessment, *, labels: bool = False, typed: bool = False, findings: dict[str, np.ndarray] | None = None
+    assessment: Assessment,
+    *,
+    labels: bool = False,
+    typed: bool = False,
+    findings: dict[str, np.ndarray] | None = None,
+    intervals: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """The columns of `alice-viz score`, with ``labels`` what really happened, and then the user's own columns.
 
     Those are as they were written, for a CSV file, or with ``typed`` as numbers and times wherever that alters nothing.
     ``findings`` are further columns. They and the labels each bring the images' attributes too.
+    ``intervals`` are a regression's n × 2 ends.
     """
     split = assessment.split
     columns: dict[str, Any] = {"row": assessment.rows}
     if split.ids is not None:
         columns["id"] = split.ids
     columns |= {
-        "prediction": prediction_names(split),
+        "prediction": shown_predictions(split),
         "competence": assessment.scores,
         "familiarity": assessment.factors.familiarity,
         "trusted": assessment.trusted,
     }
+    if intervals is not None:
+        columns |= {"interval_low": intervals[:, 0], "interval_high": intervals[:, 1]}
     if labels and assessment.labelled.any():
         columns |= {
-            "label": split.label_names,
+            "label": shown_labels(split),
             "error": assessment.errors,
             "outcome": np.array(OUTCOMES)[outcome_codes(assessment)],
         }
@@ -52,8 +60,18 @@ def row_table(
     """Rows of any split: where each is in its file, its label, more ``about`` it, and its own columns."""
     split = take(split, rows)
     columns = (first or {}) | {"file_row": split.source_rows} | ({} if split.ids is None else {"id": split.ids})
-    columns |= {"label": split.label_names, **about, "prediction": prediction_names(split)}
+    columns |= {"label": shown_labels(split), **about, "prediction": shown_predictions(split)}
     return _with_own_columns(columns, split, split.meta, typed=typed)
+
+
+def shown_predictions(split: Split) -> np.ndarray:
+    """The classes' names, or a regression's numbers."""
+    return numbers(split)[0] if split.scale else prediction_names(split)
+
+
+def shown_labels(split: Split) -> np.ndarray:
+    """Likewise. A row without one has an empty name, or NaN."""
+    return numbers(split)[1] if split.scale else split.label_names
 
 
 def _with_own_columns(columns: dict[str, Any], split: Split, names: Iterable[str], *, typed: bool) -> pd.DataFrame:
