@@ -11,7 +11,7 @@ from alice_viz.data.label_scale import LabelScale
 
 VALUES = 100
 LEVELS = (np.arange(VALUES) + 0.5) / VALUES
-KNOTS = np.array([-2.6, -2, -1.5, -1, -0.5, -0.25, 0, 0.25, 0.5, 1, 1.5, 2, 2.6])
+KNOTS = np.r_[-2.6, -2, np.linspace(-1.6, 1.6, 17), 2, 2.6]
 """The standard normal scores at which a row's quantiles are stored. Runs hold them, so they never change."""
 
 
@@ -48,7 +48,7 @@ class LabelValues:
     @property
     def width(self) -> np.ndarray:
         """Half the distance between the quantiles at ±1, which for a normal distribution is its deviation."""
-        return (self.offsets[:, -4] - self.offsets[:, 3]).astype(np.float64) / 2
+        return (self.offsets[:, -6] - self.offsets[:, 5]).astype(np.float64) / 2
 
     def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "LabelValues":
         return LabelValues(change(self.offsets), None if self.piles is None else change(self.piles))

@@ -89,12 +89,14 @@ def _copies_by_values(split: Split, rows: np.ndarray) -> np.ndarray | None:
     pairs = table_keys([keys, true])
     if (repeated := _repeated_alike(pairs)) is not None:
         return repeated
-    # Labels of few values are equal by chance: most where the model is good, and so also between close predictions.
+    # Labels of few values are equal by chance, about as often as between two predictions that are next to each other.
+    rows = rows[predicted[rows] != true[rows]]
     order = rows[np.argsort(predicted[rows], kind="stable")]
-    same_output, same_label = np.diff(predicted[order]) == 0, np.diff(true[order]) == 0
-    by_chance = same_label[~same_output].mean() if (~same_output).sum() >= _TELLING_REPEATS else 1
-    repeats, alike = (len(rows) - len(np.unique(found[rows])) for found in (keys, pairs))
-    return pairs if alike >= _TELLING_REPEATS and alike > repeats / 2 and by_chance < 0.25 else None
+    differs = (np.diff(true[order]) != 0)[np.diff(predicted[order]) != 0]
+    _, first, sets, sizes = np.unique(keys[rows], return_index=True, return_inverse=True, return_counts=True)
+    expected = np.count_nonzero(sizes > 1) * differs.sum() / max(len(differs), 1)
+    mixed = np.count_nonzero(np.bincount(sets, true[rows] != true[rows][first][sets]))
+    return pairs if expected >= 3 and mixed <= expected / 4 else None
 
 
 def _repeated_alike(keys: np.ndarray) -> np.ndarray | None:

@@ -65,7 +65,8 @@ class LabelScale:
     def names(self) -> tuple[str, ...]:
         """Of the ranges, from the lowest on."""
         edges = [self.words(edge, 12) for edge in self.edges]
-        return (f"under {edges[0]}", *(f"{low} to {high}" for low, high in pairwise(edges)), f"{edges[-1]} and over")
+        to = "to under" if self.step else "to"  # labels then lie on the edges
+        return (f"under {edges[0]}", *(f"{low} {to} {high}" for low, high in pairwise(edges)), f"{edges[-1]} and over")
 
 
 def fit_label_scale(labels: np.ndarray, unit: str = "") -> LabelScale:

@@ -12,11 +12,10 @@ from scipy import linalg
 
 from alice_viz.competence.arrays import Arrays
 from alice_viz.competence.regression.boosting import Boosted, fit_boosted
-from alice_viz.competence.regression.ridge import Ridge, fit_ridge
+from alice_viz.competence.regression.ridge import Ridge, fit_ridge, log_sizes
 
 FEWEST_FOR_TREES = 40
 _LATER_COMPONENTS = 6
-_SIZE_FLOOR = 0.2
 
 
 @dataclass(frozen=True)
@@ -81,20 +80,26 @@ class Members:
 
 def fit_members(layers: Sequence[np.ndarray], predicted: np.ndarray, true: np.ndarray, piled: np.ndarray) -> Members:
     """``piled`` has a column for each pile, which marks its rows. The rows are in the order of their predictions."""
-    targets = np.column_stack([true, true - predicted])
+    corrections = _tamed(true - predicted)
+    targets = np.column_stack([_tamed(predicted + corrections), corrections])
     ridges = tuple(fit_ridge(layer, targets) for layer in layers)
     if len(true) < FEWEST_FOR_TREES:
         return Members(ridges, (), (), (), ())
     axes = tuple(linalg.eigh(layer.T @ layer, driver="evd")[1][:, -_LATER_COMPONENTS:].copy() for layer in layers[1:])
     features, centres, sizes = _tree_features(layers, axes), [], []
-    for seen, start in ((features, 0 * predicted), (np.column_stack([features, predicted]), predicted)):
-        trees, held_out = fit_boosted(seen, true - start)
-        misses = np.abs(true - start - held_out)
+    with_prediction = np.column_stack([features, predicted])
+    for seen, target, start in zip((features, with_prediction), targets.T, (0, predicted), strict=True):
+        trees, held_out = fit_boosted(seen, target)
         centres.append(trees)
-        target = np.log(misses + _SIZE_FLOOR * misses.mean() + 1e-9)
-        sizes.append(fit_boosted(np.column_stack([features, start + held_out]), target)[0])
+        sizes.append(fit_boosted(np.column_stack([features, start + held_out]), log_sizes(target - held_out))[0])
     piles = tuple(fit_boosted(features, rows.astype(float))[0] for rows in piled.T)
     return Members(ridges, axes, tuple(centres), tuple(sizes), piles)
+
+
+def _tamed(values: np.ndarray) -> np.ndarray:
+    """The members minimise squares, so one wild label, such as a −9999 for a gap, would otherwise bend them all."""
+    low, high = np.quantile(values, [0.01, 0.99])
+    return np.clip(values, low - (high - low) / 2, high + (high - low) / 2)
 
 
 def _of_ridge(output: np.ndarray, predicted: np.ndarray) -> Votes:

@@ -18,10 +18,14 @@ from alice_viz.competence.regression.members import Votes
 
 _FREEDOM = 4
 """Of the Student's t under which centre and spread are fitted, so that a few wild labels do not decide them."""
-_USUAL_SHAPE = stdtrit(_FREEDOM, ndtr(KNOTS))
+_KNOT_LEVELS = ndtr(KNOTS)
+_USUAL_SHAPE = stdtrit(_FREEDOM, _KNOT_LEVELS)
 _FOLDS, _BANDS = 5, 7
 _TINY = 1e-9
-P = {"w": 0.3, "hat": 0.2, "v": 0.3, "shat": 0.2, "shape": 150}
+_MEMBER_LEEWAY, _LINE_LEEWAY, _LONE_LINE_LEEWAY = 0.3, 0.12, 0.6
+"""The deviations of the priors on a member's weight, and on a broken line beside members or without any."""
+_BAND_ROWS, _OVERALL_ROWS = 40, 2
+"""With so many rows beyond a quantile, a band's own counts for half, and that of all rows does against Student's."""
 
 
 @dataclass(frozen=True)
@@ -55,16 +59,26 @@ class Terms:
 
 @dataclass(frozen=True)
 class Pool:
-    """``shapes`` has the quantiles of z in each band. ``pile_weights`` has a row for the floor and one for the cap."""
+    """``shapes`` has the quantiles of z for each of ``spread_bands``, which are logarithms, and each of the terms' bands.
+
+    ``pile_weights`` has a row for the floor and one for the cap, and ``pile_places`` those of the two that exist.
+    """
 
     terms: Terms
+    spread_bands: np.ndarray
     shapes: np.ndarray
     pile_weights: np.ndarray | None
     pile_places: np.ndarray
 
     def __call__(self, rows: Evidence) -> LabelValues:
         centre, spread = self.terms(rows)
-        shapes = _hats(rows.predicted + centre, self.terms.bands) @ self.shapes
+        by_centre, by_spread = (
+            _hats(rows.predicted + centre, self.terms.bands),
+            _hats(np.log(spread), self.spread_bands),
+        )
+        shapes = sum(
+            weights[:, None] * (by_centre @ own) for weights, own in zip(by_spread.T, self.shapes, strict=True)
+        )
         offsets = (centre[:, None] + spread[:, None] * shapes).astype(np.float32)
         if self.pile_weights is None:
             return LabelValues(offsets)
@@ -74,12 +88,12 @@ class Pool:
 
     def arrays(self) -> Arrays:
         terms = {name: getattr(self.terms, name) for name in _TERMS}
-        return terms | {"shapes": self.shapes, "pile_weights": self.pile_weights, "pile_places": self.pile_places}
+        return terms | {name: getattr(self, name) for name in ("spread_bands", "shapes", "pile_weights", "pile_places")}
 
     @staticmethod
     def from_arrays(stored: Arrays) -> "Pool":
         terms = Terms(*(stored[name] for name in _TERMS))
-        return Pool(terms, stored["shapes"], stored.get("pile_weights"), stored["pile_places"])
+        return Pool(terms, stored["spread_bands"], stored["shapes"], stored.get("pile_weights"), stored["pile_places"])
 
 
 _TERMS = ("bands", "unit", "centre_weights", "spread_weights", "spread_means")
@@ -98,32 +112,34 @@ def fit_pool(rows: Evidence, true: np.ndarray, piles: np.ndarray) -> Pool:
     for fold in range(_FOLDS if len(offsets) >= _FOLDS else 0):
         others = _fit_terms(own.take(folds != fold), offsets[folds != fold], bands)
         centre[folds == fold], spread[folds == fold] = others(own.take(folds == fold))
-    shapes = _shapes((offsets - centre) / spread, _hats(own.predicted + centre, bands))
+    spreads = np.unique(np.quantile(np.log(spread), [0.1, 0.5, 0.9]))
+    shapes = _shapes((offsets - centre) / spread, _hats(np.log(spread), spreads), _hats(own.predicted + centre, bands))
     places = piles[~np.isnan(piles)]
     if not len(places):
-        return Pool(terms, shapes, None, places)
+        return Pool(terms, spreads, shapes, None, places)
     design = _pile_design(rows, *terms(rows), places)
     weights = np.zeros((2, design.shape[1]))
     weights[:, 0] = -50
     for side, among in enumerate((np.ones(len(true), dtype=bool), ~piled[:, 0])):
         if not np.isnan(piles[side]):
             weights[side] = _logistic(design[among], piled[among, side])
-    return Pool(terms, shapes, weights, places)
+    return Pool(terms, spreads, shapes, weights, places)
 
 
 def _fit_terms(rows: Evidence, offsets: np.ndarray, bands: np.ndarray) -> Terms:
     """The greatest posterior, by turns. The prior has the members share equally, and the broken lines flat."""
     n_members, n_sizes = rows.votes.offsets.shape[1], rows.votes.sizes.shape[1]
+    line = _LINE_LEEWAY if n_members else _LONE_LINE_LEEWAY
     start = np.r_[np.full(n_members, 1 / (n_members + 1)), np.zeros(1 + len(bands))]
-    unit = float(min(np.abs(offsets - rows.votes.offsets @ start[:n_members]).mean(), np.abs(offsets).mean())) + _TINY
+    # The members may be far better than the model, or far worse.
+    misses = min(offsets - rows.votes.offsets @ start[:n_members], offsets, key=_usual_size)
+    unit = _usual_size(misses) + _TINY
     design = _centre_design(rows, bands, unit)
-    leeway = np.r_[np.full(n_members, P["w"]), 1, np.full(len(bands), P["hat"])]
+    leeway = np.r_[np.full(n_members, _MEMBER_LEEWAY), 1, np.full(len(bands), line)]
     lowest = np.r_[np.zeros(n_members), np.full(1 + len(bands), -np.inf)]
     spread_start = np.r_[0, np.full(n_sizes, 0.8 / max(n_sizes, 1)), 0.1, 0.1, 0.03, np.zeros(len(bands))]
-    spread_leeway = np.r_[
-        5, np.full(n_sizes, P["v"]), 0.2, 0.2, 0.05, np.full(len(bands), P["shat"] * (1 if n_sizes else 5))
-    ]
-    spread, misses, spread_weights = np.full(len(offsets), unit), offsets - design @ start, spread_start
+    spread_leeway = np.r_[5, np.full(n_sizes, _MEMBER_LEEWAY), 0.2, 0.2, 0.05, np.full(len(bands), line)]
+    spread, spread_weights = np.full(len(offsets), unit), spread_start
     for _ in range(4):
         roots = np.sqrt((_FREEDOM + 1) / (_FREEDOM * np.square(spread) + np.square(misses)))
         system = np.vstack([design * roots[:, None], np.diag(1 / leeway)]), np.r_[offsets * roots, start / leeway]
@@ -134,6 +150,12 @@ def _fit_terms(rows: Evidence, offsets: np.ndarray, bands: np.ndarray) -> Terms:
         spread_weights = _scale_regression(sizes - means, misses / unit, spread_start, spread_leeway, spread_weights)
         spread = unit * np.exp(np.clip((sizes - means) @ spread_weights, -12, 12))
     return Terms(bands, unit, weights, spread_weights, means)
+
+
+def _usual_size(misses: np.ndarray) -> float:
+    """Their mean size, which a few wild ones do not decide."""
+    sizes = np.abs(misses)
+    return float(np.minimum(sizes, np.quantile(sizes, 0.98)).mean() or sizes.mean())
 
 
 def _scale_regression(
@@ -160,21 +182,23 @@ def _logistic(design: np.ndarray, is_in: np.ndarray) -> np.ndarray:
     return optimize.minimize(objective, np.zeros(len(leeway)), jac=True, method="L-BFGS-B").x
 
 
-def _shapes(scores: np.ndarray, hats: np.ndarray) -> np.ndarray:
-    """bands × KNOTS. Where rows are few, a band leans on all rows, and those on a Student's t."""
-    levels = ndtr(KNOTS)
-    rows_beyond = np.minimum(levels, 1 - levels)
-    overall = np.quantile(scores, levels, method="weibull")
-    trust = len(scores) * rows_beyond / (len(scores) * rows_beyond + 2)
-    overall = np.sort(
-        trust * overall + (1 - trust) * _USUAL_SHAPE * np.median(np.abs(scores)) / stdtrit(_FREEDOM, 0.75)
-    )
-    shapes = []
-    for weights in hats.T:
-        own = np.quantile(scores, levels, weights=weights + 1e-9, method="inverted_cdf")
-        trust = weights.sum() * rows_beyond / (weights.sum() * rows_beyond + P["shape"] / 4)
-        shapes.append(np.sort(trust * own + (1 - trust) * overall))
-    return np.array(shapes)
+def _shapes(scores: np.ndarray, by_spread: np.ndarray, by_centre: np.ndarray) -> np.ndarray:
+    """Spread bands × centre bands × KNOTS. Where rows are few, each leans on the next wider group of rows, and all
+    rows on a Student's t."""
+    student = _USUAL_SHAPE * np.median(np.abs(scores)) / stdtrit(_FREEDOM, 0.75)
+    overall = _leaning(np.quantile(scores, _KNOT_LEVELS, method="weibull"), len(scores), student, _OVERALL_ROWS)
+
+    def of_band(weights: np.ndarray, wider: np.ndarray) -> np.ndarray:
+        own = np.quantile(scores, _KNOT_LEVELS, weights=weights + _TINY, method="inverted_cdf")
+        return _leaning(own, weights.sum(), wider, _BAND_ROWS)
+
+    bands = [(weights, of_band(weights, overall)) for weights in by_spread.T]
+    return np.array([[of_band(weights * more, wider) for more in by_centre.T] for weights, wider in bands])
+
+
+def _leaning(own: np.ndarray, n_rows: float, wider: np.ndarray, half_at: float) -> np.ndarray:
+    beyond = n_rows * np.minimum(_KNOT_LEVELS, 1 - _KNOT_LEVELS)
+    return np.sort(wider + (own - wider) * beyond / (beyond + half_at))
 
 
 def _hats(values: np.ndarray, bands: np.ndarray) -> np.ndarray:

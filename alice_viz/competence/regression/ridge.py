@@ -66,9 +66,13 @@ def fit_ridge(features: np.ndarray, targets: np.ndarray, *, linear: bool = False
     points = features * stretch
     solver = _Solver(points, points[chosen])
     weights, bias, misses = solver.fit(targets)
-    sizes = np.log(np.abs(misses) + _SIZE_FLOOR * np.abs(misses).mean(axis=0) + 1e-9)
-    size_weights, size_bias, _ = solver.fit(sizes)
+    size_weights, size_bias, _ = solver.fit(log_sizes(misses))
     return Ridge(low, high, stretch, points[chosen], np.hstack([weights, size_weights]), np.r_[bias, size_bias])
+
+
+def log_sizes(misses: np.ndarray) -> np.ndarray:
+    """With a floor, or a lucky hit would weigh more than any miss."""
+    return np.log(np.abs(misses) + _SIZE_FLOOR * np.abs(misses).mean(axis=0) + 1e-9)
 
 
 class _Solver:
