@@ -17,15 +17,18 @@ from alice_viz.exceptions import InputError
 from alice_viz.execution.files import check_output, write_file
 from alice_viz.io.reading import is_path
 from alice_viz.models.base import Model
+from alice_viz.pipeline.asked_intervals import asked_rule
 from alice_viz.pipeline.batches import batches, rows_of_saved_point
 from alice_viz.pipeline.certificate import Certificate, certify_run, save_certification
 from alice_viz.pipeline.gate import asked_promise, check_run
+from alice_viz.pipeline.given_settings import typed_settings
 from alice_viz.pipeline.monitoring import BatchSummary, summarise
 from alice_viz.pipeline.status import warn_unless_certified
 from alice_viz.pipeline.timeline import keep
 from alice_viz.store import storage
 from alice_viz.store.record import Record
 from alice_viz.tables.rows import score_table
+from alice_viz.tables.scored import scored_rows
 from alice_viz.text import listed
 
 if TYPE_CHECKING:
@@ -49,7 +52,9 @@ class Run:
     - ``layer`` is one of `layers`, or "all" of them together.
     - ``error`` is "zero-one", "cross-entropy", "mse", "top-k" or "distributional", a K × K cost matrix
       [true, predicted] or a table of one, or a function of n true column numbers and n × K probabilities.
-    - ``delta`` is the error tolerance δ. The model is competent where its error is below it.
+      A regression's is "absolute", "relative", or a function of n true and n predicted values.
+    - ``delta`` is the error tolerance δ. The model is competent where its error is below it. A regression's is in the
+      label's units, or under "relative" error a share of the label, such as 0.1.
     - ``k`` is for "top-k" error.
     - ``epsilon`` is the trust threshold ε. An input is trusted where its score is above it.
 
@@ -57,7 +62,7 @@ class Run:
     A run that was made from a table takes a data frame, or one row as a dictionary. For raw input, a loaded run that
     does not hold its model needs it again:
 
-    - ``model`` is a torch module, a scikit-learn classifier or a text as for `analyze`.
+    - ``model`` is a torch module, a scikit-learn estimator or a text as for `analyze`.
     - ``weights`` is its checkpoint, for "torchvision:NAME" or "timm:NAME".
     - ``allow_pickle`` lets a .pkl or .joblib model load, which runs the code in it.
 
@@ -65,8 +70,10 @@ class Run:
 
     Attributes
     ----------
+    task : str
+        "classification" or "regression".
     classes : tuple of str
-        The model's classes, in the order of its output's columns.
+        The model's classes, in the order of its output's columns. A regression has none.
     layers : tuple of str
         The layers' names, from the first to the penultimate.
 
@@ -84,7 +91,8 @@ class Run:
     _model: Model | None = None
 
     def __repr__(self) -> str:
-        return f"Run({len(self._record.test):,} test rows, {len(self.classes)} classes, layers: {listed(self.layers)})"
+        kind = f"{len(self.classes)} classes" if self.classes else self.task
+        return f"Run({len(self._record.test):,} test rows, {kind}, layers: {listed(self.layers)})"
 
     def _repr_html_(self) -> str:
         from alice_viz.report.notebook import run_html
@@ -92,9 +100,14 @@ class Run:
         return run_html(self._record)
 
     @property
+    def task(self) -> str:
+        """Either "classification" or "regression"."""
+        return self._record.task
+
+    @property
     def classes(self) -> tuple[str, ...]:
-        """The model's classes, in the order of its output's columns."""
-        return self._record.classes
+        """The model's classes, in the order of its output's columns. A regression has none."""
+        return () if self._record.scale else self._record.classes
 
     @property
     def layers(self) -> tuple[str, ...]:
@@ -115,6 +128,7 @@ class Run:
         k: int | None = None,
         epsilon: float | None = None,
         findings: bool = False,
+        level: float | None = None,
     ) -> pd.DataFrame:
         """Score each input, and decide whether to trust the model on it.
 
@@ -128,12 +142,16 @@ class Run:
             The settings, such as the error tolerance δ and the trust threshold ε; see `Run`.
         findings : bool
             Add each row's failure ``region`` (its id, or empty), ``map_x`` and ``map_y``, and an image's attributes.
+        level : float, optional
+            For a regression, the share of labels that the intervals hold, on inputs like the validation rows. By
+            default 0.9, and then a run with too few certifying rows leaves the intervals out with a warning.
 
         Returns
         -------
         pandas.DataFrame
             The table of `alice-viz score`: a row for each input in order, indexed from 0, with ``prediction``,
-            ``competence``, ``familiarity``, ``trusted`` and the rows' own columns.
+            ``competence``, ``familiarity``, ``trusted``, a regression's ``interval_low`` and ``interval_high``, and
+            the rows' own columns.
 
         Examples
         --------
@@ -147,13 +165,9 @@ class Run:
         1          0     True
         """
         settings = self._settings(method, layer, error, delta, k, epsilon)
+        rule = asked_rule(self._record, settings, level)
         assessment = self._new(model, weights, allow_pickle).assessed(data, settings).assessment
-        warn_unless_certified(self._record, settings, assessment)
-        if not findings:
-            return score_table(assessment, typed=True)
-        from alice_viz.tables.row_findings import finding_columns
-
-        return score_table(assessment, typed=True, findings=finding_columns(self._record, settings, assessment.split))
+        return scored_rows(self._record, assessment, rule, typed=True, findings=findings)[0]
 
     def metrics(
         self,
@@ -171,7 +185,7 @@ class Run:
     ) -> pd.DataFrame:
         """Measure on labelled rows how well ALICE, its ablations and the baselines find the model's failures.
 
-        The baselines are stored for the test rows, so other data gets softmax alone.
+        The baselines are stored for the test rows, so other data gets softmax alone, or a regression's conformal one.
 
         Parameters
         ----------
@@ -435,6 +449,8 @@ class Run:
     def suspect_labels(self, split: str = "all", *, kind: str = "wrong label", n: int | None = None) -> pd.DataFrame:
         """List the labels that are probably wrong, from the likeliest down. No row vouches for its own label.
 
+        It is for classes, and refuses a regression.
+
         Parameters
         ----------
         split : {"all", "train", "validation", "test"}
@@ -624,7 +640,7 @@ class Run:
         by : str, optional
             "predicted" or a column. Each of its groups gets an ε of its own, and all hold together.
         max_missed : mapping of class to float, optional
-            The largest share of a class's true rows that may be trusted and wrong.
+            The largest share of a class's true rows that may be trusted and wrong. Not for a regression.
         validation : path, data frame, Split or the model's own input, optional
             Newly labelled rows, or a saved batch's name, to certify on in place of the run's own. Nothing is fitted.
             By default the rows that certified the saved operating point.
@@ -691,7 +707,7 @@ class Run:
         by : str, optional
             "predicted" or a column. Each of its groups gets an ε of its own, and all hold together.
         max_missed : mapping of class to float, optional
-            The largest share of a class's true rows that may be trusted and wrong.
+            The largest share of a class's true rows that may be trusted and wrong. Not for a regression.
         labels : path, data frame or mapping of ids to labels, optional
             Labels that came apart from the rows. They are joined by id.
         model, weights, allow_pickle : optional
@@ -805,7 +821,8 @@ class Run:
         k: int | None,
         epsilon: float | None,
     ) -> Settings:
-        settings = self._record.settings(method=method, layer=layer, error=error, delta=delta, k=k, epsilon=epsilon)
+        given = {"method": method, "layer": layer, "error": error, "delta": delta, "k": k, "epsilon": epsilon}
+        settings = typed_settings(self._record, self._record.settings, **given)
         warn_of_idle_options(settings, delta=delta, k=k)
         return settings
 

@@ -20,12 +20,12 @@ from alice_viz.version import __version__
 COMMANDS = {
     "serve": "open the dashboard on stored runs, or on the demo",
     "analyze": "fit every method at every layer, and store a run",
-    "score": "write each input's competence score and trust decision",
+    "score": "write each input's competence score and trust decision, and a regression's interval",
     "threshold": "certify a trust threshold for a target risk",
     "check": "exit with 1 unless a threshold is certified, reaches a coverage and holds on labelled rows",
     "monitor": "estimate the competent share of new batches, and find what has moved",
     "regions": "list the groups of test rows on which the model fails, and why",
-    "labels": "list the labels that are probably wrong, in every split",
+    "labels": "list a classifier's labels that are probably wrong, in every split",
     "report": "write one HTML page that opens offline",
     "layers": "list the layers that can be chosen",
     "compare": "compare models on a table, or stored runs on their test rows",
@@ -50,7 +50,7 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
     """Only the chosen command is imported and gets its options, so that `--help` and `serve` start at once."""
     parser = _Parser(
         prog="alice-viz",
-        description="On which inputs can this classifier be trusted? Without a command, the dashboard opens the demo.",
+        description="On which inputs can this model be trusted? Without a command, the dashboard opens the demo.",
     )
     parser.add_argument("--version", action="version", version=f"alice-viz {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

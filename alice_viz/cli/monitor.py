@@ -12,12 +12,12 @@ from alice_viz.data.split import Split
 from alice_viz.evaluation.shift import FEWEST_ROWS, NOTABLE_SHARE
 from alice_viz.exceptions import InputError
 from alice_viz.pipeline.batches import Batch, batches
-from alice_viz.pipeline.monitoring import BatchSummary, observed_words, summarise
+from alice_viz.pipeline.monitoring import BatchSummary, moved_words, observed_words, summarise
 from alice_viz.pipeline.status import CONTRADICTED, HOLDS
 from alice_viz.pipeline.timeline import keep, labelled, saved_rows, shown_names
 from alice_viz.store.batches import load_batch, save_batch, saved_batches
 from alice_viz.store.record import Record
-from alice_viz.text import counted, listed, percent
+from alice_viz.text import counted, percent
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,9 @@ def add_options(parser: ArgumentParser) -> None:
     options.add_labels(parser)
     parser.add_argument("--save", action="store_true", help="keep the batches, and their labels, with the run")
     parser.add_argument("--fail-on-shift", action="store_true", help="exit with 1 if a batch has shifted")
-    parser.add_argument("--fail-on-drop", action="store_true", help="exit with 1 only if accuracy probably fell")
+    parser.add_argument(
+        "--fail-on-drop", action="store_true", help="exit with 1 only if the competent share probably fell"
+    )
     parser.add_argument("--json", action="store_true", help="write JSON")
     options.add_model_again(parser)
 
@@ -116,7 +118,7 @@ def _in_words(summary: BatchSummary, *, certified: bool) -> str:
     )
     words += f" {observed}" if (observed := observed_words(summary)) else ""
     words += f" The shift shows from layer {summary.moved_layer} on." if summary.moved_layer else ""
-    words += f" Classes that moved: {listed(summary.moved_classes)}." if summary.moved_classes else ""
+    words += f" {moved}" if (moved := moved_words(summary)) else ""
     words += f" Columns that moved: {'; '.join(summary.column_changes[:8])}." if summary.column_changes else ""
     words += "" if summary.checked else " Could not check for a shift."
     why = "" if summary.warning or summary.status == HOLDS else f" {summary.status_reason}"

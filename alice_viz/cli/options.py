@@ -50,7 +50,7 @@ def add_settings(shared: Any) -> Any:
     )
     shared.add_argument(
         "--delta",
-        type=float,
+        type=_number_or_amount,
         metavar="D",
         help="error tolerance (default: 0.2 for cross-entropy, 0.1 / K for mse, else 0.5). A regression's is in the "
         "label's units, or under relative error a share such as 0.1 or 10%% (default: a round number that about four "
@@ -101,13 +101,21 @@ def add_promise(parser: argparse.ArgumentParser) -> None:
         action="extend",
         default=[],
         metavar="CLASS=R",
-        help="at most this share of the class's true rows is trusted and wrong",
+        help="for a classifier: at most this share of the class's true rows is trusted and wrong",
     )
     add_json(parser)
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="write JSON")
+
+
+def _number_or_amount(text: str) -> float | str:
+    """Only the run can tell what "10%" or "$20,000" means."""
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 def _class_and_share(text: str) -> tuple[str, str]:

@@ -15,10 +15,11 @@ from alice_viz.exceptions import InputError
 from alice_viz.execution.cluster import connected
 from alice_viz.execution.files import check_output
 from alice_viz.io.shard_folder import shard_files
+from alice_viz.pipeline.asked_intervals import asked_rule
+from alice_viz.pipeline.intervals import DEFAULT_LEVEL
 from alice_viz.pipeline.status import Status, warn_unless_certified
 from alice_viz.store.record import Record
-from alice_viz.tables.row_findings import finding_columns
-from alice_viz.tables.rows import score_table
+from alice_viz.tables.scored import scored_rows
 from alice_viz.tables.shard_scores import shard_scores
 from alice_viz.text import counted, percent
 
@@ -34,6 +35,12 @@ def add_options(parser: ArgumentParser) -> None:
         "--findings",
         action="store_true",
         help="add each row's failure region, its place on the map, and an image's attributes",
+    )
+    parser.add_argument(
+        "--level",
+        type=float,
+        metavar="L",
+        help=f"for a regression: the share of labels that the intervals hold (default: {DEFAULT_LEVEL})",
     )
     options.add_scheduler(parser)
 
@@ -67,20 +74,17 @@ def run(arguments: Namespace) -> None:
 
 def _score_tables(record: Record, settings: Settings, arguments: Namespace) -> tuple[Iterable[pd.DataFrame], Status]:
     """Shards are never together in memory, so for them only the settings are looked at."""
-    typed = is_parquet(arguments.out)
+    typed, rule = is_parquet(arguments.out), asked_rule(record, settings, arguments.level)
     if not arguments.input:
         assessment = record.on_test(settings)
     elif shards := shard_files(folder := Path(arguments.input)):
         out = arguments.out
         if typed and out.resolve().is_relative_to(folder.resolve()):
             raise InputError(f"{out} would be read as one more shard of {folder}. Write it outside that folder.")
-        tables = shard_scores(
-            record, shards, settings, model_again(record, arguments), typed=typed, findings=arguments.findings
-        )
+        model = model_again(record, arguments)
+        tables = shard_scores(record, shards, settings, model, typed=typed, findings=arguments.findings, rule=rule)
         return tables, warn_unless_certified(record, settings)
     else:
         assessment = record.on(new_split(record, arguments.input, model_again(record, arguments)), settings)
-    findings = finding_columns(record, settings, assessment.split) if arguments.findings else None
-    return [score_table(assessment, typed=typed, findings=findings)], warn_unless_certified(
-        record, settings, assessment
-    )
+    table, status = scored_rows(record, assessment, rule, typed=typed, findings=arguments.findings)
+    return [table], status

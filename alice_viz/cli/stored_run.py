@@ -8,6 +8,7 @@ from alice_viz.data.split import Split
 from alice_viz.evaluation.promise import checked_confidence
 from alice_viz.exceptions import InputError
 from alice_viz.models.base import Model, ModelOptions
+from alice_viz.pipeline.given_settings import typed_settings
 from alice_viz.pipeline.new_rows import named_model, read_new_rows
 from alice_viz.pipeline.timeline import labelled, saved_rows
 from alice_viz.store import storage
@@ -22,7 +23,7 @@ def open_run(arguments: Namespace, *, idle: tuple[str, ...] = ()) -> tuple[Recor
     point = record.notes.operating_point
     given = {name: getattr(arguments, name) for name in SETTINGS}
     try:
-        settings = record.settings(**given)
+        settings = typed_settings(record, record.settings, **given)
     except InputError as error:
         raise InputError(f"{arguments.run}: {error}") from None
     usual = point.promise.confidence if point else DEFAULT_CONFIDENCE

@@ -4,17 +4,19 @@ import base64
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 from PIL import Image
 
 from alice_viz.data.labels import name_of
-from alice_viz.data.split import Split, is_right, prediction_names, take
+from alice_viz.data.split import Split, is_right, numbers, prediction_names, take
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.html import macros
 from alice_viz.figures.style import scale_colours
 from alice_viz.label_noise.suspects import WRONG_LABEL
+from alice_viz.tables.likely_values import miss_words, value_words
 from alice_viz.tables.suspects import SuspectList
 
 
@@ -39,6 +41,9 @@ class ShownInput:
     right: bool
     unsure: bool = False
     """Whether a right answer fails all the same."""
+    miss: str | None = None
+    """For a regression, by how much it is off. It is ``right`` within a tolerance, and ``wrong`` outside it."""
+    wrong: bool = False
 
 
 def gallery(assessment: Assessment, positions: Iterable[int], *, first: Sequence[str] = (), key: bool = True) -> Markup:
@@ -47,7 +52,10 @@ def gallery(assessment: Assessment, positions: Iterable[int], *, first: Sequence
     tiles = []
     for row in positions:
         shown = _shown(split, row, f"row {rows[row]}", first=first)
-        shown = replace(shown, unsure=bool(shown.right and assessment.failed[row]))
+        if split.scale:
+            shown = replace(shown, right=bool(assessment.competent[row]), wrong=bool(assessment.failed[row]))
+        else:
+            shown = replace(shown, unsure=bool(shown.right and assessment.failed[row]))
         tiles.append((rows[row], shown, scores[row], *scale_colours([scores[row]])))
     return macros("inputs").gallery(tiles, split.images is not None, key)
 
@@ -79,7 +87,7 @@ def labelled_pictures(images: np.ndarray, labels: np.ndarray | None, count: int)
 
 def hover_card(split: Split, row: int) -> Markup:
     """The input, its name and the model's answer."""
-    return macros("inputs").card(_shown(split, row, f"row {row}"), split.confidence[row])
+    return macros("inputs").card(_shown(split, row, f"row {row}"), _confidence(split, row))
 
 
 def preview(split: Split, row: int) -> str:
@@ -101,7 +109,11 @@ def detail_card(split: Split, row: int) -> Markup:
     unread = tuple(name for name in split.meta if name not in split.inputs)
     others = _columns(split, row, unread if split.inputs or split.images is not None else (), 12)
     name = f"row {row}" + (f" (file_row {split.source_rows[row]})" if split.source_rows[row] != row else "")
-    return macros("inputs").card(_shown(split, row, name, fields=24), split.confidence[row], others)
+    return macros("inputs").card(_shown(split, row, name, fields=24), _confidence(split, row), others)
+
+
+def _confidence(split: Split, row: int) -> float | None:
+    return None if split.scale else split.confidence[row]
 
 
 def _shown(split: Split, row: int, name: str, *, fields: int = 5, first: Sequence[str] = ()) -> ShownInput:
@@ -114,10 +126,21 @@ def _shown(split: Split, row: int, name: str, *, fields: int = 5, first: Sequenc
         picture=None if split.images is None else picture_address(split.images[row]),
         text=_short(split.meta[split.text_column][row], 40 * fields) if split.text_column else None,
         columns=_columns(split, row, () if split.is_text else tuple(columns), fields),
-        prediction=_short(prediction_names(one)[0]),
-        label=_short(split.label_names[row]),
-        right=is_right(one)[0],
+        **_answer(one),
     )
+
+
+def _answer(one: Split) -> dict[str, Any]:
+    if one.scale is None:
+        said, label = prediction_names(one)[0], one.label_names[0]
+        return {"prediction": _short(said), "label": _short(label), "right": is_right(one)[0]}
+    predicted, true = (float(values[0]) for values in numbers(one))
+    return {
+        "prediction": value_words(one.scale, predicted),
+        "label": value_words(one.scale, true),
+        "right": False,
+        "miss": miss_words(one.scale, predicted, true),
+    }
 
 
 def _columns(split: Split, row: int, names: tuple[str, ...], most: int) -> ShownColumns:

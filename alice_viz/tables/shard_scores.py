@@ -14,6 +14,7 @@ from alice_viz.exceptions import InputError
 from alice_viz.execution.workers import CLUSTER, on_workers
 from alice_viz.io.shard_folder import Shard, declared_kinds
 from alice_viz.models.base import Model
+from alice_viz.pipeline.asked_intervals import IntervalRule
 from alice_viz.pipeline.new_rows import read_new_rows, stored_model
 from alice_viz.pipeline.passes import PortableModel
 from alice_viz.store import storage
@@ -35,11 +36,19 @@ class _Order:
     kinds: dict[str, str]
     typed: bool
     locator: Locator | None
+    rule: IntervalRule | None
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 def shard_scores(
-    record: Record, shards: list[Shard], settings: Settings, named: Model | None, *, typed: bool, findings: bool = False
+    record: Record,
+    shards: list[Shard],
+    settings: Settings,
+    named: Model | None,
+    *,
+    typed: bool,
+    findings: bool = False,
+    rule: IntervalRule | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Each shard's table of scores, in order, with the rows numbered through. ``named`` is from `--model`."""
     model, kinds = named or stored_model(record), declared_kinds(shards)
@@ -48,11 +57,11 @@ def shard_scores(
         assert record.path is not None
         portable = PortableModel.of(model) if model else None
         order = _Order(
-            record.path, record.provenance.fingerprint, settings, portable, bool(named), kinds, typed, locate
+            record.path, record.provenance.fingerprint, settings, portable, bool(named), kinds, typed, locate, rule
         )
         tables = on_workers(_score_shard, order, [replace(shard, path=shard.path.resolve()) for shard in shards])
     else:
-        tables = (_scores(record, shard, settings, model, bool(named), kinds, typed, locate) for shard in shards)
+        tables = (_scores(record, shard, settings, model, bool(named), kinds, typed, locate, rule) for shard in shards)
     done, columns = 0, None
     for shard, table in zip(shards, tables, strict=True):
         table = table.drop(columns="file_row", errors="ignore")
@@ -72,12 +81,16 @@ def _scores(
     kinds: dict[str, str],
     typed: bool,
     locate: Locator | None,
+    rule: IntervalRule | None,
 ) -> pd.DataFrame:
     """The user's columns keep their declared ``kinds``, whatever this one shard's values would suggest."""
     texts = tuple(name for name, kind in kinds.items() if kind == "U" and not find_column(record.test.inputs, [name]))
     split = read_new_rows(record, shard.path, model, prefer_images=named, texts=texts, partition=shard.partition)
     assessment = record.on(split, settings)
-    table = score_table(assessment, typed=typed, findings=locate.columns(record, assessment.split) if locate else None)
+    findings = locate.columns(record, assessment.split) if locate else None
+    table = score_table(
+        assessment, typed=typed, findings=findings, intervals=rule.ends(record, assessment) if rule else None
+    )
     if not typed:
         return table
     start = table.shape[1] - len(split.columns if locate else split.meta)
@@ -103,7 +116,9 @@ def _score_shard(order: _Order, shard: Shard) -> pd.DataFrame:
     if record.provenance.fingerprint != order.fingerprint:
         raise InputError(f"A worker has another run at {order.run}. Share the same one.")
     model = order.model.loaded() if order.model else None
-    return _scores(record, shard, order.settings, model, order.named, order.kinds, order.typed, order.locator)
+    return _scores(
+        record, shard, order.settings, model, order.named, order.kinds, order.typed, order.locator, order.rule
+    )
 
 
 @lru_cache(maxsize=1)

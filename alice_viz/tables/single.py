@@ -10,10 +10,11 @@ from alice_viz.competence.gaussians import squared_distances
 from alice_viz.competence.known_values import new_cells
 from alice_viz.competence.methods import layer_choices
 from alice_viz.data.arrangement import CROSS_FITTED, UNCALIBRATED
-from alice_viz.data.split import answered, prediction_names
+from alice_viz.data.split import answered, numbers, prediction_names, scale_of
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.pipeline.places import space_points
 from alice_viz.tables.estimators import RunRows
+from alice_viz.tables.likely_values import value_words, values_cause
 from alice_viz.text import percent
 
 NEIGHBOURS = 6
@@ -66,7 +67,7 @@ def nearest_rows(run_rows: RunRows, known: np.ndarray) -> tuple[np.ndarray, np.n
 
 
 def probe_share(one: Assessment) -> float:
-    """The probe's probability of the classes within tolerance. The score is this times the familiarity."""
+    """The probe's probability of the classes or values within tolerance. The score is this times the familiarity."""
     return float(without_familiarity(one.factors, one.within)[0])
 
 
@@ -88,15 +89,18 @@ def unusual_cells(run_rows: RunRows) -> str | None:
 def cause(one: Assessment) -> str:
     if not np.isfinite(threshold := np.ravel(one.thresholds)[0]) or threshold >= 1:
         return f"nothing {'in its group ' * bool(one.settings.groups)}is trusted at this threshold"
+    if one.split.scale:
+        says = f"the model says {value_words(scale_of(one.split), numbers(one.split)[0][0])}"
+        return f"{says}, {_unfamiliar(one) or values_cause(one, probe_share(one))}"
     split, probe, within = one.split, one.factors.classes[0], one.within[0]
-    said, familiarity, share = prediction_names(split)[0], one.factors.familiarity[0], probe_share(one)
+    said, share = prediction_names(split)[0], probe_share(one)
     if not answered(split)[0]:
         return f"the model's answer, {str(said)!r}, is none of its classes"
     says = f"the model says {str(said)!r}"
     if not within.any():
         return f"{says}, but so unsurely that its error would reach δ whichever class were true"
-    if familiarity < share and (familiarity < _FAMILIAR or not one.trusted[0]):
-        return f"{says}, but the input is unusual beside the rows that are known (familiarity {familiarity:.2f})"
+    if unfamiliar := _unfamiliar(one):
+        return f"{says}, {unfamiliar}"
     if one.trusted[0] and share >= 0.5:
         return f"{says}, the input is familiar, and the probe gives the classes within tolerance {percent(share)}"
     rival = int(np.where(within, -1, probe).argmax())
@@ -106,3 +110,12 @@ def cause(one: Assessment) -> str:
     if rival == probe.argmax():
         return f"{says}, but the probe finds {other} likelier"
     return f"{says}, but the probe leaves {percent(1 - share)} to classes outside tolerance, most of all to {other}"
+
+
+def _unfamiliar(one: Assessment) -> str | None:
+    """If that is the main cause. A regression's values spread out on a strange input, which is then no other cause."""
+    familiarity = one.factors.familiarity[0]
+    is_least = familiarity < probe_share(one) or (bool(one.split.scale) and familiarity < _FAMILIAR)
+    if is_least and (familiarity < _FAMILIAR or not one.trusted[0]):
+        return f"but the input is unusual beside the rows that are known (familiarity {familiarity:.2f})"
+    return None

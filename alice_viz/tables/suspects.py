@@ -10,6 +10,7 @@ from alice_viz.data.arrangement import CROSS_FITTED, TRAINED, UNCALIBRATED
 from alice_viz.data.split import has_features, has_only_decisions
 from alice_viz.exceptions import InputError
 from alice_viz.label_noise.suspects import NO_CLASS, WRONG_LABEL, Suspects
+from alice_viz.pipeline.label_check import NOT_FOR_REGRESSION
 from alice_viz.store.record import Record
 from alice_viz.tables.rows import row_table
 from alice_viz.text import counted, listed
@@ -92,6 +93,8 @@ def suspect_list(
     record: Record, found: Sequence[Suspects], split: str = ALL, kind: str = WRONG_LABEL, most: int | None = None
 ) -> SuspectList:
     """With ``most``, that many of the likeliest, however unlikely they are."""
+    if record.scale:
+        raise InputError(f"{NOT_FOR_REGRESSION} `alice-viz regions` lists where predictions and labels disagree.")
     for option, given, choices in (("split", split, SPLITS), ("kind", kind, KINDS)):
         if not isinstance(given, str) or given not in choices:
             raise InputError(f"{option} cannot be {str(given)[:40]!r}. Choose one of: {listed(choices)}.")
