@@ -196,17 +196,38 @@ function fitFigure(traces, layout, width, legendHeight) {
   Object.assign(layout.legend, { y: 1 - clear / layout.height, maxheight: 2000 }); // so that it never scrolls
 }
 
+// Predicted against true at a pair of stops. `stops` comes from alice_viz.figures.predictions.prediction_stops.
+function pointSorter([, diagonal, ...kinds], stops) {
+  const [buckets, failed] = [decoded(stops.buckets), decoded(stops.failed)];
+  const points = [];
+  for (const { customdata, x, y, hovertext } of kinds) {
+    customdata.forEach((point, i) => (points[point] = { x: x[i], y: y[i], hovertext: hovertext[i] }));
+  }
+  return (d, e) => {
+    const sorted = kinds.map((kind) => ({ ...kind, customdata: [], x: [], y: [], hovertext: [] }));
+    points.forEach((point, i) => {
+      const cell = d * points.length + i;
+      const kind = sorted[2 * (buckets[cell] > e) + failed[cell]];
+      for (const key in point) kind[key].push(point[key]);
+    });
+    // A kind without points keeps its place in the legend, or the chart would jump during a drag.
+    return [stops.bands[d], diagonal, ...sorted.map((kind) => (kind.x.length ? kind : { ...kind, x: [null], y: [null] }))];
+  };
+}
+
 views.chart = (root, data) => {
   const plot = plotIn(root, root.plot?.layout?.height ?? data.figure.layout.height);
   plot.style.contain = "inline-size"; // or the last drawing would keep its box from shrinking
   let drawn = null;
+  const sorted = data.stops && pointSorter(data.figure.data, data.stops);
   const draw = () => {
     const index = data.frames?.length ? stop(data.deltas, "delta", data) : -1;
     const follows = data.figure.layout.shapes?.some((shape) => shape.name === "epsilon");
     const epsilon = follows ? live.values.epsilon : undefined;
     const width = root.clientWidth || 700; // a folded chart has none
-    if (drawn === `${index} ${epsilon} ${width}`) return;
-    drawn = `${index} ${epsilon} ${width}`;
+    const pair = sorted ? [stop(data.stops.deltas, "delta", data), stop(data.stops.epsilons, "epsilon", data)] : [];
+    if (drawn === `${index} ${epsilon} ${width} ${pair}`) return;
+    drawn = `${index} ${epsilon} ${width} ${pair}`;
     const frame = data.frames?.[index];
     // How a legend wraps is known once it is drawn, so a change in its height takes a second drawing.
     for (let pass = 0; pass < 2; pass++) {
@@ -214,7 +235,7 @@ views.chart = (root, data) => {
       for (const shape of layout.shapes ?? []) {
         if (shape.name === "epsilon" && epsilon !== undefined) shape.x0 = shape.x1 = epsilon;
       }
-      const traces = structuredClone((frame ?? data.figure).data);
+      const traces = structuredClone(sorted ? sorted(...pair) : (frame ?? data.figure).data);
       const allowed = root.legendHeight ?? (layout.showlegend ? 29 : 0);
       fitFigure(traces, layout, width, allowed);
       Plotly.react(plotIn(root, layout.height), traces, layout, { ...PLOT_CONFIG, responsive: false });

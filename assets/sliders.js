@@ -5,6 +5,21 @@ const KEYBOARD_REST_MS = 200;
 // As alice_viz.competence.settings.shown_epsilon.
 const shown = (value) => String(Number(value.toPrecision(value > 0.999 && value < 1 ? (value > 1 - 1e-6 ? 12 : 7) : 4)));
 
+// A regression's δ in its box. `amount` comes from alice_viz.tables.amounts.typed_as.
+function amountText(delta, { factor }) {
+  const value = Number((delta * factor).toPrecision(10));
+  const plain = value === 0 || (value >= 1e-4 && value < 1e15);
+  return (plain ? value.toLocaleString("en-US", { maximumSignificantDigits: 10 }) : value.toExponential()) + (factor === 100 ? "%" : "");
+}
+
+// Takes "$20,000", "20k" and "12,5". Commas group thousands wherever they can, as they do in the box.
+function typedAmount(text, { factor, unit }) {
+  const bare = text.replace(unit, "").replace(/\s/g, "");
+  const [, digits, size] = bare.match(/^(.*?)([kM]?)$/);
+  const plain = /^[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/.test(digits) ? digits.replaceAll(",", "") : digits.replace(",", ".");
+  return plain ? Number(((Number(plain) * ({ k: 1e3, M: 1e6 }[size] ?? 1)) / factor).toPrecision(12)) : NaN;
+}
+
 views.sliders = (root, data, send) => {
   const state = (live.sliders = root.state ||= buildSliders(root));
   Object.assign(state, { data, send });
@@ -56,10 +71,12 @@ function buildSliders(root) {
     range.onpointerdown = () => (state.byPointer = true);
     range.addEventListener("keydown", () => (state.byPointer = false));
     number.onchange = () => {
-      const value = Number(number.value.replace(",", "."));
+      const amount = name === "delta" && state.data.amount;
+      const value = amount ? typedAmount(number.value, amount) : Number(number.value.replace(",", "."));
+      const written = amount ? (delta) => amountText(delta, amount) : shown;
       const valid = number.value.trim() && Number.isFinite(value) && value >= 0 && (name === "delta" || value <= 1);
       const at = state.data.certified?.[name];
-      if (valid) return commit({ ...live.values, [name]: typeof at === "number" && shown(at) === shown(value) ? at : value });
+      if (valid) return commit({ ...live.values, [name]: typeof at === "number" && written(at) === written(value) ? at : value });
       showSliders(state);
       slider.hint.textContent = name === "delta" ? "Give a number of at least 0." : "Give a number from 0 to 1.";
     };
@@ -81,6 +98,9 @@ function showSliders({ sliders, badge, back, data, words }) {
     number.value = range.ariaValueText = live.values[name] === null ? "" : shown(live.values[name]);
     range.style.setProperty("--av-filled", `${(100 * range.value) / range.max}%`);
   }
+  const box = sliders.delta.number;
+  if (data.amount) box.value = amountText(live.values.delta, data.amount);
+  box.style.minWidth = data.amount ? `${box.value.length + 1}ch` : "";
   sliders.delta.hint.textContent = sliders.delta.range.ariaValueText = words[sliders.delta.range.value];
   const at = data.certified;
   const there = Boolean(at) && at.delta === live.values.delta && at.epsilon === live.values.epsilon;

@@ -21,6 +21,7 @@ from alice_viz.ui import components, map_panel, regions, url
 from alice_viz.ui.context import current
 from alice_viz.ui.detail import input_dialog, open_input
 from alice_viz.ui.health import health_card
+from alice_viz.ui.predictions import predictions_card
 
 context = current()
 assessment = context.assessment
@@ -85,6 +86,9 @@ with right:
             components.panel("top_regions", list_html(found, found.findings[:TOP_REGIONS]), regions.choose_region)
         plane_card()
 context.say_sampled("The search for regions", labelled=False)
+
+if context.record.scale:
+    predictions_card(context)
 
 deltas = context.stops[0]
 stop, others = deltas.index(context.position["delta"]), range(len(deltas))

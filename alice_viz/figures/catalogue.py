@@ -29,6 +29,7 @@ from alice_viz.figures.map import (
 )
 from alice_viz.figures.map_labels import region_colour
 from alice_viz.figures.plane import plane_figure
+from alice_viz.figures.predictions import prediction_figure
 from alice_viz.figures.regions import ranking_figure
 from alice_viz.figures.scores import distribution_figure, group_figure, reliability_figure, risk_figure
 from alice_viz.figures.style import GREY, Figure
@@ -47,6 +48,7 @@ from alice_viz.tables.groups import by_group, groupings
 from alice_viz.tables.imbalance import by_class, by_count, natural_boundary
 from alice_viz.tables.layers import FACTORS, MEASURES, by_layer, by_layer_and_class
 from alice_viz.tables.metrics import METRICS, estimator_metrics, sweep_table, sweeps
+from alice_viz.tables.predictions import prediction_table
 from alice_viz.tables.regions import RegionList, region_codes, regions_of, regions_sentence
 from alice_viz.tables.scores import distribution, reliability_table, risk_table
 from alice_viz.tables.stops import epsilon_stops, grid_table, headline_grid, stop_counts
@@ -147,6 +149,13 @@ def _plane(drawing: Drawing) -> Figure:
     return plane_figure(grid_table(grid, [stop_words(record, settings, stop) for stop in deltas]), len(epsilons))
 
 
+def _predictions(drawing: Drawing) -> Figure:
+    if not drawing.record.scale:
+        raise InputError("Predicted against true is for a regression, and this model has classes. Draw 'groups'.")
+    rows = drawing.known.assessment
+    return prediction_figure(prediction_table(rows), rows)
+
+
 def _regions(drawing: Drawing) -> Figure:
     if not drawing.regions.regions:
         raise InputError(f"There is nothing to draw. {regions_sentence(drawing.regions)} More test rows may show one.")
@@ -204,6 +213,7 @@ def _timeline(drawing: Drawing) -> Figure:
 CHARTS: dict[str, tuple[Callable[[Drawing], Figure], tuple[str, ...]]] = {
     "scores": (_scores, ()),
     "plane": (_plane, ()),
+    "predictions": (_predictions, ()),
     "map": (_map, ("projection", "colour")),
     "panels": (lambda d: map_figure(_points(d), d.assessment, paper_panels(d.assessment)), ("projection",)),
     "regions": (_regions, ()),

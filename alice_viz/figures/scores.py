@@ -131,7 +131,7 @@ def risk_figure(
     data = []
     for name, part in table.groupby("estimator", sort=False):
         colour = estimator_colour(name)
-        if name != "softmax":
+        if name.startswith("alice-"):
             steady = part[part["trusted"] >= min(100, part["trusted"].max() / 4)]
             data.append(band(steady["coverage"], steady["low"], steady["high"], colour))
         data.append(

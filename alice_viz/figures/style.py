@@ -36,6 +36,9 @@ _ESTIMATOR_COLOURS = {
     "margin": "#c98a1b",
     "p-norm": "#a6b72e",
     "normalised-mahalanobis": "#55627a",
+    "conformal": "#e69f00",
+    "error-trees": "#d1615d",
+    "neighbour-errors": "#b0803f",
 }
 CATEGORY_COLOURS = (
     *("#2f7ed8", "#e69f00", "#14a596", "#cc79a7", "#d55e00", "#56b4e9"),

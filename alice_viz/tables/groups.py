@@ -1,11 +1,11 @@
-"""Rows in groups: by class, or by one of the user's columns."""
+"""Rows in groups: by class, by a regression's ranges, or by one of the user's columns."""
 
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
-from alice_viz.data.groups import MISSING, PREDICTED_CLASS, TRUE_CLASS
+from alice_viz.data.groups import MISSING, PREDICTED_CLASS, PREDICTED_RANGE, TRUE_CLASS, TRUE_RANGE
 from alice_viz.data.image_attributes import ATTRIBUTES
 from alice_viz.data.labels import UNLABELLED, names_of
 from alice_viz.data.split import Split, answered
@@ -20,13 +20,19 @@ _CODES: WeakKeyDictionary[Split, dict[str, tuple[list[str], np.ndarray]]] = Weak
 """Sorting a million texts takes a second, and a page asks for its groups at every redrawing."""
 
 
+def own_groupings(split: Split) -> tuple[str, str]:
+    """What grouping by the label and by the prediction are called."""
+    return (TRUE_RANGE, PREDICTED_RANGE) if split.scale else (TRUE_CLASS, PREDICTED_CLASS)
+
+
 def groupings(split: Split) -> list[str]:
     """What the rows can be grouped by. A column of free text or of ids cannot."""
 
     def usable(values: np.ndarray) -> bool:
         return values.dtype.kind != "U" or len(np.unique(values[:5000])) <= max(MOST_GROUPS, min(len(values), 5000) / 3)
 
-    classes = [TRUE_CLASS, PREDICTED_CLASS] if (split.labels != UNLABELLED).any() else [PREDICTED_CLASS]
+    true, predicted = own_groupings(split)
+    classes = [true, predicted] if (split.labels != UNLABELLED).any() else [predicted]
     own = [name for name, values in split.meta.items() if name not in classes and usable(values)]
     return classes + own + [name for name in ATTRIBUTES if split.images is not None and name not in split.meta]
 
@@ -41,11 +47,12 @@ def group_codes(split: Split, by: str) -> tuple[list[str], np.ndarray]:
 
 
 def _group_codes(split: Split, by: str) -> tuple[list[str], np.ndarray]:
-    if by == PREDICTED_CLASS and split.answers is not None:
+    true, predicted = own_groupings(split)
+    if by == predicted and split.answers is not None:
         return [*split.classes, NO_CLASS], np.where(answered(split), split.predictions, len(split.classes))
-    if by == PREDICTED_CLASS:
+    if by == predicted:
         return list(split.classes), split.predictions
-    if by == TRUE_CLASS:
+    if by == true:
         others, codes = np.unique(split.label_names[split.labels < 0], return_inverse=True)
         positions = split.labels.copy()
         positions[split.labels < 0] = len(split.classes) + codes

@@ -5,12 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from alice_viz.competence.factors import without_familiarity
 from alice_viz.competence.methods import layer_choices
+from alice_viz.data.split import Split, scale_of
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import mean
+from alice_viz.tables.amounts import mean_amount
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.groups import group_codes
-from alice_viz.tables.metrics import METRICS, as_row, deltas_of, measure
+from alice_viz.tables.metrics import METRICS, as_row, deltas_of, measure, metrics_of
 
 FACTORS = {
     "score": ("Competence score", "The estimated probability that the model's error is within tolerance."),
@@ -25,10 +28,37 @@ FACTORS = {
     ),
 }
 MEASURES = FACTORS | METRICS
+SPREAD = "spread"
+REGRESSION_FACTORS = {
+    "score": FACTORS["score"],
+    "familiarity": FACTORS["familiarity"],
+    "within": ("Within tolerance", "The share of the label's equally likely values at which the error is under δ."),
+    SPREAD: (
+        "Spread",
+        "How far those values lie from their middle, in the label's units: a standard deviation, were they normal.",
+    ),
+}
+
+
+def factors_of(split: Split) -> dict[str, tuple[str, str]]:
+    """Each one's title and explanation."""
+    return REGRESSION_FACTORS if split.scale else FACTORS
+
+
+def measures_of(split: Split) -> dict[str, tuple[str, str]]:
+    return factors_of(split) | metrics_of(split)
 
 
 def factor_values(assessment: Assessment, name: str) -> np.ndarray:
-    """One number for each row. The indicator and the probe have K, and are read at the probe's likeliest class."""
+    """One number for each row. The indicator and the probe have K, and are read at the probe's likeliest class.
+
+    All lie in [0, 1] but a regression's spread, which is in the label's units.
+    """
+    if (values := assessment.factors.values) and name == SPREAD:
+        return values.width * scale_of(assessment.split).spread
+    if values and name == "within":
+        factors, delta = assessment.factors, assessment.settings.delta
+        return assessment.by_blocks(lambda rows, table: without_familiarity(factors.take(rows), table < delta))
     if name == "within":
         likeliest = assessment.factors.classes.argmax(axis=1)[:, None]
         errors = assessment.by_blocks(lambda rows, table: np.take_along_axis(table, likeliest[rows], axis=1)[:, 0])
@@ -63,6 +93,8 @@ def by_layer_and_class(run_rows: RunRows, name: str, by: str) -> pd.DataFrame:
 
 
 def _measured(assessment: Assessment, name: str, deltas: np.ndarray) -> dict[str, object]:
+    if name == SPREAD:
+        return as_row(mean_amount(factor_values(assessment, name)), measure=name)
     if name in FACTORS:
         return as_row(mean(factor_values(assessment, name)), measure=name)
     return as_row(*measure(name, lambda delta: assessment.at(delta=delta).scores, assessment, deltas), measure=name)

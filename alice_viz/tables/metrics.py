@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import brier, ece
 from alice_viz.evaluation.estimate import Estimate, Z
@@ -36,6 +37,12 @@ METRICS = {
 }
 _FEWEST_OF_EACH = 10
 _AT_ONE_DELTA = {"auroc": auroc, "augrc": augrc, "ece": ece, "brier": brier}
+
+
+def metrics_of(split: Split) -> dict[str, tuple[str, str]]:
+    """Each one's title and explanation."""
+    words = "Mean average precision in finding the competent inputs, over 100 values of δ. Higher is better."
+    return METRICS | {"map": ("mAP", words)} if split.scale else METRICS
 
 
 def as_row(estimate: Estimate, chance: float = math.nan, **keys: Any) -> dict[str, Any]:

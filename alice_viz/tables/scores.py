@@ -5,6 +5,7 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
+from alice_viz.competence.regression.baselines import CONFORMAL
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece, reliability
 from alice_viz.evaluation.risk import Outcomes, risk_curve
@@ -40,13 +41,17 @@ def distribution(summed: StopCounts, stop: int = 0) -> pd.DataFrame:
     return pd.DataFrame({"score_from": edges[:-1], "score_to": edges[1:], **counts})
 
 
-def reliability_table(assessment: Assessment) -> pd.DataFrame:
-    """The bins of ALICE's and of softmax's reliability diagram, on labelled rows."""
+def _side_by_side(assessment: Assessment, own_scores: np.ndarray | None) -> dict[str, np.ndarray]:
+    """ALICE, and what the model's output says by itself: `RunRows.own_scores`, which a regression must give."""
+    own = assessment.softmax_scores() if own_scores is None else own_scores
+    rival = CONFORMAL if assessment.split.scale else "softmax"
+    return {f"alice-{assessment.settings.method}": assessment.scores, rival: own}
+
+
+def reliability_table(assessment: Assessment, own_scores: np.ndarray | None = None) -> pd.DataFrame:
+    """The bins of ALICE's and of its own baseline's reliability diagram, on labelled rows."""
     parts = []
-    for name, scores in (
-        (f"alice-{assessment.settings.method}", assessment.scores),
-        ("softmax", assessment.softmax_scores()),
-    ):
+    for name, scores in _side_by_side(assessment, own_scores).items():
         bins, error = reliability(scores, assessment.competent), ece(scores, assessment.competent)
         summary = {
             "residual": bins.observed - bins.score,
@@ -61,9 +66,9 @@ def reliability_table(assessment: Assessment) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def risk_table(assessment: Assessment) -> pd.DataFrame:
-    """ALICE's and softmax's risk-coverage curves, on labelled rows."""
-    scores = {f"alice-{assessment.settings.method}": assessment.scores, "softmax": assessment.softmax_scores()}
+def risk_table(assessment: Assessment, own_scores: np.ndarray | None = None) -> pd.DataFrame:
+    """ALICE's and its own baseline's risk-coverage curves, on labelled rows."""
+    scores = _side_by_side(assessment, own_scores)
     curves = {name: risk_curve(Outcomes(values, assessment.competent)) for name, values in scores.items()}
     return pd.concat(
         [pd.DataFrame({"estimator": name, **asdict(curve)}) for name, curve in curves.items()],

@@ -2,6 +2,7 @@
 
 δ does nothing to an error that is only 0 or 1. So the slider has one stop, None, for that error, and at every other
 asks the model for some confidence in the true class, which is cross-entropy below −log of it.
+A regression's stops are amounts, which `amounts` gives.
 """
 
 import math
@@ -14,6 +15,7 @@ from alice_viz.competence.errors import default_delta, is_named
 from alice_viz.competence.settings import Settings
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.store.record import Record
+from alice_viz.tables.amounts import amount_stops, amount_words
 
 Stop = float | None
 
@@ -54,6 +56,8 @@ def delta_stops(record: Record, settings: Settings) -> list[Stop]:
     point, graded = record.notes.operating_point, settings_at(settings, 1.0).error_name
     own = {current_stop(settings), point.settings.delta if point and point.settings.error_name == graded else None}
     values = {stop for stop in own if stop is not None}
+    if record.scale:
+        return [*sorted(values | amount_stops(record, settings, DELTA_STOPS))]
     if not by_confidence(settings):
         return [*sorted(values | _across_the_errors(record, settings))]
     values |= {float(f"{-math.log(confidence):.4g}") for confidence in (*_SURER, *_LOOSER)}
@@ -78,6 +82,8 @@ def _across_the_errors(record: Record, settings: Settings) -> set[float]:
 def stop_words(record: Record, settings: Settings, stop: Stop) -> str:
     """What the model must give to count as competent."""
     at = settings_at(settings, stop)
+    if record.scale:
+        return amount_words(record.scale, at)
     if at.binary and not 0 < at.delta <= 1:
         return "Any answer" if at.delta else "No answer at all"
     if at.binary:

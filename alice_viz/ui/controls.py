@@ -10,12 +10,14 @@ import streamlit as st
 
 from alice_viz.competence.errors import ERRORS
 from alice_viz.competence.methods import METHODS, layer_choices
+from alice_viz.competence.regression.errors import ABSOLUTE, REGRESSION_ERRORS, RELATIVE
 from alice_viz.competence.settings import CUSTOM, Settings
 from alice_viz.data.layers import ALL_LAYERS
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
 from alice_viz.pipeline.status import Status
 from alice_viz.store.record import Record
+from alice_viz.tables.amounts import typed_as, zero_labels
 from alice_viz.tables.badge import badge_data
 from alice_viz.tables.groups import group_codes, groupings, present_groups
 from alice_viz.tables.tolerance import current_stop, settings_at
@@ -34,6 +36,8 @@ _ERRORS = {
     "top-k": "Top-k",
     "distributional": "Distributional",
     CUSTOM: "Cost matrix",
+    ABSOLUTE: "Absolute",
+    RELATIVE: "Relative",
 }
 _ERROR_HELP = """What counts as the model's error. Moving δ away from "Right answer" chooses cross-entropy.
 
@@ -43,12 +47,18 @@ _ERROR_HELP = """What counts as the model's error. Moving δ away from "Right an
 - **Top-k**: the true class is not among the k likeliest.
 - **Distributional**: the input is of no class that the model knows.
 - **Cost matrix**: the cost of the answer, from a table that the Threshold page takes."""
+_REGRESSION_ERROR_HELP = """What counts as the model's error.
+
+- **Absolute**: how far the prediction is from the label, in the label's units.
+- **Relative**: that distance as a share of the label's size."""
 
 
 def settings_from_url(record: Record) -> Settings:
     """The URL's settings. One that this run cannot take is dropped with a word, and the rest are kept."""
     given: dict[str, Any] = {}
-    for name in SETTINGS:
+    # A δ that was meant for the other task's error is in other units.
+    is_foreign = url.get("error") in ((*ERRORS, CUSTOM) if record.scale else REGRESSION_ERRORS)
+    for name in (name for name in SETTINGS if not (is_foreign and name == "delta")):
         if (text := url.get(name)) is not None:
             value: Any = int(text) if name == "k" and text.isdecimal() else text
             try:
@@ -80,6 +90,10 @@ def _cost_matrix(record: Record) -> Any:
 
 def _error_named(record: Record, name: str) -> Any:
     """A link never names a file."""
+    if record.scale:
+        if name not in REGRESSION_ERRORS:
+            raise InputError(f"A regression has no error function called {name!r}. Choose {ABSOLUTE} or {RELATIVE}.")
+        return name
     if name == CUSTOM and (matrix := _cost_matrix(record)) is not None:
         return matrix
     if name not in ERRORS:
@@ -113,7 +127,17 @@ def control_bar(record: Record, token: str, *, plain: bool = False, status: Stat
                 report_button(context)
     if shown:
         filter_line(f"{by} is {listed(shown)}", len(assessment), len(record.test), lambda: url.put(show=None))
+    if settings.error_name == RELATIVE and not plain:
+        _say_zero_labels(context)
     return context
+
+
+def _say_zero_labels(context: Context) -> None:
+    def words() -> str | None:
+        return zero_labels(context.known.assessment.split, context.settings, str(context.known.part))
+
+    if found := context.per_error(words, "zero labels"):
+        st.caption(f":material/info: {markdown(found)}")
 
 
 def filter_line(words: str, shown: int, whole: int, clear: Callable[[], None], key: str = "rows") -> None:
@@ -182,12 +206,13 @@ def _selectors(record: Record, settings: Settings) -> None:
         width=126,
         **url.bound("layer", settings.layer),
     )
+    errors = REGRESSION_ERRORS if record.scale else ERRORS if _cost_matrix(record) is None else (*ERRORS, CUSTOM)
     st.selectbox(
         "Error function",
-        ERRORS if _cost_matrix(record) is None else (*ERRORS, CUSTOM),
+        errors,
         format_func=_ERRORS.__getitem__,
         width=136,
-        help=_ERROR_HELP,
+        help=_REGRESSION_ERROR_HELP if record.scale else _ERROR_HELP,
         **url.bound("error", settings.error_name, lambda: url.put(delta=None)),
     )
     if settings.error_name == "top-k":
@@ -211,6 +236,7 @@ def _sliders(context: Context, status: StatusOf, *, plain: bool) -> None:
         "epsilons": epsilons,
         "grouped": settings.groups is not None,
         "scale": f"{context.token} {settings_at(settings, 1.0).error_name}",
+        "amount": typed_as(record.scale, settings),
     }
     badge = badge_data(record, settings, partial(status, context))
     components.view("sliders", "sliders", data | badge | context.position, moved)

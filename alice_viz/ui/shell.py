@@ -117,6 +117,7 @@ def _open_run(*, with_controls: bool, plain: bool, status: StatusOf) -> None:
         return
     with st.sidebar.spinner("Preparing the run. The demo takes a few seconds on first use."):
         record, token = workspace.open_run(runs[name])
-    sizes = f"{counted(len(record.test), 'test row')}, {counted(len(record.classes), 'class')}"
+    task = "a regression" if record.scale else counted(len(record.classes), "class")
+    sizes = f"{counted(len(record.test), 'test row')}, {task}"
     st.sidebar.caption(f"{sizes}, {counted(len(record.layers), 'layer')}")
     st.session_state["context"] = control_bar(record, token, plain=plain, status=status)
