@@ -1,4 +1,4 @@
-"""A made-up classifier of any size: Gaussian classes behind a ReLU, and a head that is usually right."""
+"""Made-up models of any size: Gaussian classes behind a ReLU with a head that is usually right, and a regressor."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,3 +33,18 @@ class MadeUp:
             layer[rows] = np.maximum(latent @ mixing + 0.3 * rng.standard_normal(layer[rows].shape, np.float32), 0)
             logits[rows] = 1.3 * (latent + 0.3 * rng.standard_normal(latent.shape, np.float32)) @ means.T
         return {"logits": logits, "layer_features": layer, "labels": labels}
+
+
+@dataclass(frozen=True)
+class MadeUpRegressor(MadeUp):
+    """On the same layer, with a label that bends, and a spread that follows the layer."""
+
+    def arrays(self, n_rows: int, seed: int, foreign: float = 0.0) -> dict[str, np.ndarray]:
+        layer = super().arrays(n_rows, seed, foreign)["layer_features"]
+        predicted = layer @ np.random.default_rng(1).normal(size=self.width)
+        noise = np.random.default_rng([1, seed]).normal(size=n_rows) * (0.5 + layer[:, 2])
+        return {
+            "predictions": predicted,
+            "layer_features": layer,
+            "labels": predicted + layer[:, 0] * layer[:, 1] + noise,
+        }

@@ -13,17 +13,20 @@ import psutil
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.ranking import auroc
 from alice_viz.store import storage
+from alice_viz.tables.estimators import RunRows
 from benchmarks.harness import data_folder, empty_cache, print_table
-from benchmarks.made_up import MadeUp
+from benchmarks.made_up import MadeUp, MadeUpRegressor
 
-NARROW, WIDE = MadeUp(64, 10), MadeUp(2048, 1000)
+NARROW, WIDE, REGRESSOR = MadeUp(64, 10), MadeUp(2048, 1000), MadeUpRegressor(64, 10)
 MILLION_TO_TEST = {"train": 100_000, "validation": 20_000, "test": 1_000_000}
-# Each case's classifier, the rows in each file, and how many runs its median is of. One file is cut 60/20/20.
+# Each case's model, the rows in each file, and how many runs its median is of. One file is cut 60/20/20.
 CASES = (
     (NARROW, {"train": 250_000}, 3),
     (NARROW, {"train": 500_000}, 3),
     (NARROW, {"train": 1_000_000}, 3),
+    (REGRESSOR, {"train": 1_000_000}, 3),
     (NARROW, MILLION_TO_TEST, 3),
+    (REGRESSOR, MILLION_TO_TEST, 3),
     (WIDE, {"train": 100_000}, 1),
 )
 
@@ -64,10 +67,12 @@ def case(made_up: MadeUp, sizes: dict[str, int], runs: int) -> list[str]:
         times, peaks = zip(*(measured(command) for _ in range(runs)), strict=True)
         record = storage.load(Path(folder) / "run")
         some = record.on_test(record.settings())
-        quality = [auroc(scores, some.competent).value for scores in (some.scores, some.split.confidence)]
+        quality = [
+            auroc(scores, some.competent).value for scores in (some.scores, RunRows(record, some, "test").own_scores())
+        ]
     rows = " + ".join(f"{count:,}" for count in sizes.values())
     return [
-        f"{rows} × {made_up.width:,} × {made_up.n_classes:,}",
+        f"{rows} × {made_up.width:,} × {'regression' if record.scale else f'{made_up.n_classes:,}'}",
         f"{statistics.median(times):.0f}",
         f"{max(peaks):.2f}",
         "{:.3f} ({:.3f})".format(*quality),
@@ -91,7 +96,7 @@ def scoring() -> str:
 
 def main() -> None:
     data_folder(__doc__)
-    header = ["rows × features × classes", "seconds", "peak GB", "AUROC (softmax's)", "ECE"]
+    header = ["rows × features × classes", "seconds", "peak GB", "AUROC (softmax's or conformal)", "ECE"]
     print_table(header, [case(*given) for given in CASES])
     print(scoring())
 
