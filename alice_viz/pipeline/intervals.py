@@ -45,13 +45,16 @@ def interval_margin(record: Record, rows: Assessment, level: float) -> float:
     return float(np.sort(np.maximum(low - true, true - high) / width)[rank - 1])
 
 
-def intervals(record: Record, rows: Assessment, level: float) -> np.ndarray:
-    """n × 2: the ends, which both count as inside. An unfamiliar row's are up to ten times as far apart."""
-    margin, scale = interval_margin(record, rows, level), scale_of(rows.split)
+def intervals(record: Record, rows: Assessment, level: float, margin: float | None = None) -> np.ndarray:
+    """n × 2: the ends, which both count as inside. An unfamiliar row's are up to ten times as far apart.
+
+    ``margin`` is `interval_margin`'s, where it is known.
+    """
+    outwards, scale = interval_margin(record, rows, level) if margin is None else margin, scale_of(rows.split)
 
     def of_block(block: slice) -> np.ndarray:
         low, high, width = _own_ends(rows, block, level)
-        moved = np.maximum(margin * width, (low - high) / 2)
+        moved = np.maximum(outwards * width, (low - high) / 2)
         ends = np.column_stack([low - moved, high + moved])
         if scale.step:  # inwards, to the values that labels take. That loses none of them
             steps = (ends - scale.centre) / scale.step
