@@ -1,9 +1,10 @@
 """Boosted regression trees. scikit-learn fits them, and they are kept as plain arrays and applied in NumPy."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from alice_viz.competence.arrays import Arrays
 from alice_viz.competence.calibrated.trees import Trees, exported
@@ -11,6 +12,9 @@ from alice_viz.execution.blocks import rowwise
 from alice_viz.lazy import lazy
 
 MOST_ROWS = 40_000
+_MOST_ROUNDS = 250
+_MOST_BINS = 4000
+"""Over all features. The search for each split goes through them all."""
 _LEAVES = 32
 """The bits of a mask."""
 _EVERY_LEAF = np.uint32(2**_LEAVES - 1)
@@ -78,26 +82,23 @@ def fit_boosted(features: np.ndarray, target: np.ndarray) -> tuple[Boosted, np.n
     Every other row makes a half. Each half's trees grow until they stop helping on the other, which also sets how many
     the trees of all rows get.
     """
-    held_out, rounds = np.empty(len(target)), 0
-    for half in (np.arange(len(target)) % 2 == parity for parity in (0, 1)):
-        trees = _estimator(len(target), early_stopping=True, n_iter_no_change=10, tol=0)
-        trees.fit(features[half], target[half], X_val=features[~half], y_val=target[~half])
-        held_out[~half] = trees.predict(features[~half])
-        rounds += int(np.argmax(trees.validation_score_))
-    whole = _estimator(len(target), early_stopping=False).set_params(max_iter=max(1, round(0.6 * rounds)))
-    return Boosted(exported(whole.fit(features, target))), held_out
-
-
-def _estimator(n_rows: int, **options: Any) -> Any:
     from sklearn.ensemble import HistGradientBoostingRegressor
 
-    return HistGradientBoostingRegressor(
-        learning_rate=0.1,
-        max_iter=250,
-        max_leaf_nodes=int(np.clip(n_rows // 100, 8, _LEAVES)),
-        min_samples_leaf=int(np.clip(n_rows // 200, 5, 20)),
+    estimator = partial(
+        HistGradientBoostingRegressor,
+        max_leaf_nodes=int(np.clip(len(target) // 100, 8, _LEAVES)),
+        min_samples_leaf=int(np.clip(len(target) // 200, 5, 20)),
+        max_bins=int(np.clip(_MOST_BINS // features.shape[1], 32, 255)),
         max_features=0.5,
         l2_regularization=1,
         random_state=0,
-        **options,
     )
+    held_out, rounds = np.empty(len(target)), 0
+    with threadpool_limits(1, "openmp"):  # such short steps gain little from threads, and stall on a busy machine
+        for half in (np.arange(len(target)) % 2 == parity for parity in (0, 1)):
+            trees = estimator(max_iter=_MOST_ROUNDS, early_stopping=True, tol=0)
+            trees.fit(features[half], target[half], X_val=features[~half], y_val=target[~half])
+            held_out[~half] = trees.predict(features[~half])
+            rounds += int(np.argmax(trees.validation_score_))
+        whole = estimator(max_iter=max(1, round(0.6 * rounds)), early_stopping=False).fit(features, target)
+    return Boosted(exported(whole)), held_out
