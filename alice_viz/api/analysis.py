@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from alice_viz.api.arguments import channel_values, class_list, column_name, column_names, layer_names
+from alice_viz.api.arguments import channel_values, class_list, column_name, column_names, layer_names, target_name
 from alice_viz.api.run import Run
 from alice_viz.bounds import checked_number
 from alice_viz.competence.training import DensityOptions
 from alice_viz.data.holdout import HoldoutRules
+from alice_viz.data.tasks import checked_task
 from alice_viz.exceptions import InputError
 from alice_viz.execution.cache import cached, no_memo
 from alice_viz.execution.cluster import connected
@@ -62,6 +63,7 @@ def analyze(
     types: Mapping[str, str] | None = None,
     no_header: bool = False,
     second_opinion: str | Sequence[str] | None = None,
+    task: str | None = None,
 ) -> Run:
     """Fit every method at every layer, and score the test rows.
 
@@ -78,7 +80,7 @@ def analyze(
     test : as ``train``, optional
         The rows to look at, with or without labels. By default they are held out. Given alone and without labels,
         they get the model's own confidence, and nothing is calibrated or certified.
-    model : torch module, fitted scikit-learn classifier or str, optional
+    model : torch module, fitted scikit-learn estimator, function or str, optional
         The text is that of ``--model``: "fit:forest", "hf:NAME", "torchvision:NAME", "timm:NAME",
         "FILE.py:FUNCTION", or an estimator's or ONNX file.
         Leave it out where the data holds the model's outputs.
@@ -128,7 +130,7 @@ def analyze(
     cache : bool
         Keep costly fits in the cache folder, and use those that are there. If false, no fit is read or written.
     prediction : str, optional
-        A log's column with the model's decision. By default one called prediction, pred, y_pred or the like.
+        A log's column with the model's decision or number. By default one called prediction, pred, y_pred or the like.
     probabilities : str or sequence of str, optional
         Its columns with a probability for each class, or for two classes a single one. By default ``prob_<class>``.
     top_probability : str, optional
@@ -145,6 +147,9 @@ def analyze(
         Evidence from outside the model's own pass, which finds more of its errors and takes longer. "hf:NAME" is a
         pretrained encoder of images or texts. "auto" picks one, or boosted trees for a table. "mirror" runs the
         model once more on each mirrored image. New rows get the same.
+    task : {"classification", "regression"}, optional
+        Whether the label is a class or a number. By default the model or its log tells, and where neither does, a
+        label of many numbers asks for it. A regression takes no classes, probabilities, threshold or second opinion.
 
     Returns
     -------
@@ -182,7 +187,7 @@ def analyze(
         model=model_text(model),
         options=ModelOptions(checkpoint, image_size, channel_values(mean), channel_values(std), allow_pickle),
         roles=ColumnRoles(
-            target=column_name(target),
+            target=target_name(target),
             id=column_name(id),
             inputs=column_names(input),
             ignored=column_names(ignore),
@@ -192,6 +197,7 @@ def analyze(
             embedding=column_names(embedding),
             types={str(name): kind for name, kind in (types or {}).items()},
             no_header=no_header,
+            task=checked_task(task),
         ),
         rules=HoldoutRules(seed, column_name(group), column_name(time)),
         density=DensityOptions(covariance, cdf),

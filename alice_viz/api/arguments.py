@@ -10,6 +10,7 @@ import numpy as np
 from alice_viz.exceptions import InputError
 from alice_viz.io.reading import is_path
 from alice_viz.io.text_file import decode
+from alice_viz.io.unsupported import refuse_several_targets
 
 
 def column_names(given: Any) -> tuple[str, ...]:
@@ -23,6 +24,12 @@ def column_name(given: Any) -> str | None:
     if given is not None and np.ndim(given):
         raise InputError("A column is given by its name, not its values. Labels may come as a pair (inputs, labels).")
     return None if given is None else str(given)
+
+
+def target_name(given: Any) -> str | None:
+    if isinstance(given, list | tuple) and 1 < len(given) == len({name for name in given if isinstance(name, str)}):
+        refuse_several_targets(given)
+    return column_name(given)
 
 
 def layer_names(given: str | Iterable[str] | None) -> tuple[str, ...] | None:

@@ -6,16 +6,21 @@ import threading
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
+import numpy as np
+
 from alice_viz.api.analysis import analyze
 from alice_viz.api.run import run_record
 from alice_viz.cli import options
 from alice_viz.cli.output import in_columns
+from alice_viz.competence.regression.errors import error_words
 from alice_viz.competence.settings import shown_epsilon
 from alice_viz.competence.training import CDFS, COVARIANCES
 from alice_viz.data.arrangement import CROSS_FITTED, UNCALIBRATED, VALIDATED
+from alice_viz.data.labels import UNLABELLED
 from alice_viz.data.opinions import COLUMNS
-from alice_viz.data.schema import CHOSEN_TYPES
-from alice_viz.data.split import is_right
+from alice_viz.data.schema import CHOSEN_TYPES, LABEL
+from alice_viz.data.split import is_right, residuals, scale_of
+from alice_viz.data.tasks import TASKS
 from alice_viz.execution.progress import current_progress
 from alice_viz.models.adapters import model_forms
 from alice_viz.pipeline.opinion_sources import readable
@@ -36,6 +41,11 @@ def add_options(parser: ArgumentParser) -> None:
         "--overwrite",
         action="store_true",
         help="replace a run that is there, and keep what people added to it",
+    )
+    parser.add_argument(
+        "--task",
+        choices=TASKS,
+        help="whether the label is a class or a number (default: as the model or its log shows)",
     )
     model = options.add_model(parser, f"{model_forms()}; leave it out where the data holds the model's outputs")
     options.add_images(model)
@@ -69,7 +79,7 @@ def add_options(parser: ArgumentParser) -> None:
     )
     log = parser.add_argument_group("columns of a prediction log")
     log.add_argument(
-        "--prediction", metavar="COLUMN", help="the model's decision (default: prediction, pred or y_pred)"
+        "--prediction", metavar="COLUMN", help="the model's decision or number (default: prediction, pred or y_pred)"
     )
     log.add_argument(
         "--probabilities",
@@ -130,6 +140,7 @@ def run(arguments: Namespace) -> None:
         types=dict(arguments.types),
         no_header=arguments.no_header,
         second_opinion=arguments.second_opinion,
+        task=arguments.task,
         unseen=arguments.unseen,
         seed=arguments.seed,
         group=arguments.group,
@@ -146,10 +157,25 @@ def run(arguments: Namespace) -> None:
 
 def _offer(record: Record) -> str | None:
     reads = readable(record.test)[0]
-    if reads is None:
+    if reads is None or record.scale:
         return None
     how = "boosted trees read the table" if reads == COLUMNS else f"a pretrained encoder reads the {reads}"
     return f"--second-opinion auto may find more of the model's errors: {how} too, which takes longer."
+
+
+def _regression_of(record: Record) -> str:
+    label = record.provenance.schema and record.provenance.schema.name_of(LABEL)
+    return f"A regression of {label!r}" if label else "A regression"
+
+
+def _errors(record: Record, misses: np.ndarray, which: str) -> str:
+    """``misses`` are NaN where a row has no label."""
+    scale, settings, errors = scale_of(record.test), record.settings(), np.abs(misses[~np.isnan(misses)])
+    return (
+        f"Mean absolute error (MAE) on the {len(errors):,} {which} rows: {scale.words(errors.mean())}.\n"
+        f"A prediction counts as right within δ = {error_words(settings.error, settings.delta, scale)} of its label. "
+        "The other commands take another --delta, or --error relative."
+    )
 
 
 def _summarise(record: Record, path: Path) -> None:
@@ -160,14 +186,17 @@ def _summarise(record: Record, path: Path) -> None:
         counts["validation"] += counts.pop("train")
     rows = ", ".join(f"{count:,} {role}" for role, count in counts.items() if count)
     sizes = counted(len(record.test), "row") if whole else f"{rows} rows"
-    print(f"Stored {path}: {sizes}. Classes: {listed(record.classes)}. Layers: {listed(record.layers)}.")
+    task = _regression_of(record) if record.scale else f"Classes: {listed(record.classes)}"
+    print(f"Stored {path}: {sizes}. {task}. Layers: {listed(record.layers)}.")
     parts = {"validation": record.validation, "test": record.test}
     if whole or (made.design == VALIDATED and assessment.labelled.any()):
         del parts["validation"]
-    held_out = parts.values()
-    right = sum(int(is_right(split).sum()) for split in held_out)
-    if total := sum(int((split.label_names != "").sum()) for split in held_out):
-        which = "labelled" if whole else f"labelled {' and '.join(parts)}"
+    held_out, which = parts.values(), "labelled" if whole else f"labelled {' and '.join(parts)}"
+    total = sum(int((split.labels != UNLABELLED).sum()) for split in held_out)
+    if record.scale:
+        print(_errors(record, np.concatenate([residuals(split) for split in held_out]), which))
+    elif total:
+        right = sum(int(is_right(split).sum()) for split in held_out)
         print(f"Accuracy on the {which} rows: {right / total:.2%} ({right:,} of {total:,}).")
     print(verdict(assessment))
     if not certificate_status(record, assessment.settings, assessment).holds:

@@ -15,11 +15,15 @@ from alice_viz.data.checking import checked_layer, one_for_each_row
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names, match, name_of, names_of
 from alice_viz.data.split import Split
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
 from alice_viz.execution import scratch
 from alice_viz.execution.blocks import chunks
+from alice_viz.io.amounts import as_amounts, in_unit
 from alice_viz.io.images import array_images
 from alice_viz.io.reader import Signature, Wanted
+from alice_viz.io.recognition import is_regression
+from alice_viz.io.unsupported import is_one_hot, refuse_several_labels
 from alice_viz.text import listed
 
 _PLAIN_KEYS = ("probabilities", "logits", "predictions", "labels", "labelled", "classes", "ids", "images")
@@ -49,9 +53,11 @@ def read_arrays(file: Signature, wanted: Wanted) -> Dataset | Split:
     """The Split that the file holds, or its images for a model to read."""
     path = file.path
     arrays = _arguments(path)
-    has_outputs = "probabilities" in arrays or "logits" in arrays
-    if "images" not in arrays or (has_outputs and not wanted.images):
-        return _split(arrays, path)
+    has_scores = "probabilities" in arrays or "logits" in arrays
+    if "images" not in arrays or (has_scores and not wanted.images):
+        return _split(arrays, path, wanted.task)
+    if "predictions" in arrays and not wanted.images and _holds_amounts(arrays, wanted.task):
+        return _split(arrays, path, REGRESSION)
     images = array_images(arrays["images"])
 
     def column(key: str, values: np.ndarray) -> np.ndarray:
@@ -72,10 +78,30 @@ def read_arrays(file: Signature, wanted: Wanted) -> Dataset | Split:
     return Dataset(str(path), images.positions, labels, ids, meta, images=images, classes=classes, opinions=opinions)
 
 
-def _split(arguments: dict[str, Any], path: Path) -> Split:
-    if "probabilities" not in arguments and "logits" not in arguments:
-        raise InputError("The model's output is missing. Save it under the key 'probabilities' or 'logits'.")
-    return replace(Split.from_arrays(**arguments), source=str(path))
+def _split(arguments: dict[str, Any], path: Path, task: str | None) -> Split:
+    scores = [key for key in ("probabilities", "logits") if key in arguments]
+    if scores and task == REGRESSION:
+        raise InputError(
+            f"It holds a classifier's {scores[0]!r}, and the task is regression. "
+            "Save a regressor's output under the key 'predictions' alone."
+        )
+    if scores:
+        if "labels" in arguments and arguments["labels"].ndim == 2 and not is_one_hot(arguments["labels"]):
+            refuse_several_labels(arguments["labels"])
+        return replace(Split.from_arrays(**arguments), source=str(path))
+    if not _holds_amounts(arguments, task):
+        remedy = "" if task else " If 'predictions' are a regressor's amounts, give --task regression."
+        raise InputError(f"The model's output is missing. Save it under the key 'probabilities' or 'logits'.{remedy}")
+    unit = ""
+    if "labels" in arguments and arguments["labels"].dtype.kind in "US":
+        arguments["labels"], unit = as_amounts(arguments["labels"])
+    return replace(in_unit(Split.from_arrays(**arguments, task=REGRESSION), unit), source=str(path))
+
+
+def _holds_amounts(arguments: dict[str, Any], task: str | None) -> bool:
+    if task or "classes" in arguments:
+        return task == REGRESSION
+    return is_regression(np.atleast_1d(arguments["predictions"]), np.atleast_1d(arguments.get("labels", "")))
 
 
 def _arrays(path: Path) -> dict[str, np.ndarray]:
@@ -131,10 +157,10 @@ def _arguments(path: Path) -> dict[str, Any]:
             order = [name_of(layer) for layer in values.ravel()]
         else:
             unused.append(key)
-    if not {"probabilities", "logits", "images"} & arguments.keys():
+    if not {"probabilities", "logits", "predictions", "images"} & arguments.keys():
         raise InputError(
             f"The model's output is missing (the file has: {listed(arrays) or 'no arrays'}). "
-            "Save it under the key 'probabilities' or 'logits'."
+            "Save it under the key 'probabilities' or 'logits', or a regressor's under 'predictions'."
         )
     if order is not None:
         layers = arguments["layers"]

@@ -64,6 +64,14 @@ def is_number(cell: str) -> bool:
     return _is_bare_number(_bare(cell))
 
 
+def rough_number(cell: str) -> float:
+    """Its value, or NaN. It is no more than a guess where the comma could mark decimals or thousands."""
+    bare = _bare(cell)
+    if _POINT.fullmatch(bare):
+        return float(bare.replace(",", ""))
+    return float(bare.replace(".", "").replace(",", ".")) if _COMMA.fullmatch(bare) else np.nan
+
+
 def _is_bare_number(bare: str) -> bool:
     return bool(_POINT.fullmatch(bare) or _COMMA.fullmatch(bare))
 
@@ -124,7 +132,7 @@ def has_decimal_commas(cells: Sequence[str], mark: str | None) -> bool:
 
 def typed(name: str, cells: Sequence[str], lines: Sequence[int], mark: str | None) -> np.ndarray:
     """Integers, floats with NaN, booleans, or text. A column that could be misread is refused."""
-    if (plain := _plain_numbers(cells, mark)) is not None:
+    if (plain := plain_numbers(cells, mark)) is not None:
         return plain
     distinct = set(cells)
     present = {cell: _bare(cell) for cell in distinct if cell.casefold() not in MISSING_NUMBER}
@@ -169,7 +177,7 @@ def typed(name: str, cells: Sequence[str], lines: Sequence[int], mark: str | Non
     return _whole_if_possible(np.array([numbers.get(cell, np.nan) for cell in cells]))
 
 
-def _plain_numbers(cells: Sequence[str], mark: str | None) -> np.ndarray | None:
+def plain_numbers(cells: Sequence[str], mark: str | None) -> np.ndarray | None:
     """The quick way, for a column that Python reads as it stands, but for gaps and the file's decimal comma."""
     if mark == ",":
         if any("." in cell for cell in cells):

@@ -25,7 +25,9 @@ from alice_viz.data.schema import (
     Column,
     Schema,
 )
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
+from alice_viz.io.amounts import amount_column
 from alice_viz.io.column_types import UnevenLists, read_column, unit_of
 from alice_viz.io.output_columns import (
     USUAL_PREDICTIONS,
@@ -36,6 +38,8 @@ from alice_viz.io.output_columns import (
 )
 from alice_viz.io.roles import USUAL_IDS, USUAL_TARGETS, ColumnRoles
 from alice_viz.io.table import Table
+from alice_viz.io.unsupported import refuse_joined_targets, refuse_lists
+from alice_viz.io.value_columns import is_regressors_log, prediction_names, value_columns
 from alice_viz.text import listed
 
 _TIME_WORDS = frozenset(
@@ -47,6 +51,10 @@ _BOOKKEEPING_WORDS = frozenset(
         *("version", "checkpoint", "experiment", "run", "batch", "fold", "split", "seed", "epoch", "step"),
         *("latency", "elapsed", "ms", "tokens", "retries", "host", "hostname", "annotator"),
     }
+)
+_TRAINED_ON_OUTPUTS = (
+    "These columns look like a model's outputs, and a new model is trained on them: {}. Its figures will not be that "
+    "model's. To judge that model, leave --model out. To train without them, name them with --ignore."
 )
 
 
@@ -75,6 +83,7 @@ def guess_schema(table: Table, roles: ColumnRoles, *, training: bool, labels: np
     )
     outputs_named = [find_column(names, [n]) for n in (roles.prediction, roles.top_probability, *roles.probabilities)]
     if roles.target:
+        refuse_joined_targets(table, roles.target)
         target = next(iter(named([roles.target], "--target")), None)
     elif labels is None:
         # A column that the model is known to read is not guessed to be the label.
@@ -87,15 +96,24 @@ def guess_schema(table: Table, roles: ColumnRoles, *, training: bool, labels: np
     if training and chosen == [target]:
         raise InputError(f"Column {target!r} is the label, and so cannot be the --input. Name other columns.")
     chosen = [name for name in chosen if name != target]
-    labels = table.text(target) if target else labels
+    if target:
+        refuse_lists(table, target)
 
-    free = [name for name in names if name != target and name not in stated]
-    found = {column.name: column for column in _outputs(table, roles, free, labels, noted=training and not chosen)}
+    free, noted = [name for name in names if name != target and name not in stated], training and not chosen
+    is_open = roles.task is None and roles.own_outputs
+    has_amounts = roles.task == REGRESSION or (is_open and is_regressors_log(table, roles, free, target, labels))
+    if has_amounts:
+        outputs = _values(table, roles, free, target, noted)
+    else:
+        outputs = _outputs(table, roles, free, table.text(target) if target else labels, noted)
+    found = {column.name: column for column in outputs}
     is_log = any(column.role in OUTPUT_ROLES for column in found.values())
     id_column = None if roles.id else _usual_id(table, [*free, *stated], free)
     columns = []
     for name in names:
-        if name == target:
+        if name == target and has_amounts:
+            columns.append(amount_column(table, name, LABEL, guessed=not roles.target))
+        elif name == target:
             columns.append(Column(name, LABEL, CATEGORY, guessed=not roles.target))
         elif name in found and found[name].role in OUTPUT_ROLES:
             columns.append(found[name])
@@ -172,12 +190,17 @@ def _outputs(table: Table, roles: ColumnRoles, free: list[str], labels: np.ndarr
     left_out = [*prefixed, *filter(None, [decision])]
     rest = [name for name in free if name not in left_out]
     if noted and not roles.own_model and (suspects := looks_like_output(table, rest, labels)):
-        table.notes.append(
-            f"These columns look like a model's outputs, and a new model is trained on them: {listed(suspects)}. "
-            "Its figures will not be that model's. To judge that model, leave --model out. "
-            "To train without them, name them with --ignore."
-        )
+        table.notes.append(_TRAINED_ON_OUTPUTS.format(listed(suspects)))
     return [Column(name, IGNORED, NUMBER) for name in left_out]
+
+
+def _values(table: Table, roles: ColumnRoles, free: list[str], target: str | None, noted: bool) -> list[Column]:
+    """`_outputs` for a regression."""
+    if roles.own_outputs:
+        return value_columns(table, roles, free, target)
+    if noted and not roles.own_model and (suspects := prediction_names(free, target)):
+        table.notes.append(_TRAINED_ON_OUTPUTS.format(listed(suspects)))
+    return []
 
 
 def _usual_id(table: Table, names: Sequence[str], free: Sequence[str]) -> str | None:

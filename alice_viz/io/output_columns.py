@@ -66,6 +66,11 @@ def prefixed_columns(names: Iterable[str]) -> dict[str, str]:
     return _matching(_OF_A_CLASS[0], names)
 
 
+def probability_names(names: Sequence[str]) -> list[str]:
+    """The columns whose names alone say that they are probabilities."""
+    return [*prefixed_columns(names), *_named(names, _ONE_PROBABILITY)]
+
+
 def looks_like_output(table: Table, names: Sequence[str], labels: np.ndarray | None) -> list[str]:
     """The columns that a model seems to have written."""
     decisions = [name for name in _named(names, USUAL_PREDICTIONS) if _shares_values(table.text(name), labels)]

@@ -47,6 +47,7 @@ class Wanted:
     no_header : the user says that a table has none.
     schema : an earlier table's, by which one without a header is read.
     image_ranges : as in `Images`, from the training rows.
+    task : None leaves it to an array file's keys.
     """
 
     columns: Collection[str] = ()
@@ -54,6 +55,7 @@ class Wanted:
     no_header: bool = False
     schema: Schema | None = None
     image_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    task: str | None = None
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ import numpy as np
 from alice_viz.data.checking import as_array
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.split import Split
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
-from alice_viz.io.frames import frame_rows, is_table, label_texts
+from alice_viz.io.frames import frame_rows, is_table, labels_apart
 from alice_viz.io.images import array_images
 from alice_viz.io.named_datasets import dataset_named, dataset_rows
 from alice_viz.io.reader import Wanted
@@ -64,9 +65,19 @@ def read_data(
     return _named(os.fspath(source), read)
 
 
-def roles_like(rows: Dataset, roles: ColumnRoles) -> ColumnRoles:
+def roles_like(rows: Dataset | Split, roles: ColumnRoles) -> ColumnRoles:
     """How to read another file as these rows were read."""
+    roles = replace(roles, task=roles.task or shown_task(rows))
+    if isinstance(rows, Split):
+        return roles
     return replace(roles, schema=rows.schema, image_ranges=rows.images.ranges if rows.images else roles.image_ranges)
+
+
+def shown_task(rows: Dataset | Split) -> str | None:
+    """Regression, where the rows hold a regressor's output."""
+    if isinstance(rows, Split):
+        return REGRESSION if rows.scale else None
+    return REGRESSION if rows.predictions is not None and rows.predictions.dtype.kind == "f" else None
 
 
 def _named(name: str, read: Callable[[], Any]) -> Any:
@@ -97,7 +108,8 @@ def _from_file(name: str, roles: ColumnRoles, training: bool, prefer_images: boo
         raise InputError(
             "There is no such file. Give a table, an array file, a folder or zip of images, or a dataset's name."
         )
-    content = read_file(path, Wanted(roles.expected, prefer_images, roles.no_header, roles.schema, roles.image_ranges))
+    wanted = Wanted(roles.expected, prefer_images, roles.no_header, roles.schema, roles.image_ranges, roles.task)
+    content = read_file(path, wanted)
     if isinstance(content, Table):
         return table_rows(content, roles, str(path), training=training)
     return content
@@ -108,7 +120,7 @@ def _from_memory(inputs: Any, labels: Any, roles: ColumnRoles, name: str, traini
         raise InputError("A Split or a file carries its own labels. Leave the separate labels out.")
     if not native and isinstance(inputs, np.ndarray) and inputs.ndim > 2:
         images = array_images(inputs)
-        return Dataset(name, images.positions, label_texts(labels, len(inputs)), images=images)
+        return Dataset(name, images.positions, labels_apart(labels, len(inputs), roles.task), images=images)
     if not native and (is_table(inputs) or isinstance(inputs, np.ndarray | list) or hasattr(inputs, "toarray")):
         return frame_rows(inputs, labels, roles, name, training=training)
     return Dataset(name, np.arange(0), None if labels is None else as_array("labels", labels), native=inputs)
@@ -120,5 +132,5 @@ def _shards(shards: list[Shard], roles: ColumnRoles, training: bool, prefer_imag
     for shard in shards:
         name, own = str(shard.path), replace(roles, partition=shard.partition)
         yield (rows := _named(name, partial(_from_file, name, own, training, prefer_images)))
-        if isinstance(rows, Dataset) and roles.schema is None:
+        if roles.schema is None:
             roles = roles_like(rows, roles)

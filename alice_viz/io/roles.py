@@ -40,6 +40,7 @@ class ColumnRoles:
     partition : the columns that a shard's path adds, with their values.
     keep_all : the label and the id stay among the user's own columns, just as they are.
     image_ranges : as in `Images`, from the training rows.
+    task : None leaves it to a log's columns.
     """
 
     target: str | None = None
@@ -63,6 +64,7 @@ class ColumnRoles:
     partition: tuple[tuple[str, str], ...] = ()
     keep_all: bool = False
     image_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    task: str | None = None
 
     def __post_init__(self) -> None:
         for name, kind in self.types.items():

@@ -11,8 +11,9 @@ import pandas as pd
 
 from alice_viz.data.alignment import Widths, aligned
 from alice_viz.data.dataset import Dataset
+from alice_viz.data.label_scale import fit_label_scale
 from alice_viz.data.labels import names_of
-from alice_viz.data.split import COLUMNS, Split
+from alice_viz.data.split import COLUMNS, Split, numbers, on_scale
 from alice_viz.exceptions import InputError
 from alice_viz.execution.scratch import GrowingArray
 from alice_viz.io.images import array_images
@@ -51,9 +52,12 @@ def _splits(first: Split, shards: Iterable[Split], source: str) -> Split:
 
     whole = _concatenated(map(arrays, shards))
     columns: dict[str, Any] = whole[""] | {"source_rows": np.arange(len(whole[""]["labels"]))}
-    return replace(
+    split = replace(
         first, **columns, layers=whole["layer_"], opinions=whole["opinion_"], meta=whole["meta_"], source=source
     )
+    if first.scale and not np.isnan(true := numbers(split)[1]).all():  # one shard's ranges may be far from all rows'
+        return on_scale(split, fit_label_scale(true, first.scale.unit))
+    return split
 
 
 def _rows(first: Dataset, shards: Iterable[Dataset], source: str) -> Dataset:

@@ -30,6 +30,7 @@ from alice_viz.data.schema import (
     Schema,
 )
 from alice_viz.exceptions import InputError
+from alice_viz.io.amounts import column_amounts, unit_in
 from alice_viz.io.column_types import altered_cells, read_column, read_numbers, stays_text, unit_of
 from alice_viz.io.guessing import guess_schema
 from alice_viz.io.images import listed_images
@@ -54,7 +55,7 @@ def table_rows(
         schema = guess_schema(table, roles, training=training, labels=labels)
     else:
         schema = _applied(roles.schema, table, roles)
-    target, id_column = schema.name_of(LABEL), schema.name_of(ID)
+    id_column = schema.name_of(ID)
     needed = {*schema.inputs, *(column.name for column in schema.having(EMBEDDING))}
     own = [column for column in schema.columns if column.role not in OUTPUT_ROLES]
     own = [column for column in own if column.role != LABEL or roles.keep_all]
@@ -70,7 +71,7 @@ def table_rows(
     return Dataset(
         source=source,
         positions=np.arange(len(table.lines)),
-        labels=read_column(table, target, CATEGORY)[1] if labels is None and target else labels,
+        labels=_labels(table, schema, roles) if labels is None else labels,
         ids=None if id_column is None or roles.keep_all else _ids(table, id_column),
         columns=columns,
         inputs=schema.inputs,
@@ -83,7 +84,7 @@ def table_rows(
         hidden=tuple(hidden),
         embeddings=_embeddings(table, schema, columns),
         notes=tuple(table.notes),
-        **_outputs(table, schema, roles.probabilities),
+        **_outputs(table, schema, roles),
     )
 
 
@@ -229,9 +230,20 @@ def _embeddings(table: Table, schema: Schema, columns: dict[str, np.ndarray]) ->
     return layers
 
 
-def _outputs(table: Table, schema: Schema, order: Sequence[str]) -> dict[str, Any]:
-    """A Dataset's fields for a log. The classes come in the ``order`` in which the user has named their columns."""
-    places = {column_key(name): place for place, name in enumerate(order)}
+def _labels(table: Table, schema: Schema, roles: ColumnRoles) -> np.ndarray | None:
+    return next((_classes_or_amounts(table, column, roles.schema or schema) for column in schema.having(LABEL)), None)
+
+
+def _classes_or_amounts(table: Table, column: Column, first: Schema) -> np.ndarray:
+    """A label or a prediction: text, or for a regression floats in the unit of the ``first`` table."""
+    if column.type == NUMBER:
+        return column_amounts(table, column, unit_in(first.columns))
+    return read_column(table, column.name, CATEGORY)[1]
+
+
+def _outputs(table: Table, schema: Schema, roles: ColumnRoles) -> dict[str, Any]:
+    """A Dataset's fields for a log. The classes come in the order in which the user has named their columns."""
+    places = {column_key(name): place for place, name in enumerate(roles.probabilities)}
     found: dict[str, Any] = {"outputs": {}}
     for column in sorted(schema.having(PROBABILITY), key=lambda column: places.get(column_key(column.name), 0)):
         if column.type == VECTOR:
@@ -244,7 +256,7 @@ def _outputs(table: Table, schema: Schema, order: Sequence[str]) -> dict[str, An
     if found["outputs"]:
         _check_probabilities(table, [column.name for column in schema.having(PROBABILITY)], found["outputs"].values())
     for column in schema.having(PREDICTION):
-        found["predictions"] = read_column(table, column.name, CATEGORY)[1]
+        found["predictions"] = _classes_or_amounts(table, column, roles.schema or schema)
     for column in schema.having(TOP_PROBABILITY):
         # A refusal may have no probability, so only the model can tell whether a gap matters.
         values = _numbers(table, column.name, "a probability")

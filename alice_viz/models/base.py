@@ -24,7 +24,10 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ModelOptions:
-    """The options that go with `--model`. Those on images are stored in the run and used again, as is the recipe."""
+    """The options that go with `--model`. Those on images are stored in the run and used again, as is the recipe.
+
+    ``task`` is None where it is left to the model.
+    """
 
     weights: Path | None = None
     image_size: int | None = None
@@ -34,6 +37,7 @@ class ModelOptions:
     device: str | None = None
     batch_size: int = 128
     recipe: int = RECIPE
+    task: str | None = None
 
     def __post_init__(self) -> None:
         if self.image_size is not None and not 1 <= self.image_size <= 4096:
@@ -52,10 +56,11 @@ class ModelOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Outputs:
-    """What a model gives for n rows: ``probabilities`` or ``logits``, and an n × d array for each layer.
+    """What a model gives for n rows: ``probabilities``, ``logits`` or ``values``, and an n × d array for each layer.
 
     Attributes
     ----------
+    values : a regressor's output.
     predictions : n column numbers, where the decision may not be the likeliest class.
     inputs : the columns of a table that it has read.
     answers, top_probability, threshold : as in a Split.
@@ -65,6 +70,7 @@ class Outputs:
     layers: dict[str, np.ndarray]
     probabilities: np.ndarray | None = None
     logits: np.ndarray | None = None
+    values: np.ndarray | None = None
     predictions: np.ndarray | None = None
     inputs: Sequence[str] = ()
     answers: np.ndarray | None = None
@@ -76,8 +82,8 @@ class Outputs:
 
     @property
     def scores(self) -> np.ndarray:
-        """n × K, or n × 1 for a binary model that gives one column."""
-        given = np.asarray(self.probabilities if self.logits is None else self.logits)
+        """n × K, or n × 1 for a regressor or a binary model that gives one column."""
+        given = np.asarray(next(each for each in (self.values, self.logits, self.probabilities) if each is not None))
         return given.reshape(len(given), -1)
 
     @property
@@ -100,7 +106,7 @@ class Model(ABC):
     """``classes`` is None where the model only numbers its outputs. ``files`` are stored in the run.
 
     ``origin`` is a `--model` text and options that load it from any working folder. ``native`` marks a Python
-    caller's own object, which gets their data as it is.
+    caller's own object, which gets their data as it is. ``task`` is None where a network could have either.
     """
 
     name: str
@@ -109,6 +115,7 @@ class Model(ABC):
     files: dict[str, bytes] = field(default_factory=dict, kw_only=True)
     origin: tuple[str, ModelOptions] | None = field(default=None, kw_only=True)
     native: bool = field(default=False, kw_only=True)
+    task: str | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def digest(self) -> str:

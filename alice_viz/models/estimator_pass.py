@@ -1,6 +1,7 @@
-"""A scikit-learn classifier and its input in, its outputs and layers out."""
+"""A scikit-learn estimator and its input in, its outputs and layers out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -33,18 +34,11 @@ def estimator_pass(model: Any, data: Any, layers: Sequence[str] | None, *, wrapp
             f"This {type(model).__name__} has neither predict_proba nor decision_function. "
             "Wrap it in CalibratedClassifierCV."
         )
-    try:
+    with _blaming_the_data():
         output = model.predict_proba(data) if has_probabilities else model.decision_function(data)
         predictions = model.predict(data)
         found = _layers(model, data, wrappers)
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".: ")
-        raise InputError(
-            f"The model failed on the data: {cause}. Give the columns and types that it was trained on."
-        ) from error
-    if layers is not None:
-        names = list(found)
-        found = {name: found[name] for name in sorted(layers, key=lambda name: layer_index(names, name))}
+    found = _chosen(found, layers)
     if np.ndim(predictions) > 1 and np.shape(predictions)[1] > 1:
         raise InputError("The model gives several labels to a row. Multi-label models are not supported.")
     columns = match(as_array("predictions", predictions).ravel(), class_names(model.classes_, len(model.classes_)))[0]
@@ -62,6 +56,35 @@ def estimator_pass(model: Any, data: Any, layers: Sequence[str] | None, *, wrapp
         if np.array_equal(second >= threshold - 1e-12, columns == 1):
             return replace(outputs, threshold=threshold)
     return outputs
+
+
+def regressor_pass(model: Any, data: Any, layers: Sequence[str] | None) -> Outputs:
+    """Run a fitted regressor or pipeline."""
+    with _blaming_the_data():
+        output = model.predict(data)
+        found = _layers(model, data, wrappers=True)
+    values = as_array("the output", output)
+    if values.dtype.kind not in "iuf" or values.ndim == 0:
+        raise InputError("The model does not return numbers. A regressor returns one for each row.")
+    return Outputs(values=values, layers=_chosen(found, layers))
+
+
+@contextmanager
+def _blaming_the_data() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".: ")
+        raise InputError(
+            f"The model failed on the data: {cause}. Give the columns and types that it was trained on."
+        ) from error
+
+
+def _chosen(found: dict[str, np.ndarray], layers: Sequence[str] | None) -> dict[str, np.ndarray]:
+    if layers is None:
+        return found
+    names = list(found)
+    return {name: found[name] for name in sorted(layers, key=lambda name: layer_index(names, name))}
 
 
 def _votes(margins: np.ndarray, n_classes: int) -> np.ndarray:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from alice_viz.data.classes import classes_of, refuse_continuous
+from alice_viz.data.classes import classes_of
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names, is_answer, loosely, match, name_of
 from alice_viz.data.schema import PROBABILITY
 from alice_viz.exceptions import InputError
 from alice_viz.io.output_columns import prefixed_columns
+from alice_viz.io.recognition import ask_for_task, tally
 from alice_viz.models.base import Outputs
 from alice_viz.models.matching import classes_to_learn, label_classes, name_outputs
 from alice_viz.text import listed, words
@@ -29,22 +30,31 @@ class LogClasses:
     doubts: tuple[str, ...]
 
 
-def log_classes(rows: Dataset, named: Sequence[Any] | None) -> LogClasses:
+def log_classes(rows: Dataset, named: Sequence[Any] | None, task: str | None = None) -> LogClasses:
     """Those of its columns of probabilities, or else those that its labels show. ``named`` is from `--classes`."""
     doubts: list[str] = []
-    if rows.labels is not None and 0 < len(rows.outputs) <= 10:
-        refuse_continuous(rows.labels, f"{rows.source}: Its label")
+    if task is None and 0 < len(rows.outputs) <= 10:
+        ask_for_task(rows.labels, f"{rows.source}: Its label")
+    if task is None and named is None and not rows.outputs:
+        _question_decisions(rows)
     if len(rows.outputs) > 1:
         outputs = tuple(rows.outputs)
     elif named is not None and not _renames(rows, named):
         outputs = class_names(named, 2 if rows.outputs else len(named))
     else:
-        outputs = _two_classes(rows) if rows.outputs else _shown_classes(rows, doubts)
+        outputs = _two_classes(rows) if rows.outputs else _shown_classes(rows, doubts, task)
     names = outputs if named is None else class_names(named, len(outputs))
     if named is None and len(rows.outputs) > 1 and outputs == class_names(None, len(outputs)):
         names = _by_decisions(rows) or name_outputs(None, rows, _probabilities(rows), doubts)
     decisions = outputs if rows.predictions is None else _decisions_spelling(rows, outputs, names, named is not None)
     return LogClasses(names, outputs, decisions, tuple(doubts))
+
+
+def _question_decisions(rows: Dataset) -> None:
+    """Decisions of many numbers may be amounts, unless they are whole and the labels show their classes."""
+    said = tally(rows.predictions)
+    if said and said.is_continuous and (said.has_fractions or len(label_classes(rows)) <= 1):
+        ask_for_task(rows.predictions, f"{rows.source}: Its prediction")
 
 
 def _probabilities(rows: Dataset) -> Outputs:
@@ -97,12 +107,12 @@ def _is_named_for_it(rows: Dataset) -> bool:
     return bool(rows.schema and prefixed_columns(column.name for column in rows.schema.having(PROBABILITY)))
 
 
-def _shown_classes(rows: Dataset, doubts: list[str]) -> tuple[str, ...]:
+def _shown_classes(rows: Dataset, doubts: list[str], task: str | None) -> tuple[str, ...]:
     """Without labels, or with a single one, the short decisions that recur are the classes."""
     assert rows.predictions is not None
     said = Counter(rows.predictions.tolist())
     if len(label_classes(rows)) > 1:
-        found = classes_to_learn(rows)
+        found = classes_to_learn(rows, task=task)
         doubts += found.doubts
         decided = {loosely(name) for name in said}
         if 0 < len(never := [name for name in found.names if loosely(name) not in decided]) < len(found.names):
@@ -111,13 +121,12 @@ def _shown_classes(rows: Dataset, doubts: list[str]) -> tuple[str, ...]:
                 "If it stands for no label, empty those cells."
             )
         return found.names
-    refuse_continuous(rows.predictions, f"{rows.source}: Its decision")
     longest = 1 + np.median([len(words(text)) for text in rows.predictions[:2000]])
     answers = [text for text in rows.predictions if said[text] > 1 and len(words(text)) <= longest]
     shown = np.array([*answers, *label_classes(rows) * 2], dtype=object)
     if len(classes_of(shown).names) < 2:
         raise InputError(f"{rows.source}: Its rows show fewer than two classes. Name them all with --classes.")
-    names = classes_to_learn(replace(rows, labels=shown)).names
+    names = classes_to_learn(replace(rows, labels=shown), task=task).names
     doubts.append(
         f"{rows.source}: The decisions that recur are taken for the classes: {listed(names, 20)}. "
         "If a refusal is among them, or a class is not, name them with --classes."

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from alice_viz.data.classes import Classes, classes_of, refuse_continuous
+from alice_viz.data.classes import Classes, classes_of
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names, loosely, match, name_of
 from alice_viz.exceptions import InputError
+from alice_viz.io.amounts import label_amounts
+from alice_viz.io.recognition import ask_for_task
 from alice_viz.models.base import Outputs
 from alice_viz.text import listed, percent
 
@@ -22,11 +24,11 @@ def label_classes(rows: Dataset) -> tuple[str, ...]:
     return classes_of(rows.labels).names
 
 
-def classes_to_learn(rows: Dataset, named: Sequence[Any] | None = None) -> Classes:
+def classes_to_learn(rows: Dataset, named: Sequence[Any] | None = None, task: str | None = None) -> Classes:
     """The same, checked for a model that has no classes of its own. ``named`` is from `--classes`."""
     where = f"{rows.source}: " + (f"Column {rows.target!r}" if rows.target else "It")
-    if rows.labels is not None and named is None:
-        refuse_continuous(rows.labels, where)
+    if named is None and task is None:
+        ask_for_task(rows.labels, where)
     found = classes_of(rows.labels, [name_of(name) for name in named or ()])
     if len(found.names) < 2:
         raise InputError(
@@ -38,6 +40,15 @@ def classes_to_learn(rows: Dataset, named: Sequence[Any] | None = None) -> Class
             "Choose another --target."
         )
     return replace(found, doubts=tuple(f"{where}: {doubt}" for doubt in found.doubts))
+
+
+def amounts_to_learn(rows: Dataset) -> np.ndarray:
+    """A regression's labels, with NaN where a row has none, checked for a model that is to be trained."""
+    labels = label_amounts(rows)[0]
+    if (known := labels[~np.isnan(labels)]).size and np.ptp(known):
+        return labels
+    found = f"Every label is {known[0]:g}" if known.size else "It has no labels"
+    raise InputError(f"{rows.source}: {found}, so there is nothing to learn. Name the column to predict with --target.")
 
 
 def name_outputs(named: tuple[str, ...] | None, train: Dataset, outputs: Outputs, notes: list[str]) -> tuple[str, ...]:

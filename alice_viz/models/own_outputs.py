@@ -1,5 +1,6 @@
 """A prediction log: a table that already holds a model's outputs."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,10 +9,11 @@ import numpy as np
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import match
 from alice_viz.data.layers import INPUT_LAYER, layer_index
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
 from alice_viz.models.base import Layer, Model, Outputs
-from alice_viz.models.description import description_file
+from alice_viz.models.description import description_file, read_description
 from alice_viz.models.encoding import Encoding, encode
 from alice_viz.text import listed
 
@@ -21,13 +23,57 @@ _LONGEST_ANSWER = 200
 
 
 @dataclass(eq=False)
-class OwnOutputs(Model):
-    """The encoded input columns are one layer, and each embedding is another.
+class Log(Model):
+    """The encoded input columns are one layer, and each embedding is another."""
+
+    encoding: Encoding
+
+    @abstractmethod
+    def logged(self, rows: Dataset) -> Outputs:
+        """The outputs that the rows hold, without layers."""
+
+    def reading(self, encoding: Encoding) -> "Log":
+        """The same log with other input columns."""
+        files = description_file(**read_description(self.files) | {"encoding": encoding})
+        return replace(self, encoding=encoding, files=files)
+
+    def digest(self) -> str:
+        return digest(self.files)
+
+    def run(self, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
+        outputs = self.logged(rows)
+        data, inputs = encode(self.encoding, rows) if self.encoding else (None, ())
+        found = ({} if data is None else {INPUT_LAYER: data}) | rows.embeddings
+        for name in layers or ():
+            layer_index(list(found), name)
+        return replace(outputs, layers={n: v for n, v in found.items() if layers is None or n in layers}, inputs=inputs)
+
+    def layers(self) -> list[Layer]:
+        return [Layer(INPUT_LAYER, "preprocessed input", None, True)] if self.encoding else []
+
+
+@dataclass(eq=False)
+class OwnValues(Log):
+    """A regressor's log."""
+
+    @staticmethod
+    def of(encoding: Encoding) -> "OwnValues":
+        files = description_file(encoding=encoding, task=REGRESSION)
+        return OwnValues(OWN_OUTPUTS, encoding, files=files, task=REGRESSION)
+
+    def logged(self, rows: Dataset) -> Outputs:
+        if rows.predictions is None:
+            raise InputError("The model's output is missing. Give it as a column called prediction.")
+        return Outputs(values=rows.predictions, layers={})
+
+
+@dataclass(eq=False)
+class OwnOutputs(Log):
+    """A classifier's log.
 
     ``outputs`` has the classes as its columns of probabilities spell them, and ``decisions`` as its decisions do.
     """
 
-    encoding: Encoding
     outputs: Sequence[str]
     decisions: Sequence[str]
 
@@ -38,19 +84,8 @@ class OwnOutputs(Model):
         files = description_file(encoding=encoding, outputs=outputs, decisions=decisions)
         return OwnOutputs(OWN_OUTPUTS, encoding, outputs, decisions, classes=classes, files=files)
 
-    def digest(self) -> str:
-        return digest(self.files)
-
-    def run(self, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
-        outputs = self._given(rows) if rows.outputs or rows.predictions is None else self._of_decisions(rows)
-        data, inputs = encode(self.encoding, rows) if self.encoding else (None, ())
-        found = ({} if data is None else {INPUT_LAYER: data}) | rows.embeddings
-        for name in layers or ():
-            layer_index(list(found), name)
-        return replace(outputs, layers={n: v for n, v in found.items() if layers is None or n in layers}, inputs=inputs)
-
-    def layers(self) -> list[Layer]:
-        return [Layer(INPUT_LAYER, "preprocessed input", None, True)] if self.encoding else []
+    def logged(self, rows: Dataset) -> Outputs:
+        return self._given(rows) if rows.outputs or rows.predictions is None else self._of_decisions(rows)
 
     def _given(self, rows: Dataset) -> Outputs:
         """A probability for each class, or for one of two. One of no stated class is the second's."""

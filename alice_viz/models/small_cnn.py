@@ -1,6 +1,9 @@
 """`fit:cnn`: a small convolutional network that trains in minutes on a laptop."""
 
 from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import safetensors.torch
@@ -9,9 +12,12 @@ from PIL import Image
 from torch import nn
 
 from alice_viz.data.dataset import Dataset
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
 from alice_viz.execution.progress import report
+from alice_viz.models.base import ModelOptions, Outputs
 from alice_viz.models.description import description_file
+from alice_viz.models.label_units import LabelUnits, described
 from alice_viz.models.networks import Network, as_tensor
 from alice_viz.models.pixels import image_shape, pixels
 from alice_viz.models.torch_pass import best_device
@@ -34,7 +40,18 @@ def build_cnn(channels: int, n_classes: int) -> nn.Sequential:
     return nn.Sequential(OrderedDict(**blocks, hidden=hidden, head=nn.Linear(64, n_classes)))
 
 
-def train_cnn(train: Dataset, targets: np.ndarray, classes: tuple[str, ...], seed: int) -> Network:
+@dataclass(eq=False)
+class _Regressor(Network):
+    units: LabelUnits = field(kw_only=True)
+
+    def run(self, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
+        return self.units.restored(super().run(rows, layers))
+
+
+def train_cnn(
+    train: Dataset, targets: np.ndarray, classes: tuple[str, ...] | None, seed: int, units: LabelUnits | None = None
+) -> Network:
+    """A regressor has ``units`` and no ``classes``."""
     if train.images is None:
         raise InputError(
             f"{train.source}: fit:cnn reads images, and there are none here. For a table, use fit:mlp or fit:forest."
@@ -44,13 +61,14 @@ def train_cnn(train: Dataset, targets: np.ndarray, classes: tuple[str, ...], see
         0, 3, 1, 2
     )
     labels, epochs, batches = (
-        torch.from_numpy(targets).long(),
+        torch.from_numpy(targets).float()[:, None] if units else torch.from_numpy(targets).long(),
         int(np.clip(IMAGES_SEEN / len(train), 2, 30)),
         -(-len(train) // BATCH),
     )
+    loss = nn.functional.smooth_l1_loss if units else nn.functional.cross_entropy
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        module = build_cnn(images.shape[1], len(classes)).to(device)
+        module = build_cnn(images.shape[1], len(classes) if classes else 1).to(device)
         optimiser = torch.optim.AdamW(module.parameters())
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, epochs * batches)
         for epoch in range(epochs):
@@ -58,19 +76,29 @@ def train_cnn(train: Dataset, targets: np.ndarray, classes: tuple[str, ...], see
                 report(f"Training, epoch {epoch + 1} of {epochs}", epoch / epochs)
             for rows in torch.randperm(len(train)).tensor_split(batches):
                 optimiser.zero_grad()
-                nn.functional.cross_entropy(module(images[rows].to(device) / 255), labels[rows].to(device)).backward()
+                loss(module(images[rows].to(device) / 255), labels[rows].to(device)).backward()
                 optimiser.step()
                 schedule.step()
     weights = {name: tensor.cpu().contiguous() for name, tensor in module.state_dict().items()}
-    return restore_cnn(shape, classes, description_file(shape=shape) | {WEIGHTS_FILE: safetensors.torch.save(weights)})
+    files = description_file(shape=shape, **described(units)) | {WEIGHTS_FILE: safetensors.torch.save(weights)}
+    return restore_cnn(shape, classes, files, units)
 
 
-def restore_cnn(shape: tuple[int, int, str], classes: tuple[str, ...], files: dict[str, bytes]) -> Network:
-    module = build_cnn(1 if shape[2] == "L" else 3, len(classes))
+def restore_cnn(
+    shape: tuple[int, int, str],
+    classes: tuple[str, ...] | None,
+    files: dict[str, bytes],
+    units: LabelUnits | None = None,
+) -> Network:
+    module = build_cnn(1 if shape[2] == "L" else 3, len(classes) if classes else 1)
     module.load_state_dict(safetensors.torch.load(files[WEIGHTS_FILE]))
 
     def prepare(image: Image.Image) -> torch.Tensor:
         return as_tensor(image.resize(shape[:2], Image.Resampling.BILINEAR))
 
     words = f"resize to {shape[0]} × {shape[1]}; scale to 0-1"
-    return Network("fit:cnn", module, prepare, images_only=True, classes=classes, preprocessing=words, files=files)
+    shared: dict[str, Any] = {"images_only": True, "preprocessing": words, "files": files}
+    if units:
+        options = ModelOptions(task=REGRESSION)
+        return _Regressor("fit:cnn", module, prepare, options=options, units=units, task=REGRESSION, **shared)
+    return Network("fit:cnn", module, prepare, classes=classes, **shared)

@@ -1,5 +1,6 @@
 """Signs that the data is not what it seems, each as a sentence that names the cause."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -25,6 +26,7 @@ def split_doubts(splits: Splits) -> list[str]:
         roles = splits.given
     doubts += filter(None, (unknown_labels(split, f"the {role} rows") for role, split in roles.items()))
     doubts += filter(None, map(stray_answers, splits.given.values()))
+    doubts += filter(None, (stray_values(split) for split in splits.given.values() if split.scale))
     if splits.design == TRAINED and (missing := int((splits.train.labels == UNLABELLED).sum())):
         doubts.append(f"{counted(missing, 'training row')} without a label teach the probes nothing.")
     return doubts
@@ -95,6 +97,45 @@ def _worse_than_a_constant(split: Split) -> str | None:
             f"{found} If it predicts in other units, logarithms or standard scores, convert its output to the label's."
         )
     return f"{found} Check that the label is what it predicts, and that the rows are in the same order."
+
+
+def stray_values(split: Split) -> str | None:
+    """A few labels that lie very far from all others, as a -9999 does that stands for a gap."""
+    true = numbers(split)[1]
+    values, counts = np.unique(true[~np.isnan(true)], return_counts=True)
+    if len(values) < 4 or counts.sum() < _FEWEST_ROWS:
+        return None
+    for end, others in ((0, values[1:]), (-1, values[:-1])):
+        value, count = float(values[end]), int(counts[end])
+        is_marker = bool(re.fullmatch(r"-1|-99|-?9{3,}", f"{value:.15g}"))
+        distance = np.abs(others - value).min() / np.ptp(others)
+        is_far = distance > (1 if is_marker else 3 if count > 1 else 20)
+        if count < counts.sum() / 5 and (
+            is_far or (is_marker and count > 1 and value < 0 <= others[0] and _gap(values))
+        ):
+            words = scale_of(split).words
+            return (
+                f"{split.source}: The label is {words(value, 12)} in {counted(count, 'row')}, and from "
+                f"{words(others[0])} to {words(others[-1])} in all others. If that stands for a gap, empty those cells."
+            )
+    return None
+
+
+def _gap(values: np.ndarray) -> bool:
+    """Whether the least value stands apart from the next ones."""
+    return bool(values[1] - values[0] > 3 * np.median(np.diff(values[1:12])))
+
+
+def capped_labels(split: Split) -> str | None:
+    """A top value that far more rows have than those just under it."""
+    scale, true = scale_of(split), numbers(split)[1]
+    counts = np.unique(true[~np.isnan(true)], return_counts=True)[1]
+    if scale.cap is None or len(counts) <= 10 or counts[-1] < 3 * np.median(counts[-6:-1]):
+        return None
+    return (
+        f"{percent(counts[-1] / counts.sum())} of the labels of {split.source} are {scale.words(scale.cap, 12)}, and "
+        "none is higher. If that is a cap, errors are measured against it and not against the amounts beyond."
+    )
 
 
 def _ranked_in_reverse(split: Split) -> str | None:

@@ -9,15 +9,24 @@ import numpy as np
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names, distinct_names
 from alice_viz.data.split import LONGEST_STORED_TEXT, Split, stored_text
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
+from alice_viz.io.amounts import in_unit, label_amounts
+from alice_viz.io.recognition import EITHER_TASK, tally
+from alice_viz.io.unsupported import SEVERAL_OUTPUTS
 from alice_viz.models.base import Model, Outputs
 from alice_viz.pipeline.passes import run_model
+
+_MOSTLY = 0.8
 
 
 def extract_split(model: Model, rows: Dataset, layers: Sequence[str] | None, classes: Sequence[Any] | None) -> Split:
     """Without ``classes``, the names are the model's or else the data's own, and never a guess."""
     outputs = run_model(model, rows, layers)
+    if model.task == REGRESSION:
+        return regression_split(rows, outputs)
     if classes is None:
+        question_one_output(model, with_yielded(rows, outputs), outputs)
         named = with_yielded(rows, outputs).classes
         classes = model.classes or (named if named and len(named) == outputs.n_classes else None)
     return to_split(rows, outputs, class_names(classes, outputs.n_classes))
@@ -50,15 +59,37 @@ def to_split(given: Dataset, outputs: Outputs, classes: tuple[str, ...]) -> Spli
         # A torch dataset's integer targets are positions in its list of names, whatever those look like.
         names = dict(enumerate(rows.classes or ()))
         labels = [names.get(label, label) for label in labels.ravel().tolist()]
+    scores = {"probabilities": outputs.probabilities, "logits": outputs.logits}
+    return _assembled(rows, outputs, **scores, predictions=predictions, classes=classes, labels=labels)
+
+
+def regression_split(given: Dataset, outputs: Outputs) -> Split:
+    """`to_split` for a regressor. Its ranges are those of its own labels, until it is aligned with a run's."""
+    rows, values = with_yielded(given, outputs), outputs.scores
+    if values.shape[1] > 1:
+        raise InputError(
+            f"{rows.source}: The model gives {values.shape[1]:,} numbers for each row. {SEVERAL_OUTPUTS} "
+            "If it is a classifier, leave --task out."
+        )
+    labels, unit = label_amounts(rows)
+    return in_unit(_assembled(rows, outputs, predictions=values, labels=labels, task=REGRESSION), unit)
+
+
+def question_one_output(model: Model, rows: Dataset, outputs: Outputs) -> None:
+    """A single output may be the logit of two classes or an amount, and labels of many numbers speak for the second."""
+    if model.task or model.classes or outputs.scores.shape[1] != 1 or (found := tally(rows.labels)) is None:
+        return
+    if found.is_continuous or np.sort(found.counts)[-2:].sum() < _MOSTLY * found.counts.sum():
+        raise InputError(f"{rows.source}: The model has one output, and the labels are {found.words}. {EITHER_TASK}")
+
+
+def _assembled(rows: Dataset, outputs: Outputs, **arrays: Any) -> Split:
+    """``arrays`` are the output and the labels, as `Split.from_arrays` takes them."""
     shown = {name: values for name, values in rows.columns.items() if name not in rows.hidden}
     try:
         split = Split.from_arrays(
-            probabilities=outputs.probabilities,
-            logits=outputs.logits,
-            predictions=predictions,
+            **arrays,
             layers=outputs.layers if rows.is_log else rows.embeddings | outputs.layers,
-            classes=classes,
-            labels=labels,
             meta={name: stored_text(values) for name, values in shown.items()},
             images=rows.images.thumbnails if rows.images else outputs.images,
         )

@@ -15,30 +15,38 @@ from alice_viz.data.labels import UNLABELLED
 from alice_viz.data.layers import INPUT_LAYER
 from alice_viz.data.opinions import TREES
 from alice_viz.data.schema import TEXT
-from alice_viz.data.split import Split, answered, is_right, take
+from alice_viz.data.split import Split, answered, is_right, residuals, take
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.evaluation.ranking import auroc
 from alice_viz.exceptions import InputError
+from alice_viz.io.reading import shown_task
+from alice_viz.io.recognition import is_continuous
 from alice_viz.models.encoding import feature_names, learn_encoding
 from alice_viz.models.log_classes import log_classes
-from alice_viz.models.own_outputs import OwnOutputs
+from alice_viz.models.own_outputs import Log, OwnOutputs, OwnValues
 from alice_viz.pipeline.extraction import extract_split
+from alice_viz.pipeline.leaks import outcome_leaks
 
 _SIGNIFICANT = 1e-3
 
 
-def log_model(rows: Dataset, named: Sequence[Any] | None) -> tuple[OwnOutputs, list[str]]:
+def log_model(rows: Dataset, named: Sequence[Any] | None, task: str | None = None) -> tuple[Log, list[str]]:
     """Also returns what the user should be warned of."""
     if not rows.is_log:
         remedy = (
             "Give --model, such as fit:cnn"
             if rows.images
+            else "Name its column with --prediction, or give --model, such as fit:forest"
+            if task == REGRESSION or (task is None and is_continuous(rows.labels))
             else "Name its columns with --probabilities or --prediction, add prob_<class> columns, or give --model, "
             "such as fit:forest"
         )
         if rows.target and find_column(rows.columns, ["score", "confidence"]):
             remedy += f". If {rows.target!r} is the model's answer and not the truth, name it with --prediction"
         raise InputError(f"{rows.source}: The model's output is missing. {remedy}.")
-    classes = log_classes(rows, named)
+    if shown_task(rows) == REGRESSION:
+        return OwnValues.of(learn_encoding(rows)), []
+    classes = log_classes(rows, named, task)
     doubts = list(classes.doubts)
     if not rows.outputs and rows.top_probability is None:
         doubts.append(
@@ -48,9 +56,7 @@ def log_model(rows: Dataset, named: Sequence[Any] | None) -> tuple[OwnOutputs, l
     return OwnOutputs.of(learn_encoding(rows), classes.names, classes.outputs, classes.decisions), doubts
 
 
-def without_idle_columns(
-    model: OwnOutputs, rows: Dataset, splits: Splits
-) -> tuple[OwnOutputs, Callable[[Split], Split], list[str]]:
+def without_idle_columns(model: Log, rows: Dataset, splits: Splits) -> tuple[Log, Callable[[Split], Split], list[str]]:
     """Leave out the inputs that give the outcome away, or have nothing to do with it.
 
     Returns the model, the same change to a Split, and warnings. Only the training rows decide, and a column that
@@ -60,7 +66,10 @@ def without_idle_columns(
     guessed = {column.name for column in rows.schema.columns if column.guessed and column.type != TEXT}
     train = take(splits.train, answered(splits.train))
     known = take(train, train.labels != UNLABELLED)
-    leaks = [name for name in train.inputs if len(known) and _gives_outcome_away(known, name)]
+    if train.scale:
+        leaks = outcome_leaks(known)
+    else:
+        leaks = [name for name in train.inputs if len(known) and _gives_outcome_away(known, name)]
     idle = [name for name in train.inputs if name in guessed and (name in leaks or _is_idle(train, known, name))]
     doubts = [
         f"{rows.source}: Column {name!r} gives the label or the outcome away, so "
@@ -79,9 +88,7 @@ def without_idle_columns(
         inputs = tuple(name for name in split.inputs if name not in idle)
         return replace(split, layers=layers, opinions=opinions, inputs=inputs)
 
-    encoding = [column for column in model.encoding if column["name"] not in idle]
-    assert model.classes is not None
-    return OwnOutputs.of(encoding, model.classes, model.outputs, model.decisions), narrowed, doubts
+    return model.reading([column for column in model.encoding if column["name"] not in idle]), narrowed, doubts
 
 
 def _gives_outcome_away(known: Split, name: str) -> bool:
@@ -100,15 +107,24 @@ def _is_idle(train: Split, known: Split, name: str) -> bool:
     """A category that goes with neither the outputs nor the labels, such as the server that answered."""
     if is_measurement(train.meta[name]):
         return False
-    quarters = np.searchsorted(np.quantile(train.confidence, [0.25, 0.5, 0.75]), train.confidence)
-    tests = [(train, train.predictions), (train, quarters)]
-    tests += [(known, known.labels), (known, is_right(known))] if len(known) else []
+    tests = [(train, train.predictions)] + ([] if train.scale else [(train, _quarters(train.confidence))])
+    if len(known) and train.scale:
+        misses = residuals(known)
+        tests += [(known, known.labels), (known, _quarters(misses)), (known, _quarters(np.abs(misses)))]
+    elif len(known):
+        tests += [(known, known.labels), (known, is_right(known))]
     return all(explained_share(rows.meta[name], classes)[1] > _SIGNIFICANT for rows, classes in tests)
 
 
-def log_split(rows: Dataset, named: Sequence[Any] | None, threshold: float | None) -> tuple[Split, list[str]]:
+def _quarters(values: np.ndarray) -> np.ndarray:
+    return np.searchsorted(np.quantile(values, [0.25, 0.5, 0.75]), values)
+
+
+def log_split(
+    rows: Dataset, named: Sequence[Any] | None, threshold: float | None, task: str | None = None
+) -> tuple[Split, list[str]]:
     """A log's outputs and labels alone, and the warnings, to tell what it holds before any work is done."""
     bare = replace(rows, columns={}, inputs=(), embeddings={}, images=None)
-    model, doubts = log_model(bare, named)
+    model, doubts = log_model(bare, named, task)
     split = extract_split(model, bare, None, model.classes)
     return split if threshold is None else decided_at(split, threshold), doubts

@@ -14,17 +14,18 @@ from alice_viz.data.columns import find_column
 from alice_viz.data.labels import class_names
 from alice_viz.data.opinions import MIRROR
 from alice_viz.data.schema import CATEGORY, NUMBER
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, scale_of
 from alice_viz.exceptions import InputError
+from alice_viz.io.amounts import require_unit
 from alice_viz.io.frames import is_frame, is_table
 from alice_viz.io.reading import inputs_and_labels, is_path, read_data
 from alice_viz.io.roles import ColumnRoles
 from alice_viz.models.adapters import load_model, model_text
 from alice_viz.models.base import RECIPE, Model, ModelOptions
-from alice_viz.models.own_outputs import OWN_OUTPUTS, OwnOutputs
+from alice_viz.models.own_outputs import OWN_OUTPUTS, OwnOutputs, OwnValues
 from alice_viz.models.trained import restore
 from alice_viz.pipeline.doubts import stray_answers
-from alice_viz.pipeline.extraction import to_split
+from alice_viz.pipeline.extraction import regression_split, to_split
 from alice_viz.pipeline.opinions import Pass, with_runs_opinions
 from alice_viz.pipeline.passes import run_model
 from alice_viz.store.record import Record
@@ -51,9 +52,10 @@ def named_model(record: Record, given: Any, options: ModelOptions) -> Model | No
         return stored_model(record)
     if isinstance(given, str) and given.startswith("fit:"):
         raise _another_model(record, given)
+    recipe = about.get("recipe", 1 if "digest" in about else RECIPE)
     model = load_model(
         given,
-        replace(options, **about.get("options", {}), recipe=about.get("recipe", 1 if "digest" in about else RECIPE)),
+        replace(options, **about.get("options", {}), recipe=recipe, task=record.test.task),
     )
     if "digest" in about and model.digest() != about["digest"]:
         raise _another_model(record, model.name)
@@ -91,11 +93,15 @@ def read_new_rows(
         return record.aligned(with_runs_opinions(record, Pass(data)))
     model = model or stored_model(record)
     if model is None and data.is_log and set(record.test.layers) <= set(data.embeddings):
-        model = OwnOutputs.of([], record.classes, record.classes, record.classes)
+        model = OwnValues.of([]) if record.scale else OwnOutputs.of([], record.classes, record.classes, record.classes)
     if model is None:
         raise _no_model(record, data.source)
     outputs = run_model(model, data, list(record.test.layers))
-    split = to_split(data, outputs, class_names(record.classes, outputs.n_classes))
+    if record.scale:
+        split = regression_split(data, outputs)
+        require_unit(f"{split.source}: The label", scale_of(split).unit, record.scale.unit)
+    else:
+        split = to_split(data, outputs, class_names(record.classes, outputs.n_classes))
     split = record.aligned(with_runs_opinions(record, Pass(split, data, model, outputs.images)))
     for doubt in (
         stray_answers(split),
@@ -127,6 +133,7 @@ def _roles(record: Record, model: Model | None) -> ColumnRoles:
         own_outputs=is_log(record) or not (model or record.files),
         own_model=model is not None and not model.files,
         image_ranges=about.get("image_ranges", {"16 bits": (0, 65535), "32 bits": (0, 65535)} if columns else {}),
+        task=test.task,
     )
 
 

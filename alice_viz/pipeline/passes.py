@@ -95,7 +95,7 @@ def _gathered(blocks: Iterable[Outputs]) -> Outputs:
     arrays: dict[str, GrowingArray] = defaultdict(GrowingArray)
     layers: dict[str, GrowingArray] = defaultdict(GrowingArray)
     for block in blocks:
-        for name in ("probabilities", "logits", "predictions", "answers", "top_probability"):
+        for name in ("probabilities", "logits", "values", "predictions", "answers", "top_probability"):
             if (values := getattr(block, name)) is not None:
                 arrays[name].add(values)
         if "probabilities" in arrays and "logits" in arrays and (block.logits is None or block.probabilities is None):

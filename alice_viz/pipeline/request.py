@@ -15,27 +15,32 @@ from alice_viz.data.copies import copies
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.decisions import DecisionRule, decided_at
 from alice_viz.data.holdout import HoldoutRules, divide
+from alice_viz.data.label_scale import fit_label_scale
 from alice_viz.data.labels import UNKNOWN, class_names, match, name_of
 from alice_viz.data.schema import IMAGE
 from alice_viz.data.split import Split, has_features
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
 from alice_viz.execution import progress
-from alice_viz.io.reading import is_path
+from alice_viz.io.amounts import label_amounts
+from alice_viz.io.reading import is_path, shown_task
 from alice_viz.models.adapters import load_model
 from alice_viz.models.base import Model, Outputs
-from alice_viz.models.matching import classes_to_learn, label_classes, name_outputs
-from alice_viz.models.own_outputs import OwnOutputs
-from alice_viz.models.trained import fit_kind, train_model
+from alice_viz.models.matching import amounts_to_learn, classes_to_learn, label_classes, name_outputs
+from alice_viz.models.own_outputs import Log, OwnOutputs
+from alice_viz.models.trained import fit_kind, train_model, train_regressor
 from alice_viz.pipeline.analysis import Origin, analyze_arranged
-from alice_viz.pipeline.doubts import leaking_columns
-from alice_viz.pipeline.extraction import to_split, with_yielded
+from alice_viz.pipeline.doubts import capped_labels, leaking_columns
+from alice_viz.pipeline.extraction import question_one_output, regression_split, to_split, with_yielded
 from alice_viz.pipeline.label_check import with_label_check
+from alice_viz.pipeline.leaks import label_leak
 from alice_viz.pipeline.logs import log_model, without_idle_columns
 from alice_viz.pipeline.maps import with_competence_map
 from alice_viz.pipeline.opinion_sources import opinion_sources
 from alice_viz.pipeline.opinions import Pass, with_opinions
 from alice_viz.pipeline.passes import run_model
 from alice_viz.pipeline.sources import ROLES, Request, read_sources
+from alice_viz.pipeline.task_choice import require_task, stated_task, with_task
 from alice_viz.store.record import Record
 from alice_viz.text import counted
 
@@ -44,25 +49,27 @@ logger = logging.getLogger(__name__)
 
 def analyze_request(request: Request) -> tuple[Record, Model | None]:
     """Read the data, run the model on it, and analyse that. Also returns the model."""
+    request = with_task(request, stated_task(request))
     model, kind = _loaded(request), fit_kind(request.model)
+    request = with_task(request, model and model.task)
     if kind and "train" not in request.sources:
         raise InputError(f"{request.model} is trained here, so it needs training rows. Give them with --train.")
     with progress.part(0, 0.1):
         progress.report("Reading the data")
         data = read_sources(request)
     notes = [note for rows in data.values() if isinstance(rows, Dataset) for note in rows.notes]
+    request = with_task(request, request.task or shown_task(next(iter(data.values()))))
+    require_task(data, request.task)
+    if request.task == REGRESSION:
+        request, data = _without_opinions(request, data, notes)
     rules, raw = _rules(request.rules, next(iter(data.values()))), _raw(data, request)
     first, sources = next(iter(raw.values()), None), opinion_sources(request.second_opinions, next(iter(data.values())))
     if kind:
-        classes = classes_to_learn(raw["train"], request.classes)
-        _warn(classes.doubts, notes)
-        raw = _held_out(raw, classes.names, rules, notes)
-        data = dict(raw)
         with progress.part(0.1, 0.3):
-            progress.report(f"Training {request.model} on {len(raw['train']):,} rows")
-            model = _trained(kind, raw["train"], classes.names, rules.seed, notes)
+            model, raw = (_regressor if request.task == REGRESSION else _classifier)(kind, raw, request, rules, notes)
+        data = dict(raw)
     elif first is not None and model is None:
-        model, doubts = log_model(first, request.classes)
+        model, doubts = log_model(first, request.classes, request.task)
         _warn(doubts, notes)
     start = 0.3 if kind else 0.1
     end = 0.1 if model is None else start + 0.1 if sources else 0.5
@@ -74,7 +81,7 @@ def analyze_request(request: Request) -> tuple[Record, Model | None]:
     with progress.part(end, 0.7):
         given, sources = with_opinions(passes, sources, request.memo)
     splits = _arranged(given, rules, request, notes)
-    if isinstance(model, OwnOutputs) and first is not None:
+    if isinstance(model, Log) and first is not None:
         model, narrowed, doubts = without_idle_columns(model, first, splits)
         _warn(doubts, notes)
         splits, read = splits.mapped(narrowed), tuple(column["name"] for column in model.encoding)
@@ -95,6 +102,20 @@ def _warn(doubts: Iterable[str | None], notes: list[str]) -> None:
     for doubt in filter(None, doubts):
         notes.append(doubt)
         logger.warning("%s", doubt)
+
+
+def _note(note: str, notes: list[str]) -> None:
+    notes.append(note)
+    logger.info("%s", note)
+
+
+def _without_opinions(
+    request: Request, data: dict[str, Dataset | Split], notes: list[str]
+) -> tuple[Request, dict[str, Dataset | Split]]:
+    if request.second_opinions or any(part.opinions for part in data.values()):
+        _warn(["The second opinion is left out: it does not apply to a regression."], notes)
+    bare = {role: replace(part, opinions={}) if part.opinions else part for role, part in data.items()}
+    return replace(request, second_opinions=()), bare
 
 
 def _loaded(request: Request) -> Model | None:
@@ -167,15 +188,36 @@ def _as_chosen(split: Split, request: Request) -> Split:
     )
 
 
-def _held_out(
-    raw: dict[str, Dataset], classes: tuple[str, ...], rules: HoldoutRules, notes: list[str]
-) -> dict[str, Dataset]:
-    """Set validation and test rows aside before the model can see them."""
-    if any(label_classes(raw[role]) for role in ROLES[1:] if role in raw):
-        return raw
+def _classifier(
+    kind: str, raw: dict[str, Dataset], request: Request, rules: HoldoutRules, notes: list[str]
+) -> tuple[Model, dict[str, Dataset]]:
+    """A model that is trained here, and the rows in the roles that they then have."""
+    classes, labels = classes_to_learn(raw["train"], request.classes, request.task), raw["train"].labels
+    assert labels is not None
+    _warn(classes.doubts, notes)
+    if not any(label_classes(raw[role]) for role in ROLES[1:] if role in raw):
+        raw = _held_out(raw, match(labels, classes.names)[0], rules, notes)
+    progress.report(f"Training {request.model} on {len(raw['train']):,} rows")
+    return _trained(kind, raw["train"], classes.names, rules.seed, notes), raw
+
+
+def _regressor(
+    kind: str, raw: dict[str, Dataset], request: Request, rules: HoldoutRules, notes: list[str]
+) -> tuple[Model, dict[str, Dataset]]:
+    """The same for a regression, whose rows are held out evenly from each range of the label."""
+    labels = amounts_to_learn(raw["train"])
+    if all(np.isnan(label_amounts(raw[role])[0]).all() for role in ROLES[1:] if role in raw):
+        raw = _held_out(raw, fit_label_scale(labels).codes(labels), rules, notes)
+        labels = amounts_to_learn(raw["train"])
+    progress.report(f"Training {request.model} on {len(raw['train']):,} rows")
+    train, labels = raw["train"].take(~np.isnan(labels)), labels[~np.isnan(labels)]
+    _warn([label_leak(train, labels)], notes)
+    return train_regressor(kind, train, labels, rules.seed), raw
+
+
+def _held_out(raw: dict[str, Dataset], codes: np.ndarray, rules: HoldoutRules, notes: list[str]) -> dict[str, Dataset]:
+    """Set validation and test rows aside before the model can see them. ``codes`` are the training rows' groups."""
     train, roles = raw["train"], ROLES[: 2 if "test" in raw else 3]
-    assert train.labels is not None
-    codes = match(train.labels, classes)[0]
     try:
         parts = divide(
             codes,
@@ -189,8 +231,7 @@ def _held_out(
     parts[codes < 0] = 2 if len(roles) == 3 else 0
     held = {role: train.take(parts == part) for part, role in enumerate(roles)}
     sizes = " and ".join(f"{len(held[role]):,} {role}" for role in roles[1:])
-    notes.append(f"Held out {sizes} rows from {train.source} before training.")
-    logger.info("%s", notes[-1])
+    _note(f"Held out {sizes} rows from {train.source} before training.", notes)
     return held | {role: rows for role, rows in raw.items() if role != "train"}
 
 
@@ -222,9 +263,10 @@ def _run(
             progress.report(f"Running the model on {f'{len(rows):,}' if rows.native is None else 'the'} {role} rows")
             outputs = run_model(model, rows, layers)
         if classes is None:
-            layers, classes = tuple(outputs.layers), _classes(model, rows, outputs, request, notes)
-            read = tuple(outputs.inputs)
-        passes[role] = Pass(to_split(rows, outputs, classes), rows, model, outputs.images)
+            layers, read = tuple(outputs.layers), tuple(outputs.inputs)
+            classes = () if request.task == REGRESSION else _classes(model, rows, outputs, request, notes)
+        split = to_split(rows, outputs, classes) if classes else regression_split(rows, outputs)
+        passes[role] = Pass(split, rows, model, outputs.images)
     return passes, read
 
 
@@ -237,6 +279,7 @@ def _classes(model: Model, rows: Dataset, outputs: Outputs, request: Request, no
         return model.classes
     if request.classes is not None:
         return class_names(request.classes, outputs.n_classes)
+    question_one_output(model, with_yielded(rows, outputs), outputs)
     doubts: list[str] = []
     names = name_outputs(model.classes, with_yielded(rows, outputs), outputs, doubts)
     _warn(doubts, notes)
@@ -248,10 +291,12 @@ def _arranged(given: dict[str, Split], rules: HoldoutRules, request: Request, no
     if idle := [name for split in given.values() for name in split.opinions if name not in first.opinions]:
         raise InputError(f"{first.source}: the second opinion {idle[0]!r} is missing. Give every split its own.")
     given = {role: aligned(split, first.classes, Widths.of(first)) for role, split in given.items()}
-    if (threshold := request.decision_threshold) is not None:
+    if first.scale:
+        if pile := capped_labels(first):
+            _note(pile, notes)
+    elif (threshold := request.decision_threshold) is not None:
         given = {role: decided_at(split, threshold) for role, split in given.items()}
-        notes.append(f"The model says {first.classes[1]!r} from a probability of {threshold:g} on.")
-        logger.info("%s", notes[-1])
+        _note(f"The model says {first.classes[1]!r} from a probability of {threshold:g} on.", notes)
         if first.classes[1].casefold() in ("0", "no", "false", "negative"):
             _warn(
                 [

@@ -40,6 +40,11 @@ class Request:
     second_opinions: tuple[str, ...] = ()
 
     @property
+    def task(self) -> str | None:
+        """None while it is left to the model and the data."""
+        return self.roles.task
+
+    @property
     def names_its_model(self) -> bool:
         return isinstance(self.model, str)
 
@@ -73,9 +78,9 @@ def read_sources(request: Request) -> dict[str, Dataset | Split]:
         )
 
     rows = read(first)
-    data = {first: rows}
+    data, roles = {first: rows}, roles_like(rows, roles)
     if isinstance(rows, Dataset):
-        roles, by_columns = roles_like(rows, roles), by_columns or rows.target is not None
+        by_columns = by_columns or rows.target is not None
         if rows.parts is not None and first == "train":
             data = {role: rows.take(rows.parts == role) for role in ROLES if role in rows.parts}
             data["train"] = replace(rows.take(rows.parts == "train"), notes=rows.notes)

@@ -1,4 +1,4 @@
-"""What if some classes had had fewer training rows? A run's own model is trained again."""
+"""What if some classes, or ranges of the label, had had fewer training rows? A run's own model is trained again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,12 +10,12 @@ from alice_viz.data.dataset import Dataset
 from alice_viz.data.decisions import decided_at
 from alice_viz.data.holdout import HoldoutRules
 from alice_viz.data.schema import EMBEDDING, VECTOR, Schema
-from alice_viz.data.split import Split, take
+from alice_viz.data.split import Split, numbers, on_scale, take
 from alice_viz.execution import progress
 from alice_viz.execution.cache import cached
 from alice_viz.io.images import array_images
 from alice_viz.io.table_rows import JOINED_EMBEDDING
-from alice_viz.models.trained import train_model
+from alice_viz.models.trained import train_model, train_regressor
 from alice_viz.pipeline.analysis import Origin, analyze_splits
 from alice_viz.pipeline.extraction import extract_split
 from alice_viz.pipeline.maps import with_competence_map
@@ -33,9 +33,10 @@ def can_retrain(record: Record) -> bool:
 
 
 def without_some(record: Record, columns: Sequence[int], share: float) -> Record:
-    """Remove this share of each class's training rows, leaving at least two, and keep all else as it was."""
+    """Remove this share of each class's or range's training rows, leaving at least two, and keep all else as it was."""
 
     made, labels = record.provenance, record.train.labels
+    kind = made.model["name"].removeprefix("fit:")
     rules = HoldoutRules(*(made.options[name] for name in ("seed", "group", "time")))
     kept, rng = np.ones(len(labels), dtype=bool), np.random.default_rng(rules.seed)
     for column in columns:
@@ -45,19 +46,23 @@ def without_some(record: Record, columns: Sequence[int], share: float) -> Record
     progress.report(f"Training {made.model['name']} on {kept.sum():,} rows")
     parts = [_rows(split, made.schema) for split in (take(record.train, kept), record.validation, record.test)]
     with progress.part(0, 0.5):
-        model = train_model(made.model["name"].removeprefix("fit:"), parts[0], labels[kept], record.classes, rules.seed)
+        if record.scale:
+            model = train_regressor(kind, parts[0], numbers(record.train)[1][kept], rules.seed)
+        else:
+            model = train_model(kind, parts[0], labels[kept], record.classes, rules.seed)
     passes = {
         role: Pass(extract_split(model, rows, record.layers, record.classes), rows, model)
         for role, rows in zip(ROLES, parts, strict=True)
     }
     with progress.part(0.5, 0.6):
         given, sources = with_opinions(passes, made.second_opinions, cached)
-    splits = list(given.values())
+    splits = [on_scale(split, record.scale) if record.scale else split for split in given.values()]
     if (threshold := made.options.get("decision_threshold")) is not None:
         splits = [decided_at(split, threshold) for split in splits]
     about = {"digest": model.digest(), "what_if": {"of": made.fingerprint, "columns": list(columns), "share": share}}
-    starved = listed(record.classes[column] for column in columns)
-    message = f"A what-if of {record.name}: {exact_percent(share)} of the training rows of {starved} are removed."
+    names = [record.classes[column] for column in columns]
+    starved = f"with a label of {' or '.join(names)}" if record.scale else f"of {listed(names)}"
+    message = f"A what-if of {record.name}: {exact_percent(share)} of the training rows {starved} are removed."
     with progress.part(0.6, 0.9):
         changed = analyze_splits(
             *splits,
@@ -75,8 +80,7 @@ def _rows(split: Split, schema: Schema | None) -> Dataset:
     columns = {
         name: values.astype(object) if values.dtype.kind == "U" else values for name, values in split.meta.items()
     }
-    rows = Dataset(
-        split.source, split.source_rows, split.label_names.astype(object), split.ids, columns, split.inputs, schema
-    )
+    labels = numbers(split)[1] if split.scale else split.label_names.astype(object)
+    rows = Dataset(split.source, split.source_rows, labels, split.ids, columns, split.inputs, schema)
     rows = replace(rows, embeddings={name: values for name, values in split.layers.items() if name in embedded})
     return rows if split.inputs or split.images is None else replace(rows, images=array_images(split.images))
