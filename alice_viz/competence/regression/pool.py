@@ -59,7 +59,7 @@ class Terms:
 
 @dataclass(frozen=True)
 class Pool:
-    """``shapes`` has the quantiles of z for each of ``spread_bands``, which are logarithms, and each of the terms' bands.
+    """``shapes`` has the quantiles of z by ``spread_bands``, which are logarithms, and by the terms' bands.
 
     ``pile_weights`` has a row for the floor and one for the cap, and ``pile_places`` those of the two that exist.
     """
