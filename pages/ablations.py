@@ -1,10 +1,12 @@
 """ALICE against its ablations and the baselines."""
 
+from functools import partial
+
 import streamlit as st
 
 from alice_viz.figures.estimators import leading_curves, metrics_figure, sweep_figure
-from alice_viz.tables.estimators import estimator_title
-from alice_viz.tables.metrics import METRICS, comparison, estimator_metrics, sweep_table, sweeps
+from alice_viz.tables.estimators import REGRESSION_ESTIMATORS, estimator_title
+from alice_viz.tables.metrics import comparison, estimator_metrics, metrics_of, sweep_table, sweeps
 from alice_viz.tables.second_opinion import what_it_adds
 from alice_viz.text import markdown
 from alice_viz.ui import components, url
@@ -12,6 +14,7 @@ from alice_viz.ui.context import current
 
 context = current().sample
 record, settings = context.record, context.settings
+title_of = partial(estimator_title, scale=record.scale)
 headline = st.empty()
 known = context.require_labels()
 context.say_sampled("These figures")
@@ -24,22 +27,32 @@ if added := what_it_adds(known.assessment):
 
 def bars(title: str, key: str, metrics: tuple[str, ...], caption: str) -> None:
     part = table[table["metric"].isin(metrics) & (table["reason"] != "this score is no probability")]
-    words = "\n".join(f"- **{METRICS[name][0]}**: {METRICS[name][1]}" for name in metrics)
-    components.chart(title, key, metrics_figure(part, metrics), part, caption, words)
+    words = "\n".join("- **{}**: {}".format(*metrics_of(record.test)[name]) for name in metrics)
+    components.chart(title, key, metrics_figure(part, metrics, record.scale), part, caption, words)
 
 
 layer = markdown(record.layers[record.layer_position(settings)])
-energy = (
-    " Energy needs logits, and this run has only probabilities." if "energy" not in record.results.baselines else ""
-)
+if record.scale:
+    read = f"The baselines that look at the input read {layer}."
+    if known.part == "validation":
+        read = "The baselines that look at the input are scored on the test rows only, and are left out."
+    elif "error-trees" not in record.results.baselines:
+        read += " The validation rows are too few for trees that predict the error."
+else:
+    read = f"The distance baselines read {layer}."
+    if "energy" not in record.results.baselines:
+        read += " Energy needs logits, and this run has only probabilities."
+    read += components.like_for_like(known.assessment)
 bars(
     "Telling competent from failed",
     "ranking",
     ("map", "auroc", "augrc"),
     f"On {len(known.assessment):,} labelled rows, with 95% intervals. "
-    "The ablations leave one factor out of the method in use. "
-    f"The distance baselines read {layer}.{energy}{components.like_for_like(known.assessment)}",
+    f"The ablations leave one factor out of the method in use. {read}",
 )
+if record.scale:
+    drawn = [name for name in swept if name in REGRESSION_ESTIMATORS]
+    st.caption("\n".join(f"- **{title_of(name)}**: {REGRESSION_ESTIMATORS[name]}" for name in drawn))
 bars(
     "As a probability",
     "calibration",
@@ -63,9 +76,9 @@ elif not curves.empty:
         st.multiselect(
             "Curves",
             offered,
-            format_func=estimator_title,
-            help="With none chosen: the method in use, softmax, and the other baseline with the highest mAP. "
-            "The table has every curve.",
+            format_func=title_of,
+            help=f"With none chosen: the method in use, {known.own_baseline_words}, and the other baseline with the "
+            "highest mAP. The table has every curve.",
             **url.bound("curves", chosen),
         )
-        components.plot("precision", sweep_figure(curves[curves["estimator"].isin(chosen)], settings.delta))
+        components.plot("precision", sweep_figure(curves[curves["estimator"].isin(chosen)], settings, record.scale))

@@ -6,9 +6,9 @@ import streamlit as st
 from alice_viz.data.layers import ALL_LAYERS
 from alice_viz.figures.layers import class_layers_figure, layers_figure
 from alice_viz.tables.estimators import RunRows
-from alice_viz.tables.groups import groupings
-from alice_viz.tables.layers import FACTORS, MEASURES, by_layer, by_layer_and_class
-from alice_viz.tables.metrics import METRICS
+from alice_viz.tables.groups import group_nouns, groupings
+from alice_viz.tables.layers import by_layer, by_layer_and_class, factors_of, measures_of
+from alice_viz.tables.metrics import metrics_of
 from alice_viz.text import markdown
 from alice_viz.ui import components, url
 from alice_viz.ui.context import current
@@ -17,8 +17,9 @@ MOST_CLASSES = 40
 
 context = current().sample
 record, settings = context.record, context.settings
+own_factors, measures, (noun, _) = factors_of(record.test), measures_of(record.test), group_nouns(record.test)
 everything, known = RunRows(record, context.assessment, "test"), context.known
-factors = context.per_delta(lambda: by_layer(everything, tuple(FACTORS)), "factors")
+factors = context.per_delta(lambda: by_layer(everything, tuple(own_factors)), "factors")
 metrics = context.per_delta(lambda: by_layer(known, ("auroc", "augrc", "ece", "brier")), "layer metrics")
 
 ranked = metrics[(metrics["measure"] == "auroc") & (metrics["method"] == settings.method)].dropna(subset="value")
@@ -44,18 +45,18 @@ if record.test.opinions:
     st.caption("The second opinion is no layer. It counts only in “all”, and Ablations shows what it adds there.")
 
 
-def explained(measures: dict[str, tuple[str, str]]) -> str:
-    return "\n".join(f"- **{title}**: {markdown(words)}" for title, words in measures.values())
+def explained(named: dict[str, tuple[str, str]]) -> str:
+    return "\n".join(f"- **{title}**: {markdown(words)}" for title, words in named.values())
 
 
 components.chart(
     "The score and its three factors",
     "layer_factors",
-    layers_figure(factors),
+    layers_figure(factors, record.test),
     factors,
     f"Means over {len(context.assessment):,} test rows, with 95% intervals. At a single layer the calibrated score "
     "also reads the model's output, so the published one shows best what that layer knows by itself.",
-    explained(FACTORS),
+    explained(own_factors),
 )
 
 context.require_labels()
@@ -64,26 +65,26 @@ metrics = pd.concat([precision, metrics], ignore_index=True)
 components.chart(
     "How good the score is at each layer",
     "layer_metrics",
-    layers_figure(metrics),
+    layers_figure(metrics, record.test),
     metrics,
     f"On {len(known.assessment):,} labelled rows, with 95% intervals.",
-    explained(METRICS),
+    explained(metrics_of(record.test)),
 )
 
 name = st.selectbox(
-    "By class", format_func=lambda key: MEASURES[key][0], width=240, **url.choice("measure", list(MEASURES))
+    f"By {noun}", format_func=lambda key: measures[key][0], width=240, **url.choice("measure", list(measures))
 )
-run_rows = everything if name in FACTORS else known
+run_rows = everything if name in own_factors else known
 by = groupings(run_rows.assessment.split)[0]
 remember = context.per_error if name == "map" else context.per_delta
 classes = remember(lambda: by_layer_and_class(run_rows, name, by), "by class", name)
-worst = classes.groupby("class")["value"].mean().sort_values(ascending=name not in ("augrc", "ece", "brier")).index
+worst = classes.groupby(noun)["value"].mean().sort_values(ascending=name not in ("augrc", "ece", "brier")).index
 cut = f" The {MOST_CLASSES} worst classes are drawn; the table has all." if len(worst) > MOST_CLASSES else ""
-figure = class_layers_figure(classes[classes["class"].isin(worst[:MOST_CLASSES])])
+figure = class_layers_figure(classes[classes[noun].isin(worst[:MOST_CLASSES])], record.test)
 components.chart(
-    f"{MEASURES[name][0]} by {by.lower()}",
+    f"{measures[name][0]} by {by.lower()}",
     "layer_classes",
     figure,
     classes,
-    markdown(MEASURES[name][1] + cut),
+    markdown(measures[name][1] + cut),
 )

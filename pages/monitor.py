@@ -15,6 +15,7 @@ from alice_viz.pipeline.batches import reference
 from alice_viz.pipeline.monitoring import observed_words
 from alice_viz.pipeline.status import CONTRADICTED
 from alice_viz.tables.batches import class_shift, column_shift, layer_shift, timeline
+from alice_viz.tables.groups import group_nouns
 from alice_viz.text import listed, markdown, percent
 from alice_viz.ui import components, uploads
 from alice_viz.ui.batches import batch_controls, current_timeline, summary_of
@@ -103,11 +104,8 @@ with left:
     )
     components.chart("Which layer moved", "layer_shift", layer_shift_figure(table), table, caption)
 with right:
-    table = class_shift(shift, record.classes)
+    table, (noun, nouns) = class_shift(shift, record.test), group_nouns(record.test)
+    moved = "; ".join(summary.moved_classes) if record.scale else listed(summary.moved_classes, 6)
     drawn = table.loc[(table["batch"] - table["validation"]).abs().nlargest(20).index.sort_values()]
-    caption = (
-        markdown(f"Moved: {listed(summary.moved_classes, 6)}.")
-        if summary.moved_classes
-        else "No class's share has clearly changed."
-    )
-    components.chart("Which classes moved", "class_shift", class_shift_figure(drawn), table, caption)
+    caption = markdown(f"Moved: {moved}.") if moved else f"No {noun}'s share has clearly changed."
+    components.chart(f"Which {nouns} moved", f"{noun}_shift", class_shift_figure(drawn), table, caption)

@@ -1,5 +1,7 @@
 """Does a score of 0.9 mean competent nine times in ten?"""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from alice_viz.evaluation.assessment import Assessment
@@ -15,18 +17,19 @@ from alice_viz.ui.other_runs import checkpoints_card
 
 context = current()
 headline = st.empty()
-assessment = context.require_labels().assessment
+known = context.require_labels()
+assessment = known.assessment
 
 
 def draw(at: Assessment) -> Figure:
-    return reliability_figure(reliability_table(at), at.settings.epsilon)
+    return reliability_figure(reliability_table(at, replace(known, assessment=at).own_scores()), at.settings.epsilon)
 
 
-table = context.per_delta(lambda: reliability_table(assessment), "reliability table")
-ours, softmax = (part.iloc[0] for _, part in table.groupby("estimator", sort=False))
+table = context.per_delta(lambda: reliability_table(assessment, known.own_scores()), "reliability table")
+ours, theirs = (part.iloc[0] for _, part in table.groupby("estimator", sort=False))
 headline.header(
     f"The score is {100 * ours['ece']:.1f} points from the observed share on average; "
-    f"softmax is {100 * softmax['ece']:.1f}.",
+    f"{known.own_baseline_words} is {100 * theirs['ece']:.1f}.",
     anchor=False,
 )
 components.chart(

@@ -8,6 +8,7 @@ import streamlit as st
 from alice_viz.competence.settings import shown_epsilon
 from alice_viz.figures.html import table_html
 from alice_viz.figures.scores import group_figure, risk_figure
+from alice_viz.pipeline.caveats import worded
 from alice_viz.pipeline.certificate import certify_run, group_cells, missed_words, save_certification
 from alice_viz.pipeline.status import CONTRADICTED, HOLDS, certificate_status
 from alice_viz.pipeline.timeline import contradicting_batch
@@ -29,12 +30,14 @@ point = record.notes.operating_point
 headline = st.empty()
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    promise = promise_controls(context)
-    costs_control(context)
+    promise = worded(record, settings, promise_controls(context))
+    if not record.scale:
+        costs_control(context)
     rows_key, labelled_rows = rows_control(context)
 uploads.refusals(st)
 made = context.per_delta(lambda: certify_run(record, settings, promise, labelled_rows()), "promise", promise, rows_key)
 certificate, certified, risk = made.certificate, made.point.settings if made.point else None, promise.risk
+errors = f"errors of {markdown(promise.tolerance)} or more" if promise.tolerance else "errors"
 
 
 def save() -> None:
@@ -50,12 +53,12 @@ def return_to_saved() -> None:
 
 
 if made.point is None or certified is None:
-    asked = "this promise" if risk is None or promise.max_missed else f"{exact_percent(risk)} errors"
+    asked = "this promise" if risk is None or promise.max_missed else f"{exact_percent(risk)} {errors}"
     headline.header(f"No threshold can be certified for {asked}.", anchor=False)
     st.warning(markdown(certificate.reason), icon=":material/warning:")
 else:
     above = "their group's threshold" if certified.groups else shown_epsilon(certified.epsilon)
-    kept = [f"errors under {exact_percent(risk)}{' in each group' if certified.groups else ''}"] if risk else []
+    kept = [f"{errors} under {exact_percent(risk)}{' in each group' if certified.groups else ''}"] if risk else []
     kept += [f"the misses of {markdown(name)} under {exact_percent(share)}" for name, share in promise.max_missed]
     trusting = f"Trusting the {percent(certificate.coverage or 0)} of inputs that score above {above}"
     headline.header(
@@ -116,7 +119,8 @@ if point:
     with st.container(horizontal=True, vertical_alignment="center"):
         in_use, status = point.settings.decides_like(settings), context.status()
         why = "It is in use." if status.holds else f"{status.state.capitalize()}: {status.reason}"
-        st.markdown(f"**Saved operating point.** {markdown(point.promise.words)} {markdown(why)}")
+        promised = worded(record, point.settings, point.promise).words
+        st.markdown(f"**Saved operating point.** {markdown(promised)} {markdown(why)}")
         if not in_use and point.analysis == record.provenance.fingerprint:
             st.button("Return to it", on_click=return_to_saved)
     latest = [(entry.key, entry.labels) for entry in saved_batches(record).entries]
@@ -127,7 +131,7 @@ at_certified = {} if certified is None else {"epsilon": certified.epsilon, "grou
 known = context.require_labels().assessment
 marks = {"The threshold in use": known} | ({"The certified threshold": known.at(**at_certified)} if certified else {})
 places = {name: (at.coverage.value, at.risk.value) for name, at in marks.items() if at.trusted.any()}
-curve = context.per_delta(lambda: risk_table(known), "risk")
+curve = context.per_delta(lambda: risk_table(known, context.known.own_scores()), "risk")
 caption = f"On {len(known):,} labelled rows, with a 95% interval. Lower is better."
 components.chart("Risk against coverage", "risk_curve", risk_figure(curve, risk, places), curve, caption)
 

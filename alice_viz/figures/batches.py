@@ -100,6 +100,8 @@ def layer_shift_figure(table: pd.DataFrame) -> Figure:
 
 
 def class_shift_figure(table: pd.DataFrame) -> Figure:
+    """The table's first column names the classes or ranges."""
+    names = list(table.iloc[:, 0])
     data: list[dict[str, Any]] = [
         {
             "type": "bar",
@@ -108,7 +110,7 @@ def class_shift_figure(table: pd.DataFrame) -> Figure:
             "y": numbers(table[column]),
             "marker": {"color": colour},
         }
-        | {"hovertext": texts(table["class"]), "hovertemplate": "%{hovertext}: %{y:.1%}"}
+        | {"hovertext": texts(names), "hovertemplate": "%{hovertext}: %{y:.1%}"}
         for name, column, colour in (("Validation rows", "validation", GREY), ("This batch", "batch", BLUE))
     ]
     data[1] |= {
@@ -120,6 +122,6 @@ def class_shift_figure(table: pd.DataFrame) -> Figure:
     return figure(
         data,
         300,
-        xaxis=category_axis(list(table["class"])),
+        xaxis=category_axis(names),
         yaxis=axis("Share of predictions", tickformat=".0%"),
     )

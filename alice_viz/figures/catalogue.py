@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from alice_viz.data.columns import find_column
-from alice_viz.data.groups import PREDICTED, PREDICTED_CLASS, TRUE_CLASS
+from alice_viz.data.groups import PREDICTED
 from alice_viz.data.split import Split
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.expected import usual_competence
@@ -15,6 +15,7 @@ from alice_viz.exceptions import InputError
 from alice_viz.execution.cache import cached
 from alice_viz.figures.batches import class_shift_figure, layer_shift_figure, timeline_figure
 from alice_viz.figures.estimators import class_figure, count_figure, leading_curves, metrics_figure, sweep_figure
+from alice_viz.figures.label_ranges import ranges_figure
 from alice_viz.figures.layers import class_layers_figure, layers_figure
 from alice_viz.figures.map import (
     DECISION,
@@ -44,9 +45,10 @@ from alice_viz.store.batches import load_batch, saved_batches
 from alice_viz.store.record import COMPETENCE, Record
 from alice_viz.tables.batches import class_shift, layer_shift, timeline
 from alice_viz.tables.estimators import RunRows
-from alice_viz.tables.groups import by_group, groupings
+from alice_viz.tables.groups import by_group, groupings, own_groupings
 from alice_viz.tables.imbalance import by_class, by_count, natural_boundary
-from alice_viz.tables.layers import FACTORS, MEASURES, by_layer, by_layer_and_class
+from alice_viz.tables.label_ranges import EvenRanges, by_range, even_ranges
+from alice_viz.tables.layers import by_layer, by_layer_and_class, factors_of, measures_of
 from alice_viz.tables.metrics import METRICS, estimator_metrics, sweep_table, sweeps
 from alice_viz.tables.predictions import prediction_table
 from alice_viz.tables.regions import RegionList, region_codes, regions_of, regions_sentence
@@ -56,9 +58,8 @@ from alice_viz.tables.tolerance import current_stop, delta_stops, stop_words
 from alice_viz.text import listed
 
 PROJECTIONS = (COMPETENCE, "nca", "pca", "umap")
-_GROUPINGS = {"label": TRUE_CLASS, "prediction": PREDICTED_CLASS, PREDICTED: PREDICTED_CLASS}
-_COLOURS = {key: title for key, (title, _) in FACTORS.items()} | _GROUPINGS
-_COLOURS |= {"competence": SCORE, "region": REGION, "trusted": DECISION, "error": TRUE_ERROR}
+_FOR_RANGES = {"class_shift": "range_shift", "layer_classes": "layer_ranges", "classes": "ranges"}
+_COLOURS = {"competence": SCORE, "region": REGION, "trusted": DECISION, "error": TRUE_ERROR}
 
 logger = logging.getLogger(__name__)
 
@@ -95,14 +96,35 @@ class Drawing:
         return regions_of(self.record, self.assessment)
 
 
+Chart = tuple[Callable[[Drawing], Figure], tuple[str, ...]]
+
+
+def charts_of(record: Record) -> dict[str, Chart]:
+    return REGRESSION_CHARTS if record.scale else CHARTS
+
+
 def named_figure(name: str, drawing: Drawing) -> Figure:
-    if not isinstance(name, str) or name not in CHARTS:
-        raise InputError(f"There is no figure called {name!r}. Choose one of: {listed(CHARTS, len(CHARTS))}.")
-    draw, options = CHARTS[name]
+    charts = charts_of(drawing.record)
+    if not isinstance(name, str) or name not in charts:
+        raise InputError(f"{_why_not(name)} Choose one of: {listed(charts, len(charts))}.")
+    draw, options = charts[name]
     for option in ("projection", "colour", "by", "measure", "data"):
         if getattr(drawing, option) is not None and option not in options:
             logger.warning("%s has no effect on the figure %r.", option, name)
     return draw(drawing)
+
+
+def _why_not(name: object) -> str:
+    if isinstance(name, str) and name in _FOR_RANGES:
+        return f"The figure {name!r} does not apply to a regression, which has {_FOR_RANGES[name]!r} in its place."
+    if isinstance(name, str) and name in REGRESSION_CHARTS:
+        return f"The figure {name!r} is for a regression, and this model has classes."
+    return f"There is no figure called {name!r}."
+
+
+def _short_groupings(split: Split) -> dict[str, str]:
+    true, predicted = own_groupings(split)
+    return {"label": true, "prediction": predicted, PREDICTED: predicted}
 
 
 def _chosen(option: str, given: object, choices: list[str], short: Mapping[str, str]) -> str:
@@ -127,7 +149,9 @@ def _points(drawing: Drawing) -> np.ndarray:
 
 def _map(drawing: Drawing) -> Figure:
     assessment = drawing.assessment
-    colour = _chosen("colour", drawing.colour or SCORE, colour_choices(assessment), _COLOURS)
+    short = {key: title for key, (title, _) in factors_of(assessment.split).items()}
+    short |= _short_groupings(assessment.split) | _COLOURS
+    colour = _chosen("colour", drawing.colour or SCORE, colour_choices(assessment), short)
     if colour != REGION:
         return map_figure(_points(drawing), assessment, [colouring(assessment, colour)])
     findings = drawing.regions.findings
@@ -150,8 +174,6 @@ def _plane(drawing: Drawing) -> Figure:
 
 
 def _predictions(drawing: Drawing) -> Figure:
-    if not drawing.record.scale:
-        raise InputError("Predicted against true is for a regression, and this model has classes. Draw 'groups'.")
     rows = drawing.known.assessment
     return prediction_figure(prediction_table(rows), rows)
 
@@ -165,25 +187,40 @@ def _regions(drawing: Drawing) -> Figure:
 def _groups(drawing: Drawing) -> Figure:
     rows = drawing.assessment if drawing.known.part == "test" else drawing.known.assessment
     choices = groupings(rows.split)
-    return group_figure(by_group(rows, _chosen("by", drawing.by or choices[0], choices, _GROUPINGS)))
+    return group_figure(by_group(rows, _chosen("by", drawing.by or choices[0], choices, _short_groupings(rows.split))))
+
+
+def _risk(drawing: Drawing) -> Figure:
+    return risk_figure(risk_table(drawing.labelled.assessment, drawing.labelled.own_scores()))
+
+
+def _reliability(drawing: Drawing) -> Figure:
+    table = reliability_table(drawing.known.assessment, drawing.known.own_scores())
+    return reliability_figure(table, drawing.assessment.settings.epsilon)
 
 
 def _calibration(drawing: Drawing) -> Figure:
     table = estimator_metrics(drawing.known)
-    return metrics_figure(table[table["reason"] != "this score is no probability"], ("ece", "brier"))
+    return metrics_figure(
+        table[table["reason"] != "this score is no probability"], ("ece", "brier"), drawing.record.scale
+    )
 
 
 def _precision(drawing: Drawing) -> Figure:
     settings = drawing.assessment.settings
     if settings.binary or (curves := sweep_table(sweeps(drawing.known))).empty:
+        if drawing.record.scale:
+            raise InputError("There is no curve to draw, as no δ leaves both competent and failed rows.")
         raise InputError('Under this error the curve is a single point, the mAP. Give error="cross-entropy" or "mse".')
-    return sweep_figure(curves[curves["estimator"].isin(leading_curves(curves, settings.method))], settings.delta)
+    leading = curves["estimator"].isin(leading_curves(curves, settings.method))
+    return sweep_figure(curves[leading], settings, drawing.record.scale)
 
 
 def _layer_classes(drawing: Drawing) -> Figure:
-    measure = _chosen("measure", drawing.measure or next(iter(MEASURES)), list(MEASURES), {})
-    rows = drawing.everything if measure in FACTORS else drawing.known
-    return class_layers_figure(by_layer_and_class(rows, measure, groupings(rows.assessment.split)[0]))
+    test = drawing.record.test
+    measure = _chosen("measure", drawing.measure or "score", list(measures_of(test)), {})
+    rows = drawing.everything if measure in factors_of(test) else drawing.known
+    return class_layers_figure(by_layer_and_class(rows, measure, groupings(rows.assessment.split)[0]), test)
 
 
 def _imbalance(drawing: Drawing) -> Figure:
@@ -191,6 +228,24 @@ def _imbalance(drawing: Drawing) -> Figure:
     if counts.min() == counts.max():
         raise InputError(f"Every class has {counts[0]:,} training rows, so none is rare. Draw 'classes' instead.")
     return count_figure(by_count(drawing.known, counts < natural_boundary(counts)))
+
+
+def _in_ranges(drawing: Drawing) -> tuple[EvenRanges, np.ndarray]:
+    by = _chosen("by", drawing.by or "label", ["label", "prediction"], {PREDICTED: "prediction"})
+    ranges = even_ranges(drawing.record)
+    return ranges, ranges.codes(drawing.known.assessment, by_prediction=by == "prediction")
+
+
+def _ranges(drawing: Drawing) -> Figure:
+    ranges, codes = _in_ranges(drawing)
+    return ranges_figure(by_range(drawing.known.assessment, ranges, codes, ranges.usual_boundary), ranges.scale)
+
+
+def _sparse_ranges(drawing: Drawing) -> Figure:
+    ranges, codes = _in_ranges(drawing)
+    if not (sparse := ranges.counts < ranges.usual_boundary).any():
+        raise InputError("No range of the label is sparse in the training rows. Draw 'ranges' instead.")
+    return count_figure(by_count(drawing.known, sparse, codes))
 
 
 def _batches(drawing: Drawing) -> list[Batch]:
@@ -210,29 +265,34 @@ def _timeline(drawing: Drawing) -> Figure:
     return timeline_figure(table, usual_competence(reference(record).rows.assessment(record, settings)))
 
 
-CHARTS: dict[str, tuple[Callable[[Drawing], Figure], tuple[str, ...]]] = {
+CHARTS: dict[str, Chart] = {
     "scores": (_scores, ()),
     "plane": (_plane, ()),
-    "predictions": (_predictions, ()),
     "map": (_map, ("projection", "colour")),
     "panels": (lambda d: map_figure(_points(d), d.assessment, paper_panels(d.assessment)), ("projection",)),
     "regions": (_regions, ()),
-    "risk": (lambda d: risk_figure(risk_table(d.labelled.assessment)), ()),
+    "risk": (_risk, ()),
     "groups": (_groups, ("by",)),
     "timeline": (_timeline, ("data", "by")),
     "layer_shift": (lambda d: layer_shift_figure(layer_shift(_batches(d)[-1].shift)), ("data", "by")),
-    "class_shift": (lambda d: class_shift_figure(class_shift(_batches(d)[-1].shift, d.record.classes)), ("data", "by")),
-    "reliability": (
-        lambda d: reliability_figure(reliability_table(d.known.assessment), d.assessment.settings.epsilon),
+    "class_shift": (lambda d: class_shift_figure(class_shift(_batches(d)[-1].shift, d.record.test)), ("data", "by")),
+    "reliability": (_reliability, ()),
+    "ablations": (
+        lambda d: metrics_figure(estimator_metrics(d.labelled), ("map", "auroc", "augrc"), d.record.scale),
         (),
     ),
-    "ablations": (lambda d: metrics_figure(estimator_metrics(d.labelled), ("map", "auroc", "augrc")), ()),
     "calibration": (_calibration, ()),
     "precision": (_precision, ()),
-    "layers": (lambda d: layers_figure(by_layer(d.everything, tuple(FACTORS))), ()),
-    "layer_metrics": (lambda d: layers_figure(by_layer(d.known, tuple(METRICS))), ()),
+    "layers": (lambda d: layers_figure(by_layer(d.everything, tuple(factors_of(d.record.test))), d.record.test), ()),
+    "layer_metrics": (lambda d: layers_figure(by_layer(d.known, tuple(METRICS)), d.record.test), ()),
     "layer_classes": (_layer_classes, ("measure",)),
     "imbalance": (_imbalance, ()),
     "classes": (lambda d: class_figure(by_class(d.known)), ()),
 }
 """In the order of the pages, each with the options that it takes."""
+REGRESSION_CHARTS: dict[str, Chart] = {
+    "predictions": (_predictions, ()),
+    **{_FOR_RANGES.get(name, name): chart for name, chart in CHARTS.items()},
+    "imbalance": (_sparse_ranges, ("by",)),
+    "ranges": (_ranges, ("by",)),
+}

@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alice_viz.competence.baselines import BASELINES
+from alice_viz.competence.regression.baselines import CONFORMAL
+from alice_viz.competence.regression.errors import ABSOLUTE, RELATIVE, error_words
+from alice_viz.competence.settings import Settings
+from alice_viz.data.label_scale import LabelScale
+from alice_viz.figures.amounts import amount_axis
 from alice_viz.figures.style import (
     BLUE,
     GREY,
@@ -23,13 +27,13 @@ from alice_viz.figures.style import (
     rule,
     texts,
 )
-from alice_viz.tables.estimators import estimator_title
+from alice_viz.tables.estimators import all_baselines, estimator_title
 from alice_viz.tables.metrics import METRICS
 
 _DASHES = ("solid", "solid", "dot", "dashdot", "longdash")
 
 
-def metrics_figure(table: pd.DataFrame, metrics: tuple[str, ...]) -> Figure:
+def metrics_figure(table: pd.DataFrame, metrics: tuple[str, ...], scale: LabelScale | None = None) -> Figure:
     """A panel of bars for each metric, with intervals and a dashed line at the chance level."""
     directions = ["higher" if metric in ("map", "auroc") else "lower" for metric in metrics]
     titles = [f"{METRICS[metric][0]}</b>, {way} is better<b>" for metric, way in zip(metrics, directions, strict=True)]
@@ -37,7 +41,7 @@ def metrics_figure(table: pd.DataFrame, metrics: tuple[str, ...]) -> Figure:
     for index, metric in enumerate(metrics):
         part = table[table["metric"] == metric]
         names = category_axis(
-            [estimator_title(name) for name in part["estimator"]], downwards=True, showticklabels=not index
+            [estimator_title(name, scale) for name in part["estimator"]], downwards=True, showticklabels=not index
         )
         chance = part["chance"].max()
         end = 1.0 if directions[index] == "higher" else float(np.nanmax([*part["high"], chance, 0.01]))
@@ -69,19 +73,20 @@ def metrics_figure(table: pd.DataFrame, metrics: tuple[str, ...]) -> Figure:
 
 
 def leading_curves(table: pd.DataFrame, method: str) -> list[str]:
-    """Of a table of AP against δ: the method in use, softmax, and the other baseline with the highest mean."""
+    """Of a table of AP against δ: the method in use, the model's own baseline, and the best other one."""
     means = table.groupby("estimator", sort=False)["ap"].mean()
-    rivals = means[[name in BASELINES and name != "softmax" for name in means.index]]
-    return [name for name in (f"alice-{method}", "softmax", *rivals.nlargest(1).index) if name in means.index]
+    own = ("softmax", CONFORMAL)
+    rivals = means[[name in all_baselines() and name not in own for name in means.index]]
+    return [name for name in (f"alice-{method}", *own, *rivals.nlargest(1).index) if name in means.index]
 
 
-def sweep_figure(table: pd.DataFrame, delta: float) -> Figure:
+def sweep_figure(table: pd.DataFrame, settings: Settings, scale: LabelScale | None = None) -> Figure:
     """Average precision against δ. Related estimators have like colours, so their dashes differ too."""
     data = [
-        {"type": "scatter", "mode": "lines" if len(part) > 1 else "markers", "name": estimator_title(name)}
+        {"type": "scatter", "mode": "lines" if len(part) > 1 else "markers", "name": estimator_title(name, scale)}
         | {"x": numbers(part["delta"]), "y": numbers(part["ap"]), "marker": {"size": 10}}
         | {"line": {"color": estimator_colour(name), "width": 2.5, "dash": dash}}
-        | {"hovertemplate": "AP %{y:.3f} at δ = %{x:.3g}"}
+        | _sweep_hover(part, settings, scale)
         for (name, part), dash in zip(table.groupby("estimator", sort=False), cycle(_DASHES))
     ]
     chance = table.drop_duplicates("delta")
@@ -89,15 +94,26 @@ def sweep_figure(table: pd.DataFrame, delta: float) -> Figure:
     # Chance starts near 0, and to show all of it would press the curves together at the top.
     low, high = float(table["ap"].min()), float(table["ap"].max())
     spare = max(0.08 * (high - low), 0.002)
+    title, end = "Error tolerance (δ)", 1.02 * max(settings.delta, float(table["delta"].max()))
+    across = axis(title, tickformat=".3~%") if settings.error_name == RELATIVE else axis(title)
+    if scale and settings.error_name == ABSOLUTE:
+        across = amount_axis(title, scale.unit, end)
     layout = {
-        "xaxis": axis("Error tolerance (δ)", range=[0, 1.02 * max(delta, float(table["delta"].max()))]),
+        "xaxis": across | {"range": [0, end]},
         "yaxis": axis("Average precision", range=[low - spare, high + spare]),
     }
-    return figure(data, 380, shapes=[rule(delta, "x", "y", label="δ ")], **layout)
+    return figure(data, 380, shapes=[rule(settings.delta, "x", "y", label="δ ")], **layout)
+
+
+def _sweep_hover(part: pd.DataFrame, settings: Settings, scale: LabelScale | None) -> dict[str, Any]:
+    if scale is None:
+        return {"hovertemplate": "AP %{y:.3f} at δ = %{x:.3g}"}
+    amounts = texts(error_words(settings.error, delta, scale, 3) for delta in part["delta"])
+    return {"hovertext": amounts, "hovertemplate": "AP %{y:.3f} at δ = %{hovertext}"}
 
 
 def count_figure(table: pd.DataFrame) -> Figure:
-    """The paper's Figure 1: mAP on high-count and low-count classes, under two errors."""
+    """The paper's Figure 1: mAP on high-count and low-count classes or ranges, under each error."""
     errors = list(dict.fromkeys(table["error"]))
     panels, data = Panels([f"{error.capitalize()} error" for error in errors], len(errors)), []
     for index, error in enumerate(errors):
@@ -130,10 +146,11 @@ def class_figure(table: pd.DataFrame) -> Figure:
 
 
 def what_if_figure(table: pd.DataFrame) -> Figure:
-    """Each class before and after some were starved: what really happens, and what the score expects."""
+    """Each class or range before and after some were starved: what really happens, and what the score expects."""
+    names = list(dict.fromkeys(table.iloc[:, 1]))
     panels, data = Panels(["Competent share", "Mean score"], 2), []
     for index, key in enumerate(("competent", "score")):
-        on = panels.axes(index, category_axis(list(dict.fromkeys(table["class"]))), axis(range=[0, 1.03]))
+        on = panels.axes(index, category_axis(names), axis(range=[0, 1.03]))
         for (model, part), colour in zip(table.groupby("model", sort=False), (GREY, BLUE), strict=True):
             data.append(
                 {"type": "bar", "name": model, "legendgroup": model, "showlegend": not index, **on}

@@ -10,6 +10,7 @@ from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.map import DECISION, REGION, SCORE, Colouring, map_frame
 from alice_viz.figures.style import Figure
 from alice_viz.tables.rows import outcome_codes
+from alice_viz.tables.sampling import WHOLE_UP_TO
 from alice_viz.tables.stops import buckets
 from alice_viz.tables.tolerance import Stop, at_stops, current_stop
 
@@ -18,11 +19,16 @@ MOST_CELLS = 4_000_000
 """Past this many rows × values of δ, the map and the reliability diagram follow δ only on release."""
 
 
+def _is_too_large(assessment: Assessment, deltas: Sequence[Stop]) -> bool:
+    """A regression has a hundred label values a row, which many rows would have to work out again at every δ."""
+    return len(deltas) * len(assessment) > MOST_CELLS or bool(assessment.split.scale and len(assessment) > WHOLE_UP_TO)
+
+
 def delta_frames(
     assessment: Assessment, deltas: Sequence[Stop], draw: Callable[[Assessment], Figure]
 ) -> dict[str, Any]:
     """A chart's traces and titles at each stop of δ, unless the rows are so many that it follows on release."""
-    follows = len(deltas) > 1 and len(deltas) * len(assessment) <= MOST_CELLS
+    follows = len(deltas) > 1 and not _is_too_large(assessment, deltas)
     return as_frames(deltas, list(map(draw, at_stops(assessment, deltas))) if follows else [])
 
 
@@ -40,7 +46,7 @@ def map_data(
 ) -> dict[str, Any]:
     """The frame, the points, and each row's colour, trust and outcome at each stop of δ."""
     deltas, epsilons = stops
-    if len(deltas) * len(assessment) > MOST_CELLS:
+    if _is_too_large(assessment, deltas):
         deltas = [current_stop(assessment.settings)]
     assessments = at_stops(assessment, deltas)
     coloured = [colour(at) for at in assessments]

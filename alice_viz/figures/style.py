@@ -5,7 +5,7 @@ Plotly's validating classes take tens of milliseconds; the tests run every figur
 Backgrounds are clear and text has no colour of its own, so a figure follows the theme that it is shown in.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -82,12 +82,12 @@ def error_bars(values: Any, low: Any, high: Any) -> dict[str, Any]:
     return {"type": "data", **bars, "thickness": 1.2, "width": 2.5}
 
 
-def described(table: pd.DataFrame) -> list[str]:
+def described(table: pd.DataFrame, words: Callable[[float], str] = "{:.3f}".format) -> list[str]:
     """Hover text for a table of estimates: the value with its interval and rows, or why there is none."""
     return [
         f"not defined: {row.reason}"
         if row.reason
-        else f"{row.value:.3f} ({row.low:.3f} to {row.high:.3f}), {row.rows:,} rows"
+        else chart_text(f"{words(row.value)} ({words(row.low)} to {words(row.high)}), {row.rows:,} rows")
         for row in table.itertuples()
     ]
 

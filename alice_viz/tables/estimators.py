@@ -14,6 +14,7 @@ from alice_viz.competence.methods import METHODS, default_first, layer_choices
 from alice_viz.competence.regression.baselines import CONFORMAL, EXPECTED_ERRORS, REGRESSION_BASELINES
 from alice_viz.competence.regression.errors import RELATIVE, value_table
 from alice_viz.competence.settings import Settings
+from alice_viz.data.label_scale import LabelScale
 from alice_viz.data.split import numbers, take
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.conformal import conformal_scores
@@ -28,6 +29,17 @@ _ABLATION_TITLES = {
     "no-indicator": "Without the indicator",
     "no-probe": "Without the probe",
 }
+_NO_SECOND_MODEL = "Without the second model"
+REGRESSION_ESTIMATORS = {
+    "no-familiarity": "The score, with every input taken as familiar.",
+    "no-indicator": "Familiarity alone, whatever the tolerance.",
+    "no-probe": "The second model says what the label may be. Without it, every training label is equally likely.",
+    CONFORMAL: "The competent share of the validation rows that tuned the score, in the same range of the prediction.",
+    "error-trees": "Boosted trees, fitted on those rows to predict the size of the error from the input.",
+    "neighbour-errors": "The mean error of the nearest of those rows, as in a normalised conformal regressor.",
+    "mahalanobis": "How far the input lies from the training rows.",
+}
+"""What a regression's ablations and baselines are."""
 
 ScoresAt = Callable[[float], np.ndarray]
 
@@ -43,8 +55,9 @@ def estimator_titles() -> dict[str, str]:
     return methods | _ABLATION_TITLES | {name: baseline.title for name, baseline in all_baselines().items()}
 
 
-def estimator_title(name: str) -> str:
-    return estimator_titles()[name]
+def estimator_title(name: str, scale: LabelScale | None = None) -> str:
+    """``scale`` is a regression's, whose probe is called the second model."""
+    return _NO_SECOND_MODEL if scale and name == "no-probe" else estimator_titles()[name]
 
 
 def is_probability(estimator: str) -> bool:
@@ -94,6 +107,10 @@ class RunRows:
     def own_baseline(self) -> str:
         """The estimator that goes by the model's output alone, and so exists for any rows."""
         return CONFORMAL if self.record.scale else "softmax"
+
+    @property
+    def own_baseline_words(self) -> str:
+        return "the conformal baseline" if self.record.scale else "softmax"
 
     def own_scores(self, delta: float | None = None) -> np.ndarray:
         """Those of `own_baseline`."""

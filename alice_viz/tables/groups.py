@@ -20,6 +20,11 @@ _CODES: WeakKeyDictionary[Split, dict[str, tuple[list[str], np.ndarray]]] = Weak
 """Sorting a million texts takes a second, and a page asks for its groups at every redrawing."""
 
 
+def group_nouns(split: Split) -> tuple[str, str]:
+    """What one of ``split.classes`` is called, and several."""
+    return ("range", "ranges") if split.scale else ("class", "classes")
+
+
 def own_groupings(split: Split) -> tuple[str, str]:
     """What grouping by the label and by the prediction are called."""
     return (TRUE_RANGE, PREDICTED_RANGE) if split.scale else (TRUE_CLASS, PREDICTED_CLASS)

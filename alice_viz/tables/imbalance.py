@@ -1,19 +1,23 @@
-"""Classes with many training rows against classes with few (the paper's Figure 1)."""
+"""Classes with many training rows against classes with few (the paper's Figure 1), and ranges likewise."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from alice_viz.competence.regression.baselines import CONFORMAL
 from alice_viz.data.split import is_right
 from alice_viz.evaluation.estimate import mean, share
 from alice_viz.evaluation.ranking import mean_average_precision
 from alice_viz.tables.estimators import RunRows
+from alice_viz.tables.groups import group_nouns
 from alice_viz.tables.metrics import as_row, deltas_of, sweeps
 
 BESIDE_THE_METHODS = ("no-indicator", "softmax", "trust-score")
 ERRORS = ("cross-entropy", "zero-one")
 HIGH, LOW = "High-count classes", "Low-count classes"
+BESIDE_IN_A_REGRESSION = ("no-indicator", CONFORMAL, "error-trees")
+FILLED, SPARSE = "Well-filled ranges", "Sparse ranges"
 BALANCED_RATIO = 1.5
 
 
@@ -28,15 +32,20 @@ def natural_boundary(counts: np.ndarray) -> int:
     return int(distinct[below] + distinct[below + 1] + 1) // 2
 
 
-def by_count(run_rows: RunRows, low: np.ndarray) -> pd.DataFrame:
-    """mAP for each error, estimator and side. ``low`` marks classes, and a row's side is that of its true class."""
-    rows, compared = [], (*(f"alice-{method}" for method in run_rows.record.methods), *BESIDE_THE_METHODS)
-    for error in ERRORS:
-        under = run_rows.under(replace(run_rows.assessment.settings, error=error))
-        for side, classes in ((HIGH, ~low), (LOW, low)):
-            part = under.take(np.isin(under.assessment.split.labels, np.flatnonzero(classes)))
-            for name, sweep in sweeps(part, compared).items():
-                rows.append(as_row(sweep.mean, sweep.chance, error=error, group=side, estimator=name))
+def by_count(run_rows: RunRows, low: np.ndarray, codes: np.ndarray | None = None) -> pd.DataFrame:
+    """mAP for each error, estimator and side. A regression is measured under the error in use.
+
+    ``low`` marks groups, and ``codes`` has each row's: by default its true class or range.
+    """
+    record, settings, rows = run_rows.record, run_rows.assessment.settings, []
+    codes = run_rows.assessment.split.labels if codes is None else codes
+    beside, sides = (BESIDE_IN_A_REGRESSION, (FILLED, SPARSE)) if record.scale else (BESIDE_THE_METHODS, (HIGH, LOW))
+    compared = (*(f"alice-{method}" for method in record.methods), *beside)
+    for at in [settings] if record.scale else [replace(settings, error=error) for error in ERRORS]:
+        under = run_rows.under(at)
+        for side, groups in zip(sides, (~low, low), strict=True):
+            for name, sweep in sweeps(under.take(np.isin(codes, np.flatnonzero(groups))), compared).items():
+                rows.append(as_row(sweep.mean, sweep.chance, error=at.error_name, group=side, estimator=name))
     return pd.DataFrame(rows)
 
 
@@ -57,13 +66,13 @@ def by_class(run_rows: RunRows) -> pd.DataFrame:
 
 
 def before_and_after(before: RunRows, after: RunRows) -> pd.DataFrame:
-    """Each class's competent share and mean score, for a run and for its what-if."""
-    rows = []
+    """Each class's or range's competent share and mean score, for a run and for its what-if."""
+    rows, (noun, _) = [], group_nouns(before.record.test)
     for model, run_rows in (("Before", before), ("After", after)):
         assessment, counts = run_rows.assessment, run_rows.record.results.training_counts
         for column, name in enumerate(run_rows.record.classes):
             own = assessment.split.labels == column
-            row = {"model": model, "class": name, "training_rows": counts[column], "rows": int(own.sum())}
+            row = {"model": model, noun: name, "training_rows": counts[column], "rows": int(own.sum())}
             for key, found in (
                 ("competent", share(assessment.competent[own])),
                 ("score", mean(assessment.scores[own])),

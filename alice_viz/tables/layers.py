@@ -12,8 +12,8 @@ from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.estimate import mean
 from alice_viz.tables.amounts import mean_amount
 from alice_viz.tables.estimators import RunRows
-from alice_viz.tables.groups import group_codes
-from alice_viz.tables.metrics import METRICS, as_row, deltas_of, measure, metrics_of
+from alice_viz.tables.groups import group_codes, group_nouns
+from alice_viz.tables.metrics import as_row, deltas_of, measure, metrics_of
 
 FACTORS = {
     "score": ("Competence score", "The estimated probability that the model's error is within tolerance."),
@@ -27,7 +27,6 @@ FACTORS = {
         "p(c|x, D) of the probe's likeliest class. It is low where classes overlap.",
     ),
 }
-MEASURES = FACTORS | METRICS
 SPREAD = "spread"
 REGRESSION_FACTORS = {
     "score": FACTORS["score"],
@@ -79,17 +78,18 @@ def by_layer(run_rows: RunRows, measures: tuple[str, ...]) -> pd.DataFrame:
 
 
 def by_layer_and_class(run_rows: RunRows, name: str, by: str) -> pd.DataFrame:
-    """One measure under the method in use, with a row for each class and layer."""
+    """One measure under the method in use, with a row for each class or range and layer."""
+    noun, _ = group_nouns(run_rows.record.test)
     deltas, settings, rows = deltas_of(run_rows), run_rows.assessment.settings, []
     classes, codes = group_codes(run_rows.assessment.split, by)
     members = {classes[code]: np.flatnonzero(codes == code) for code in np.unique(codes)}
     for layer in layer_choices(run_rows.record.layers, settings.method):
         assessment = run_rows.under(replace(settings, layer=layer)).assessment
         rows += [
-            _measured(assessment.take(part), name, deltas) | {"class": key, "layer": layer}
+            _measured(assessment.take(part), name, deltas) | {noun: key, "layer": layer}
             for key, part in members.items()
         ]
-    return _ordered(rows, "class")
+    return _ordered(rows, noun)
 
 
 def _measured(assessment: Assessment, name: str, deltas: np.ndarray) -> dict[str, object]:

@@ -41,8 +41,8 @@ _AT_ONE_DELTA = {"auroc": auroc, "augrc": augrc, "ece": ece, "brier": brier}
 
 def metrics_of(split: Split) -> dict[str, tuple[str, str]]:
     """Each one's title and explanation."""
-    words = "Mean average precision in finding the competent inputs, over 100 values of δ. Higher is better."
-    return METRICS | {"map": ("mAP", words)} if split.scale else METRICS
+    words = "Mean average precision in finding the competent inputs, over δ at each percentile of the errors."
+    return METRICS | {"map": ("mAP", f"{words} Higher is better.")} if split.scale else METRICS
 
 
 def as_row(estimate: Estimate, chance: float = math.nan, **keys: Any) -> dict[str, Any]:
@@ -51,8 +51,14 @@ def as_row(estimate: Estimate, chance: float = math.nan, **keys: Any) -> dict[st
 
 
 def deltas_of(run_rows: RunRows) -> np.ndarray:
-    """mAP's values of δ, which come from the validation errors."""
-    return delta_grid(run_rows.record.on_validation(run_rows.assessment.settings).errors)
+    """mAP's values of δ, which come from the validation errors.
+
+    A regression's are their percentiles. With a long tail, evenly spaced ones would nearly all pass every row.
+    """
+    errors = run_rows.record.on_validation(run_rows.assessment.settings).errors
+    if run_rows.record.scale and (finite := errors[np.isfinite(errors)]).any():
+        return np.unique(np.percentile(finite, range(1, 100), method="higher"))
+    return delta_grid(errors)
 
 
 def sweeps(run_rows: RunRows, names: tuple[str, ...] | None = None) -> dict[str, DeltaSweep]:

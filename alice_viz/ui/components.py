@@ -86,6 +86,8 @@ def plot(key: str, figure: Figure, **live: Any) -> None:
 
 def like_for_like(assessment: Assessment) -> str:
     """For a caption, where softmax is not simply the greatest probability."""
+    if assessment.split.scale:
+        return " The conformal baseline is the competent share of the tuning rows in the same range of the prediction."
     if assessment.asks_for_the_decision:
         return ""
     return " Softmax answers the same question: it is the model's own probability of the classes within tolerance."

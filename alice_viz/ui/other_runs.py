@@ -18,6 +18,7 @@ from alice_viz.store import storage
 from alice_viz.store.manifest import Manifest
 from alice_viz.store.record import Record
 from alice_viz.tables.estimators import RunRows
+from alice_viz.tables.groups import group_nouns
 from alice_viz.tables.imbalance import before_and_after, by_count
 from alice_viz.text import exact_percent, listed, markdown, natural_order, percent
 from alice_viz.ui import background, components, tasks, url, workspace
@@ -93,11 +94,12 @@ def checkpoints_card(context: Context) -> None:
 
 def what_if_card(context: Context) -> None:
     record = context.record
-    st.subheader("What if some classes had fewer rows?", anchor=False)
+    noun, nouns = group_nouns(record.test)
+    st.subheader(f"What if some {nouns} had fewer rows?", anchor=False)
     if not what_if.can_retrain(record):
         st.caption(
             "This needs a model that alice-viz can train again. Analyse with `--model fit:forest` or another `fit:` "
-            "model, or press **Try DIGITS** on the Load page."
+            + ("model." if record.scale else "model, or press **Try DIGITS** on the Load page.")
         )
         return
     if not HOSTING.read_only:
@@ -123,7 +125,7 @@ def what_if_card(context: Context) -> None:
     before, after = context.known, _same_rows(context, other)
     starved = np.isin(np.arange(len(record.classes)), about["columns"])
     table = context.per_delta(lambda: before_and_after(before, after), "what if", token)
-    own = table[table["class"].isin(np.array(record.classes)[starved]) & (table["rows"] > 0)]
+    own = table[table[noun].isin(np.array(record.classes)[starved]) & (table["rows"] > 0)]
     if len(own):
         (was, scored), (now, scores_now) = (
             np.average(part[["competent", "score"]], axis=0, weights=part["rows"])
@@ -131,27 +133,28 @@ def what_if_card(context: Context) -> None:
         )
         missed = was - now > 0.05 and scored - scores_now < (was - now) / 2
         st.markdown(
-            f"**On those classes the competent share goes from {percent(was)} to {percent(now)}, and the mean score "
+            f"**On those {nouns} the competent share goes from {percent(was)} to {percent(now)}, and the mean score "
             f"from {percent(scored)} to {percent(scores_now)}.**"
-            + (" The score misses most of that drop, so do not rely on it for these classes." if missed else "")
+            + (f" The score misses most of that drop, so do not rely on it for these {nouns}." if missed else "")
         )
     drawn = np.array(record.classes)[np.sort(np.argsort(~starved, kind="stable")[:MOST_CLASSES])]
     caption = (
-        "Rows are grouped by their true class, with 95% intervals. The what-if is a run of its own in the sidebar."
+        f"Rows are grouped by their true {noun}, with 95% intervals. The what-if is a run of its own in the sidebar."
     )
     if len(record.train) < record.results.training_counts.sum():
         caption += f" It starts from the {len(record.train):,} training rows that the run keeps, and lacks the rest."
     if not record.train.inputs:
         caption += " It is trained on the thumbnails, so larger images lose detail too."
-    components.chart("Before and after", "what_if", what_if_figure(table[table["class"].isin(drawn)]), table, caption)
+    components.chart("Before and after", "what_if", what_if_figure(table[table[noun].isin(drawn)]), table, caption)
     scores = context.per_error(lambda: by_count(after, starved), "what if scores", token)
-    caption = "After the change. The low-count classes are those that you chose."
+    caption = f"After the change. The {'sparse' if record.scale else 'low-count'} {nouns} are those that you chose."
     components.chart("Do the scores notice?", "what_if_scores", count_figure(scores), scores, caption)
 
 
 def _start_what_if(record: Record) -> None:
+    _, nouns = group_nouns(record.test)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        classes = st.multiselect("Classes to starve", record.classes, placeholder="Choose classes")
+        classes = st.multiselect(f"{nouns.capitalize()} to starve", record.classes, placeholder=f"Choose {nouns}")
         share = st.slider("Share to remove (%)", 5, 99, 95, width=220) / 100
 
         def start() -> None:

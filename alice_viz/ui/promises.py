@@ -17,6 +17,8 @@ from alice_viz.io.readers import file_endings
 from alice_viz.pipeline.batches import reference_key
 from alice_viz.pipeline.timeline import shown_names
 from alice_viz.store.batches import CERTIFYING, load_batch, saved_batches
+from alice_viz.store.record import Record
+from alice_viz.tables.groups import own_groupings
 from alice_viz.text import markdown
 from alice_viz.ui import uploads, url
 from alice_viz.ui.context import Context
@@ -41,11 +43,19 @@ def promise_controls(context: Context) -> Promise:
     columns = context.per_run(lambda: _columns_of_groups(record.validation), "columns of groups")
     by = st.selectbox(
         "A threshold for each",
-        format_func=lambda name: "Predicted class" if name == PREDICTED else name,
+        format_func=lambda name: own_groupings(record.test)[1] if name == PREDICTED else name,
         width=170,
         help="Each group gets its own ε, and all hold together. A group that cannot be certified is not trusted.",
         **url.choice("each", list(dict.fromkeys([saved.by or ALL_INPUTS, ALL_INPUTS, PREDICTED, *columns]))),
     )
+    missed = {} if record.scale else _missed_controls(record, saved)
+    grouped = None if by == ALL_INPUTS else by
+    return checked_promise(
+        record.classes, risk or (None if missed and not grouped else USUAL_RISK), confidence, grouped, missed
+    )
+
+
+def _missed_controls(record: Record, saved: Promise) -> dict[str, float | None]:
     with st.popover("Classes that matter", key="missed_popover"):
         named = url.get_all("missed") or [name for name, _ in saved.max_missed]
         chosen = st.multiselect(
@@ -58,7 +68,7 @@ def promise_controls(context: Context) -> Promise:
                 lambda: url.put(missed=url.get_all("missed") or NO_CLASS),
             ),
         )
-        missed = {
+        return {
             name: _percent_input(
                 f"Most of {markdown(name)} that is missed (%)",
                 f"missed_{record.classes.index(name)}",
@@ -69,10 +79,6 @@ def promise_controls(context: Context) -> Promise:
             )
             for name in chosen
         }
-    grouped = None if by == ALL_INPUTS else by
-    return checked_promise(
-        record.classes, risk or (None if missed and not grouped else USUAL_RISK), confidence, grouped, missed
-    )
 
 
 def rows_control(context: Context) -> tuple[tuple[str, ...], Callable[[], Split | None]]:
