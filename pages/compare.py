@@ -2,10 +2,19 @@
 
 import streamlit as st
 
-from alice_viz.comparison.outcome import about, is_comparison, read_comparison, sampler_notes
+from alice_viz.comparison.measures import measures_in
+from alice_viz.comparison.outcome import (
+    about,
+    is_comparison,
+    is_regression,
+    read_comparison,
+    regression_notes,
+    sampler_notes,
+)
 from alice_viz.comparison.stored_runs import SideBySide, side_by_side
 from alice_viz.competence.errors import BINARY_ERRORS, ERRORS
 from alice_viz.competence.methods import METHODS, default_first
+from alice_viz.competence.regression.errors import REGRESSION_ERRORS
 from alice_viz.competence.settings import DEFAULT_CONFIDENCE
 from alice_viz.exceptions import InputError
 from alice_viz.figures.inputs import gallery
@@ -34,10 +43,10 @@ def on_a_table() -> None:
         label = st.selectbox("Comparison", width=280, **url.choice("comparison", list(files)))
     comparison = results.opened(read_comparison, files[label])
     headline = st.empty()
-    st.caption(markdown(f"{about(comparison)}."))
+    st.caption(markdown(" ".join([f"{about(comparison)}.", *regression_notes(comparison)])))
     words = "A model earns a measure's weight for each other model that it beats by more than the noise."
     with st.card("How much does each measure matter?", caption=words, border=True, height="content"):
-        weights = compare_page.chosen_weights()
+        weights = compare_page.chosen_weights(measures_in(comparison.splits))
     headline.header(markdown(comparison.recommendation(weights)), anchor=False)
     with bar:
         compare_page.export_button(lambda: table_report(comparison, weights))
@@ -45,7 +54,8 @@ def on_a_table() -> None:
     for words in (words for words, bad in notes if bad):
         st.warning(markdown(words), icon=":material/warning:")
     compare_page.show_sections(table_sections(comparison))
-    compare_page.bayesian_cards()
+    if not is_regression(comparison):
+        compare_page.bayesian_cards()
     for words in (words for words, bad in notes if not bad):
         st.caption(markdown(words))
 
@@ -74,16 +84,17 @@ def on_stored_runs() -> None:
     names = [name for name in url.get_all("runs") if name in runs] or list(runs)[:2]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.multiselect("Runs", list(runs), max_selections=6, **url.bound("runs", list(dict.fromkeys(names))[:6]))
+        opened = {name: workspace.open_run(runs[name]) for name in names[:6]}
+        errors = REGRESSION_ERRORS if opened[names[0]][0].scale else ERRORS
         method = st.selectbox(
             "Method", width=130, **url.choice("method", default_first(METHODS), lambda: url.put(layer=None))
         )
-        error = st.selectbox("Error function", width=150, **url.choice("error", ERRORS, lambda: url.put(delta=None)))
+        error = st.selectbox("Error function", width=150, **url.choice("error", errors, lambda: url.put(delta=None)))
         delta = next((number for number in url.get_numbers("delta") if number >= 0), None)
         if error not in BINARY_ERRORS:
-            st.number_input("Error tolerance (δ)", 0.0, value=None, format="%g", width=150, **url.bound("delta", delta))
+            compare_page.delta_input(error, **url.bound("delta", delta))
         risk = next((number for number in url.get_numbers("risk") if 0.01 <= number <= 99), 2.0)
         st.number_input("Most errors (%)", 0.01, 99.0, step=1.0, format="%g", width=140, **url.bound("risk", risk))
-    opened = {name: workspace.open_run(runs[name]) for name in names[:6]}
     if len(opened) < 2:
         st.header("Choose a second run.", anchor=False)
         return
@@ -92,6 +103,8 @@ def on_stored_runs() -> None:
     key = repr(([(name, token) for name, (_, token) in opened.items()], settings, risk))
     compared = shared_result(key, lambda: side_by_side(records, round(risk / 100, 10), DEFAULT_CONFIDENCE, **settings))
     st.header(markdown(compared.sentence), anchor=False)
+    if compared.judged_at:
+        st.caption(markdown(compared.judged_at))
     with bar:
         compare_page.export_button(lambda: runs_report(compared))
     for name, certificate in compared.certificates.items():

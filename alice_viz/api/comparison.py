@@ -6,12 +6,14 @@ from typing import Any, overload
 
 from alice_viz.api.run_comparison import RunComparison, compared_runs, is_a_run
 from alice_viz.bounds import checked_number
-from alice_viz.comparison.candidates import candidates
+from alice_viz.comparison.candidates import candidates, common_task
 from alice_viz.comparison.outcome import Comparison
 from alice_viz.comparison.stored_runs import USUAL_RISK
-from alice_viz.comparison.study import SPLITS, TEST_SHARE, Study
+from alice_viz.comparison.study import SPLITS, TEST_SHARE
+from alice_viz.comparison.table_studies import study_of
 from alice_viz.competence.settings import DEFAULT_CONFIDENCE
 from alice_viz.data.holdout import HoldoutRules
+from alice_viz.data.tasks import REGRESSION, checked_task
 from alice_viz.exceptions import InputError
 from alice_viz.io.frames import table_of
 
@@ -27,6 +29,11 @@ def compare(
     splits: int = ...,
     test_share: float = ...,
     seed: int = ...,
+    risk: float = ...,
+    confidence: float = ...,
+    error: Any = ...,
+    delta: float | None = ...,
+    task: str | None = ...,
 ) -> Comparison: ...
 @overload
 def compare(
@@ -55,13 +62,14 @@ def compare(
     error: Any = None,
     delta: float | None = None,
     k: int | None = None,
+    task: str | None = None,
 ) -> Comparison | RunComparison:
     """Train and measure models on the same repeated, stratified splits, or set finished runs side by side.
 
     Parameters
     ----------
     models : sequence, or mapping of names to models or runs
-        2 to 12 scikit-learn classifiers, which are cloned, or texts such as "fit:forest". Or else runs, or their
+        2 to 12 scikit-learn estimators, which are cloned, or texts such as "fit:forest". Or else runs, or their
         folders, that share their test rows, with the earlier one first.
     X : data frame or array of shape (n, d), optional
         For models, the inputs.
@@ -74,9 +82,12 @@ def compare(
     seed : int
         Decides the splits, and seeds the "fit:" models.
     risk, confidence : float
-        For runs, the promise at which each one's coverage is certified.
+        For runs and for regressors, the promise at which each one's coverage is certified.
     method, layer, error, delta, k : optional
         For runs, the settings; see `Run`. Saved operating points are passed over, as they may differ.
+        Regressors take ``error`` and ``delta`` too. All are judged at one δ: by default the first one's.
+    task : {"classification", "regression"}, optional
+        For models. By default a regression if one of them is a regressor. Labels that look like amounts ask for it.
 
     Returns
     -------
@@ -101,11 +112,22 @@ def compare(
     if any(map(is_a_run, given)):
         if X is not None or y is not None or (splits, test_share, seed) != (SPLITS, TEST_SHARE, 0):
             logger.warning("X, y, splits, test_share and seed have no effect on runs, which have their own test rows.")
+        if checked_task(task):
+            logger.warning("task has no effect on runs, which have their own.")
         return compared_runs(models, risk, confidence, settings)
     if X is None or y is None:
         raise InputError("Models are compared on a table: give X and y. Or give a list of runs, or of their folders.")
-    if any(value is not None for value in settings.values()) or (risk, confidence) != (USUAL_RISK, DEFAULT_CONFIDENCE):
+    chosen = candidates(models)
+    task = common_task(chosen, task)
+    if task == REGRESSION:
+        if (method, layer, k) != (None, None, None):
+            logger.warning("method, layer and k have no effect on models: they are for runs.")
+    elif any(value is not None for value in settings.values()) or (risk, confidence) != (
+        USUAL_RISK,
+        DEFAULT_CONFIDENCE,
+    ):
         logger.warning("risk, confidence and the settings have no effect on models: they are for runs.")
     count = int(checked_number("The number of splits", splits, 2, 10_000))
-    study = Study(table_of(X, y, "the table"), candidates(models), test_share, given=(X, y))
+    judging = {"error": error, "delta": delta, "risk": risk, "confidence": confidence}
+    study = study_of(table_of(X, y, "the table"), chosen, test_share, task, judging, given=(X, y))
     return study.run(count, HoldoutRules(seed).seed, resumable=False)

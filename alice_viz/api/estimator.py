@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from alice_viz.api.extraction import as_split
+from alice_viz.competence.errors import is_named
 from alice_viz.competence.methods import METHODS, layer_choices
 from alice_viz.competence.scorer import fit_scorer
 from alice_viz.competence.settings import SETTINGS, Settings, resolve
@@ -15,7 +16,8 @@ from alice_viz.competence.training import DensityOptions, Training
 from alice_viz.data.alignment import Widths, aligned
 from alice_viz.data.arrangement import training_and_tuning
 from alice_viz.data.holdout import HoldoutRules
-from alice_viz.data.split import Split
+from alice_viz.data.split import Split, numbers, on_scale, scale_of
+from alice_viz.data.tasks import REGRESSION, checked_task
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.ranking import augrc
 from alice_viz.exceptions import InputError
@@ -24,7 +26,7 @@ from alice_viz.models.base import ModelOptions
 
 
 class ALICE(BaseEstimator):
-    """The probability that a fitted classifier is competent on an input (Rajendran and LeVine 2019).
+    """The probability that a fitted model is competent on an input (Rajendran and LeVine 2019).
 
         ALICE(x, δ) = p(D|x) · Σ_j 1[E(c_j, output(x)) < δ] · p(c_j|x, D)
 
@@ -33,16 +35,16 @@ class ALICE(BaseEstimator):
 
     Parameters
     ----------
-    model : torch module or fitted scikit-learn classifier, optional
+    model : torch module or fitted scikit-learn classifier or regressor, optional
         It is never changed. Without one, X is a Split or the path of an array file.
     method : {"calibrated", "paper"}
         The way in which the score is estimated.
     layer : str, optional
         The layer that scores. By default all together, or the last for the paper's method.
     error : str, array of shape (K, K) or callable
-        What counts as the model's error, as in `Run`.
+        What counts as the model's error, as in `Run`. For a regression, the default stands for "absolute".
     delta : float, optional
-        The error tolerance δ. The default suits the error function.
+        The error tolerance δ. The default suits the error function, and a regression's errors on the tuning rows.
     k : int, optional
         For "top-k" error.
     epsilon : float
@@ -59,11 +61,13 @@ class ALICE(BaseEstimator):
         Seeds the rows that are held out where `fit` gets no validation rows.
     cache : bool
         Keep costly fits in the cache folder, and use those that are there.
+    task : {"classification", "regression"}, optional
+        Needed only where the model does not show it, as for a network with one output.
 
     Attributes
     ----------
     classes_ : ndarray of shape (K,)
-        The names of the model's classes.
+        The names of the model's classes. A regressor has none.
     layers_ : tuple of str
         The names of the fitted layers.
 
@@ -77,6 +81,10 @@ class ALICE(BaseEstimator):
     >>> alice.set_params(method="paper").score_samples(X).shape
     (150,)
     """
+
+    # For an estimator that was pickled before there were tasks.
+    task: str | None = None
+    _tuning: Split | None = None
 
     def __init__(
         self,
@@ -94,6 +102,7 @@ class ALICE(BaseEstimator):
         cdf: str = "all",
         random_state: int = 0,
         cache: bool = False,
+        task: str | None = None,
     ) -> None:
         self.model = model
         self.method = method
@@ -108,9 +117,10 @@ class ALICE(BaseEstimator):
         self.cdf = cdf
         self.random_state = random_state
         self.cache = cache
+        self.task = task
 
     def __sklearn_clone__(self) -> Self:
-        # The default would clone the model too, and a cloned classifier is no longer fitted.
+        # The default would clone the model too, and a cloned model is no longer fitted.
         return type(self)(**self.get_params(deep=False))
 
     def fit(self, X: Any, y: Any = None, *, validation: Any = None) -> Self:
@@ -142,18 +152,18 @@ class ALICE(BaseEstimator):
         ('input',)
         """
         density = DensityOptions(self.covariance, self.cdf)
-        train = self._split(X, y, self.layers)
-        widths = Widths.of(train)
-        self._settings(list(train.features), len(train.classes))
-        given = (
-            None if validation is None else aligned(self._split(validation, None, self.layers), train.classes, widths)
-        )
+        train = self._split(X, y, self.layers, checked_task(self.task))
+        widths, task = Widths.of(train), REGRESSION if train.scale else self.task
+        self._settings(list(train.features), len(train.classes), train if train.scale else None)
+        given = None if validation is None else self._split(validation, None, self.layers, task)
+        given = None if given is None else aligned(given, train.classes, widths)
         train, tuning = training_and_tuning(train, given, HoldoutRules(self.random_state or 0))
         self._scorer = fit_scorer(
             Training(train, tuning, density, cached if self.cache else no_memo, validation=tuning)
         )
         self._widths = widths
-        self.classes_ = np.array(train.classes)
+        self._tuning = _without_inputs(tuning) if train.scale else None
+        self.classes_ = np.array(() if train.scale else train.classes, dtype=str)
         self.layers_ = tuple(train.features)
         return self
 
@@ -220,7 +230,8 @@ class ALICE(BaseEstimator):
         familiarity : ndarray of shape (n,)
             p(D|x).
         within_tolerance : ndarray of bool, of shape (n, K)
-            Whether the error would be below δ, were that class the true one.
+            Whether the error would be below δ, were that class the true one. In a regression, K = 100 equally likely
+            values of the label take the classes' place.
         probe : ndarray of shape (n, K)
             p(c_j|x, D).
 
@@ -267,15 +278,28 @@ class ALICE(BaseEstimator):
             raise InputError("These rows have no labels to measure against. Give y.")
         return -augrc(known.scores, known.competent).value
 
-    def _split(self, X: Any, y: Any, layers: Sequence[str] | None) -> Split:
-        return as_split(X if y is None else (X, y), self.model, layers, self.classes, ModelOptions())
+    def _split(self, X: Any, y: Any, layers: Sequence[str] | None, task: str | None) -> Split:
+        split = as_split(X if y is None else (X, y), self.model, layers, self.classes, ModelOptions(task=task))
+        if task not in (None, split.task):
+            raise InputError(f"{split.source} is of a {split.task}, and the task is {task}. Give rows of that task.")
+        return split
 
-    def _settings(self, layers: Sequence[str], n_classes: int) -> Settings:
-        return resolve(layers, n_classes, METHODS, **{name: getattr(self, name) for name in SETTINGS})
+    def _settings(self, layers: Sequence[str], n_classes: int, tuning: Split | None) -> Settings:
+        given = {name: getattr(self, name) for name in SETTINGS}
+        if tuning is not None and is_named(self.error, "zero-one"):
+            given["error"] = None
+        return resolve(layers, n_classes, METHODS, tuning=tuning, **given)
 
     def _assess(self, X: Any, y: Any = None) -> Assessment:
         check_is_fitted(self)
-        settings = self._settings(self.layers_, len(self.classes_))
-        split = aligned(self._split(X, y, list(self._widths.layers)), tuple(self.classes_.tolist()), self._widths)
+        classes, task = tuple(self.classes_.tolist()), self.task if self._tuning is None else REGRESSION
+        settings = self._settings(self.layers_, len(classes), self._tuning)
+        split = aligned(self._split(X, y, list(self._widths.layers), task), classes, self._widths)
         position = layer_choices(self.layers_, settings.method).index(settings.layer)
         return Assessment.of(split, self._scorer.factors(split, settings.method, [position])[0], settings)
+
+
+def _without_inputs(rows: Split) -> Split:
+    """All that a regression's default δ needs."""
+    predicted, true = numbers(rows)
+    return on_scale(Split.from_arrays(predictions=predicted, labels=true, task=REGRESSION), scale_of(rows))

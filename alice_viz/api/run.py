@@ -245,14 +245,15 @@ class Run:
         name : str
             "scores", "plane", "map", "panels", "regions", "risk", "groups", "timeline", "layer_shift", "class_shift",
             "reliability", "ablations", "calibration", "precision", "layers", "layer_metrics", "layer_classes",
-            "imbalance" or "classes". docs/python.md says what each shows.
+            "imbalance" or "classes". A regression has "predictions" too, and "range_shift", "layer_ranges" and "ranges"
+            in place of the three of classes. docs/python.md says what each shows.
         method, layer, error, delta, k, epsilon : optional
             The settings, such as the error tolerance δ and the trust threshold ε; see `Run`.
         projection : {"competence", "nca", "pca", "umap"}, optional
             For "map" and "panels". All but the first are of one ``layer``. UMAP compiles for minutes on first use.
         colour : str, optional
             For "map": "score", "region", "trusted", "error", "familiarity", "within", "certainty", "label",
-            "prediction" or a column.
+            "prediction" or a column. A regression has "spread" in place of "certainty".
         by : str, optional
             For "groups": "label", "prediction" or a column. For the three charts of batches: a column of times.
         measure : str, optional

@@ -15,7 +15,7 @@ from alice_viz.display import BAD, UNKNOWN, result_html
 from alice_viz.exceptions import InputError
 from alice_viz.figures.comparison import curves_figure
 from alice_viz.io.reading import is_path
-from alice_viz.report.sections import run_cells
+from alice_viz.report.sections import difference_cells, run_cells
 from alice_viz.store import storage
 from alice_viz.text import counted, listed
 
@@ -32,9 +32,13 @@ class RunComparison:
     Attributes
     ----------
     summary : pandas.DataFrame
-        A row for each run, with its competent share, AUGRC, ECE and certified coverage.
+        A row for each run, with its competent share, AUGRC, ECE and certified coverage, and a regression's MAE
+        and RMSE.
     pairs : pandas.DataFrame
         For each two runs, the rows that only one of them handles, and the better one, or "tie".
+    differences : pandas.DataFrame
+        For each two regressions, the paired difference in MAE, RMSE and certified coverage, with its interval and the
+        better one, or "tie". It is empty for classifications.
     regions : pandas.DataFrame
         Each run's confirmed failure regions, and how every other run does there.
     regressions : list of str
@@ -62,17 +66,20 @@ class RunComparison:
             [f"{pair.first}: {pair.only_first:,}", f"{pair.second}: {pair.only_second:,}", pair.better]
             for pair in self.pairs.itertuples()
         ]
+        header_of_gaps, gaps = difference_cells(self.differences, compared.scale.unit if compared.scale else "")
         return result_html(
             self._about,
             f"Significantly worse than {first}: {worse}." if worse else self.recommendation(),
             colour=BAD if worse else UNKNOWN,
             tables=[
                 [header, *([cell.text for cell in line] for line in lines)],
+                [header_of_gaps, *([cell.text for cell in line] for line in gaps)],
                 [["Rows that only one handles", "and only the other", "Better"], *pairs],
             ],
             notes=[
                 self.recommendation() if worse else f"No run is significantly worse than {first}.",
                 *(f"{name}: {made.reason}" for name, made in compared.certificates.items() if made.reason),
+                compared.judged_at,
                 compared.conditions,
             ],
         )
@@ -92,6 +99,11 @@ class RunComparison:
         return self._compared.pairs
 
     @property
+    def differences(self) -> pd.DataFrame:
+        """A row for each measure and two regressions."""
+        return self._compared.differences if self._compared.scale else pd.DataFrame()
+
+    @property
     def regions(self) -> pd.DataFrame:
         """A row for each run's region and each other run."""
         return self._compared.regions
@@ -104,10 +116,12 @@ class RunComparison:
     def recommendation(self) -> str:
         """Say which run can be trusted on the most inputs at the risk that was asked for.
 
+        Of regressions it first says which is off by least.
+
         Returns
         -------
         str
-            One sentence.
+            One sentence, or two.
 
         Examples
         --------

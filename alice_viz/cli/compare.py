@@ -11,30 +11,50 @@ import pandas as pd
 
 from alice_viz.cli import options
 from alice_viz.cli.output import in_columns, print_json
-from alice_viz.comparison.candidates import candidates
+from alice_viz.comparison.candidates import candidates, common_task
+from alice_viz.comparison.measures import MEASURES, REGRESSION_MEASURES
 from alice_viz.comparison.outcome import (
     Comparison,
     about,
     checked_weights,
+    content_of,
     is_comparison,
+    is_regression,
     read_comparison,
+    regression_notes,
     sampler_notes,
     summary_cells,
     write_comparison,
 )
 from alice_viz.comparison.stored_runs import USUAL_RISK, side_by_side, warn_of_doubts
-from alice_viz.comparison.study import SPLITS, TEST_SHARE, study_of_file
+from alice_viz.comparison.study import SPLITS, TEST_SHARE
+from alice_viz.comparison.table_studies import JUDGING, study_of_file
 from alice_viz.competence.settings import DEFAULT_CONFIDENCE
+from alice_viz.data.tasks import REGRESSION, TASKS
+from alice_viz.display import Cell
 from alice_viz.exceptions import InputError
 from alice_viz.execution.files import check_output, write_file
 from alice_viz.io.roles import ColumnRoles
 from alice_viz.report.comparison_report import runs_report, table_report
-from alice_viz.report.sections import MOST_REGIONS, run_cells
+from alice_viz.report.sections import MOST_REGIONS, difference_cells, run_cells
 from alice_viz.store import storage
 from alice_viz.text import listed, percent
 
 _PRIORS = ("prior_scale", "temperature_scale")
-_OF_A_TABLE = ("model", "target", "id", "input", "ignore", "group", "splits", "test_share", "seed", "out", *_PRIORS)
+_OF_A_TABLE = (
+    "model",
+    "target",
+    "id",
+    "input",
+    "ignore",
+    "group",
+    "splits",
+    "test_share",
+    "seed",
+    "out",
+    "task",
+    *_PRIORS,
+)
 _SETTINGS = ("method", "layer", "error", "delta", "k")
 _OF_RUNS = (*_SETTINGS, "risk", "confidence")
 
@@ -55,8 +75,11 @@ def add_options(parser: ArgumentParser) -> None:
         action="extend",
         default=[],
         metavar="M",
-        help="fit:NAME, or FILE.py:FUNCTION or a file with a scikit-learn classifier; a fit: name that is repeated "
+        help="fit:NAME, or FILE.py:FUNCTION or a file with a scikit-learn estimator; a fit: name that is repeated "
         "gets another seed",
+    )
+    models.add_argument(
+        "--task", choices=TASKS, help="whether the label is a class or a number (default: as the models show)"
     )
     models.add_argument("--allow-pickle", action="store_true", help="load .pkl or .joblib files, which runs their code")
     models.add_argument("--splits", type=options.at_least(2), metavar="N", help="default: 50")
@@ -66,15 +89,23 @@ def add_options(parser: ArgumentParser) -> None:
     models.add_argument("--prior-scale", type=float, metavar="S", help="of the Bayesian weights (default: 2.5)")
     models.add_argument("--temperature-scale", type=float, metavar="S", help="of their log β (default: 0.5)")
     models.add_argument(
-        "--weights", nargs="+", metavar="MEASURE=W", help="what counts in the recommendation, such as accuracy=3 sce=1"
+        "--weights",
+        nargs="+",
+        metavar="MEASURE=W",
+        help="what counts in the recommendation, such as accuracy=3 sce=1, or for a regression mae=3 coverage=1",
     )
     options.add_columns(parser)
-    runs = options.add_settings(parser.add_argument_group("stored runs"))
+    runs = options.add_settings(
+        parser.add_argument_group(
+            "stored runs", "Regressors on a table take --error, --delta, --risk and --confidence too."
+        )
+    )
     runs.add_argument("--risk", type=float, metavar="A", help="at which coverage is certified (default: 0.02)")
     runs.add_argument(
         "--fail-on-regression",
         action="store_true",
-        help="exit with 1 if a later run is significantly worse than the first",
+        help="exit with 1 if a later run is significantly worse than the first: in the rows that it handles or, for a "
+        "regression, in MAE or RMSE",
     )
 
 
@@ -91,11 +122,10 @@ def run(arguments: Namespace) -> int:
         raise InputError("--fail-on-regression needs stored runs. Analyse each model, and give the earlier run first.")
     if is_comparison(paths[0]) or (paths[0].suffix.lower() == ".json" and paths[0].is_file() and not arguments.model):
         _warn_of_idle(arguments, (*_OF_A_TABLE, *_OF_RUNS), "on a finished comparison")
-        _show(read_comparison(paths[0]), _weights(arguments.weights), arguments)
+        comparison = read_comparison(paths[0])
+        _show(comparison, _weights(arguments.weights, content_of(comparison).get("task")), arguments)
     else:
-        _warn_of_idle(arguments, _OF_RUNS, "on a table")
-        weights = _weights(arguments.weights)
-        _show(_table(arguments), weights, arguments)
+        _show(*_table(arguments), arguments)
     return 0
 
 
@@ -105,25 +135,31 @@ def _warn_of_idle(arguments: Namespace, names: Sequence[str], where: str) -> Non
             logger.warning("--%s has no effect %s.", name.replace("_", "-"), where)
 
 
-def _weights(given: list[str] | None) -> dict[str, float] | None:
-    return None if given is None else checked_weights(dict(text.partition("=")[::2] for text in given))
+def _weights(given: list[str] | None, task: str | None) -> dict[str, float] | None:
+    measures = REGRESSION_MEASURES if task == REGRESSION else MEASURES
+    return None if given is None else checked_weights(dict(text.partition("=")[::2] for text in given), measures)
 
 
-def _table(arguments: Namespace) -> Comparison:
+def _table(arguments: Namespace) -> tuple[Comparison, dict[str, float] | None]:
+    """With the weights, which are checked before any model is trained."""
     if arguments.out:
         check_output(arguments.out, (".json",), overwrite=arguments.overwrite)
     priors = {name: getattr(arguments, name) for name in _PRIORS if getattr(arguments, name) is not None}
     models = candidates(arguments.model, priors=priors, allow_pickle=arguments.allow_pickle)
+    task = common_task(models, arguments.task)
+    _warn_of_idle(arguments, [name for name in _OF_RUNS if task != REGRESSION or name not in JUDGING], "on a table")
+    weights = _weights(arguments.weights, task)
     if not any(spec.startswith("fit:bayes") for spec in arguments.model):
         _warn_of_idle(arguments, _PRIORS, "without fit:bayes or fit:bayes-temperatures")
-    roles = ColumnRoles(arguments.target, arguments.id, tuple(arguments.input), tuple(arguments.ignore))
+    roles = ColumnRoles(arguments.target, arguments.id, tuple(arguments.input), tuple(arguments.ignore), task=task)
     share = TEST_SHARE if arguments.test_share is None else arguments.test_share
-    study = study_of_file(arguments.inputs[0], roles, models, share, arguments.group)
+    judging = {name: getattr(arguments, name) for name in JUDGING}
+    study = study_of_file(arguments.inputs[0], roles, models, share, arguments.group, judging)
     comparison = study.run(arguments.splits or SPLITS, arguments.seed or 0)
     if arguments.out:
         write_comparison(comparison, arguments.out)
         logger.info("Wrote %s. Open it with: alice-viz serve --results %s", arguments.out, arguments.out.parent)
-    return comparison
+    return comparison, weights
 
 
 def _show(comparison: Comparison, weights: dict[str, float] | None, arguments: Namespace) -> None:
@@ -133,7 +169,11 @@ def _show(comparison: Comparison, weights: dict[str, float] | None, arguments: N
     for words, bad in notes:
         logger.log(logging.WARNING if bad else logging.INFO, "%s", words)
     if arguments.json:
-        tables = {name: _records(getattr(comparison, name)) for name in ("summary", "differences", "splits")}
+        tables: dict[str, Any] = {
+            name: _records(getattr(comparison, name)) for name in ("summary", "differences", "splits")
+        }
+        if is_regression(comparison):
+            tables["settings"] = {name: content_of(comparison)[name] for name in JUDGING}
         print_json({"recommendation": answer, "about": about(comparison), **tables})
         return
     header, rows = summary_cells(comparison)
@@ -145,7 +185,11 @@ def _show(comparison: Comparison, weights: dict[str, float] | None, arguments: N
         f"WAIC and PSIS-LOO are not defined for {listed(part['model'], 12)}: {reason}."
         for reason, part in reasons.groupby("reason")
     ]
-    print("\n".join([answer, f"{about(comparison)}.", "", in_columns([header, *cells]), "", *why]).rstrip())
+    print(
+        "\n".join(
+            [answer, f"{about(comparison)}.", "", in_columns([header, *cells]), "", *why, *regression_notes(comparison)]
+        ).rstrip()
+    )
 
 
 def _runs(arguments: Namespace) -> bool:
@@ -159,12 +203,13 @@ def _runs(arguments: Namespace) -> bool:
     risk = USUAL_RISK if arguments.risk is None else arguments.risk
     confidence = DEFAULT_CONFIDENCE if arguments.confidence is None else arguments.confidence
     compared = side_by_side(records, risk, confidence, **{name: getattr(arguments, name) for name in _SETTINGS})
-    settings = compared.assessments[names[0]].settings
+    settings = compared.settings
     warn_of_doubts(compared, delta=arguments.delta, k=arguments.k)
     if arguments.report:
         _write_report(arguments.report, runs_report(compared))
     if arguments.json:
         tables = {"runs": compared.summary, "pairs": compared.pairs, "regions": compared.regions}
+        tables |= {"differences": compared.differences} if compared.scale else {}
         chosen = {name: settings.as_json()[name] for name in _SETTINGS} | {"confidence": confidence}
         about = {
             "answer": compared.sentence,
@@ -175,8 +220,13 @@ def _runs(arguments: Namespace) -> bool:
         }
         print_json(about | {name: _records(table) for name, table in tables.items()})
         return bool(compared.regressions)
-    header, rows = run_cells(compared)
-    lines = [compared.sentence, "", in_columns([header, *([cell.text for cell in row] for row in rows)]), ""]
+    lines = [compared.sentence, "", _in_columns(*run_cells(compared)), ""]
+    if compared.scale:
+        lines += [
+            _in_columns(*difference_cells(compared.differences, compared.scale.unit)),
+            "",
+            str(compared.judged_at),
+        ]
     lines += [f"{name}: {c.reason}" for name, c in compared.certificates.items() if c.reason]
     lines += [
         f"Only {r.first} handles {r.only_first:,} rows, and only {r.second} {r.only_second:,}. Better: {r.better}."
@@ -197,6 +247,10 @@ def _runs(arguments: Namespace) -> bool:
         )
     print("\n".join([*lines, compared.conditions]))
     return bool(compared.regressions)
+
+
+def _in_columns(header: list[str], rows: list[list[Cell]]) -> str:
+    return in_columns([header, *([cell.text for cell in row] for row in rows)])
 
 
 def _write_report(path: Path, html: str) -> None:

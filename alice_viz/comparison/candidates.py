@@ -14,27 +14,34 @@ from sklearn.exceptions import ConvergenceWarning
 
 from alice_viz.bayes.classifier import BayesianSoftmax, require_sampler
 from alice_viz.comparison.paired import TIE
+from alice_viz.data.tasks import CLASSIFICATION, REGRESSION, TASKS, checked_task
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
 from alice_viz.models.adapters import estimator_named
 from alice_viz.models.base import first_line
-from alice_viz.models.trained import BAYESIAN, fit_kind, new_estimator
+from alice_viz.models.estimator_parts import is_regressor
+from alice_viz.models.trained import BAYESIAN, fit_kind, fits_for, new_estimator
+from alice_viz.text import listed
 
 MOST_MODELS = 12
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """``make`` takes a seed and a number of rows. ``own`` marks a user's estimator, and ``source`` its content."""
+    """``make`` takes a seed, a number of rows and the task.
+
+    ``own`` marks a user's estimator, and ``source`` its content. ``tasks`` are those that it can learn.
+    """
 
     name: str
-    make: Callable[[int, int], Any]
+    make: Callable[[int, int, str], Any]
     own: bool
     source: str
+    tasks: tuple[str, ...]
 
-    def fitted(self, data: Any, targets: np.ndarray, seed: int) -> tuple[Any, float]:
+    def fitted(self, data: Any, targets: np.ndarray, seed: int, task: str = CLASSIFICATION) -> tuple[Any, float]:
         """A new estimator fitted to the data, and the seconds that took."""
-        estimator = self.make(seed, len(targets))
+        estimator = self.make(seed, len(targets), task)
         start = time.perf_counter()
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             self.attempt(lambda: estimator.fit(data, targets))
@@ -56,6 +63,13 @@ class Candidate:
 
         columns = self.attempt(lambda: placed(getattr(estimator, "classes_", np.sort(labels))))
         return probabilities[:, np.argsort(columns)].clip(0, 1), self.attempt(lambda: placed(estimator.predict(data)))
+
+    def values(self, estimator: Any, data: Any, n_rows: int) -> np.ndarray:
+        """A regressor's predictions."""
+        said = self.attempt(lambda: np.asarray(estimator.predict(data), dtype=np.float64).ravel())
+        if len(said) != n_rows or not np.isfinite(said).all():
+            raise InputError(f"{self.name} did not give one finite number a row. Check its settings.")
+        return said
 
     def attempt(self, work: Callable[[], Any]) -> Any:
         try:
@@ -91,17 +105,33 @@ def candidates(
     return found
 
 
+def common_task(models: Sequence[Candidate], stated: str | None) -> str | None:
+    """The stated task, or a regression if a model is a regressor. None leaves it to the labels."""
+    regressor = next((model.name for model in models if model.tasks == (REGRESSION,)), None)
+    task = checked_task(stated) or (regressor and REGRESSION)
+    if task and (unfit := next((model for model in models if task not in model.tasks), None)):
+        why = f"the task is {task}" if stated else f"{regressor} is a regressor"
+        kinds = listed(f"fit:{kind}" for kind in fits_for(task) if kind != "cnn")
+        raise InputError(
+            f"{unfit.name} is a {'classifier' if task == REGRESSION else 'regressor'}, and {why}. "
+            f"Compare models of one task, such as {kinds}."
+        )
+    return task
+
+
 def _built_in(name: str, kind: str, repeats: int, priors: Mapping[str, float]) -> Candidate:
     if kind == "cnn":
         raise InputError("fit:cnn reads images, and a table is compared here. Analyse each model and compare the runs.")
     if kind in BAYESIAN:
         require_sampler()
 
-    def make(seed: int, n_rows: int) -> Any:
-        estimator = new_estimator(kind, (seed + 1_000_003 * repeats) % 2**32, n_rows)
+    def make(seed: int, n_rows: int, task: str) -> Any:
+        estimator = new_estimator(kind, (seed + 1_000_003 * repeats) % 2**32, n_rows, task)
         return estimator.set_params(**priors) if isinstance(estimator, BayesianSoftmax) else estimator
 
-    return Candidate(name, make, False, f"{kind} {repeats} {dict(priors)}")
+    return Candidate(
+        name, make, False, f"{kind} {repeats} {dict(priors)}", tuple(task for task in TASKS if kind in fits_for(task))
+    )
 
 
 def _own(name: str, model: Any, allow_pickle: bool) -> Candidate:
@@ -109,10 +139,12 @@ def _own(name: str, model: Any, allow_pickle: bool) -> Candidate:
     if isinstance(model, str):
         file = Path(model if Path(model).is_file() else model.rpartition(":")[0])
         model, source = estimator_named(model, allow_pickle=allow_pickle), digest(file.read_bytes())
-    can_score = hasattr(model, "predict_proba") or hasattr(model, "decision_function")
-    if not (hasattr(model, "fit") and hasattr(model, "get_params") and can_score) or isinstance(model, type):
+    can_fit = hasattr(model, "fit") and hasattr(model, "get_params") and not isinstance(model, type)
+    task = REGRESSION if can_fit and is_regressor(model) else CLASSIFICATION
+    can_score = task == REGRESSION or hasattr(model, "predict_proba") or hasattr(model, "decision_function")
+    if not (can_fit and can_score):
         raise InputError(
             f"{name} is a {type(model).__name__}, which cannot be trained on each split. "
-            "Give a scikit-learn classifier with predict_proba or decision_function."
+            "Give a scikit-learn classifier with predict_proba or decision_function, or a regressor."
         )
-    return Candidate(name, lambda seed, n_rows: clone(model), True, source)
+    return Candidate(name, lambda seed, n_rows, task: clone(model), True, source, (task,))

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.ranking import augrc
+from alice_viz.text import amount
 
 SCE_BINS = 8
 """As in the article's curves."""
@@ -41,6 +43,19 @@ MEASURES = {
     "waic": Measure("WAIC", "−2 (LPPD − P): the expected loss on new rows, from the training rows alone.", form=".1f"),
     "loo": Measure("PSIS-LOO", "The same by leave-one-out, which is the more robust of the two.", weight=0, form=".1f"),
 }
+REGRESSION_MEASURES = {
+    "mae": Measure("MAE", "The mean size of the error, in the label's units.", weight=3),
+    "rmse": Measure("RMSE", "The root of the mean squared error, in which large errors count for more.", weight=2),
+    "coverage": Measure(
+        "Certified coverage",
+        "The share of test rows that are trusted at the certified threshold, or 0 where none is certified.",
+        True,
+        weight=2,
+        form=".1%",
+    ),
+    "seconds": MEASURES["seconds"],
+}
+ALL_MEASURES = MEASURES | REGRESSION_MEASURES
 DIAGNOSTICS = {
     "lppd": Measure("WAIC's LPPD", "The log pointwise predictive density of the training rows.", form=".1f"),
     "p_waic": Measure("WAIC's P", "The effective number of parameters.", form=".1f"),
@@ -50,6 +65,21 @@ DIAGNOSTICS = {
     "divergences": Measure("Divergences", "Steps at which the sampler lost the posterior's shape.", form=".1f"),
 }
 NO_DRAWS = "a single fit has no posterior draws"
+FOR_CLASSIFIERS = "SCE, log loss, WAIC and the Bayesian models are for classifiers, and do not apply to a regression."
+
+
+def measures_in(splits: pd.DataFrame) -> dict[str, Measure]:
+    """Those of the task that this table of splits is of."""
+    return REGRESSION_MEASURES if "mae" in splits else MEASURES
+
+
+def measure_words(name: str, value: float, unit: str = "", *, signed: bool = False) -> str:
+    """``unit`` is the label's. A difference is ``signed``."""
+    if name in ("mae", "rmse"):
+        return "+" * (signed and value > 0) + amount(value, unit, 3 if signed else 4)
+    if name == "coverage":
+        return f"{100 * value:+.1f} points" if signed else f"{value:.1%}"
+    return f"{value:+.3g}" if signed else f"{value:{(ALL_MEASURES | DIAGNOSTICS)[name].form}}"
 
 
 def class_bins(probabilities: np.ndarray, labels: np.ndarray, bins: int = SCE_BINS) -> np.ndarray:

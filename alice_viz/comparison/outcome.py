@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +13,26 @@ import pandas as pd
 from alice_viz.bayes.diagnosis import convergence_problem
 from alice_viz.bounds import checked_number
 from alice_viz.comparison import paired
-from alice_viz.comparison.measures import DIAGNOSTICS, MEASURES
+from alice_viz.comparison.measures import (
+    ALL_MEASURES,
+    DIAGNOSTICS,
+    FOR_CLASSIFIERS,
+    MEASURES,
+    REGRESSION_MEASURES,
+    Measure,
+    measure_words,
+    measures_in,
+)
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.display import Cell, result_html
 from alice_viz.evaluation.estimate import share_bounds
 from alice_viz.exceptions import InputError
 from alice_viz.execution.files import first_bytes, write_file
-from alice_viz.text import counted, listed
+from alice_viz.text import counted, exact_percent, listed
 
-KIND, FORMAT_VERSION = "alice-viz comparison", 1
-USUAL_WEIGHTS = {name: measure.weight for name, measure in MEASURES.items()}
+KIND, FORMAT_VERSION = "alice-viz comparison", 2
+_CLASSIFICATION_VERSION = 1
+"""Format 2 adds regression, so a classification's file is still one that earlier releases open."""
 UNDEFINED = "not defined"
 _MARKS = {
     paired.BEST: ("▲ best", "good"),
@@ -68,7 +79,11 @@ class Comparison:
         for name, *cells in lines:
             if any(cell.text != UNDEFINED for cell in cells):
                 table.append([name.text, *(c.text if c.text == UNDEFINED else f"{c.text} {c.mark}" for c in cells)])
-        notes = ["Mean ± deviation over the splits.", *(words for words, _ in sampler_notes(self))]
+        notes = [
+            "Mean ± deviation over the splits.",
+            *(words for words, _ in sampler_notes(self)),
+            *regression_notes(self),
+        ]
         return result_html(about(self), self.recommendation(), tables=[table], notes=notes)
 
     @cached_property
@@ -78,7 +93,7 @@ class Comparison:
             for name, model in self._content["models"].items()
             for number, measures in enumerate(model["splits"])
         ]
-        measured = [*MEASURES, *DIAGNOSTICS]
+        measured = list(REGRESSION_MEASURES) if is_regression(self) else [*MEASURES, *DIAGNOSTICS]
         return pd.DataFrame(rows, columns=["model", "split", *measured]).astype(dict.fromkeys(measured, float))
 
     @cached_property
@@ -112,13 +127,21 @@ class Comparison:
         >>> "linear" in comparison.recommendation({"accuracy": 1})
         True
         """
-        chosen = checked_weights(USUAL_WEIGHTS if weights is None else weights)
+        chosen = usual_weights(self) if weights is None else checked_weights(weights, measures_in(self.splits))
         return paired.recommendation(list(self._content["models"]), self.differences, chosen)
 
 
-def checked_weights(weights: Mapping[str, Any]) -> dict[str, float]:
-    if unknown := [name for name in weights if name not in MEASURES]:
-        raise InputError(f"There is no measure called {unknown[0]!r} to weigh. Choose from: {listed(MEASURES)}.")
+def is_regression(comparison: Comparison) -> bool:
+    return content_of(comparison).get("task") == REGRESSION
+
+
+def usual_weights(comparison: Comparison) -> dict[str, float]:
+    return {name: measure.weight for name, measure in measures_in(comparison.splits).items()}
+
+
+def checked_weights(weights: Mapping[str, Any], measures: Mapping[str, Measure]) -> dict[str, float]:
+    if unknown := [name for name in weights if name not in measures]:
+        raise InputError(f"There is no measure called {unknown[0]!r} to weigh. Choose from: {listed(measures)}.")
     return {name: checked_number(f"The weight of {name}", value, 0, np.inf) for name, value in weights.items()}
 
 
@@ -130,9 +153,10 @@ def content_of(comparison: Comparison) -> dict[str, Any]:
 def about(comparison: Comparison) -> str:
     content = content_of(comparison)
     splits = counted(comparison.splits["split"].nunique(), "stratified split")
+    validation = f", {content['validation_rows']:,} validation" if is_regression(comparison) else ""
     return (
-        f"{listed(content['models'], 12)} on {content['data']}: {splits} of about {content['train_rows']:,} training "
-        f"and {content['test_rows']:,} test rows"
+        f"{listed(content['models'], 12)} on {content['data']}: {splits} of about {content['train_rows']:,} training"
+        f"{validation} and {content['test_rows']:,} test rows"
     )
 
 
@@ -140,12 +164,13 @@ def summary_cells(comparison: Comparison) -> tuple[list[str], list[list[Cell]]]:
     """The summary table's header and rows."""
     rows = []
     for name, part in comparison.summary.groupby("measure", sort=False):
-        measure = (MEASURES | DIAGNOSTICS)[name]
+        measure = (ALL_MEASURES | DIAGNOSTICS)[name]
+        words = partial(measure_words, name, unit=content_of(comparison).get("unit", ""))
         cells = [
             Cell(UNDEFINED, row.reason)
             if row.reason
             else Cell(
-                f"{row.mean:{measure.form}}" + ("" if pd.isna(row.sd) else f" ± {row.sd:{measure.form}}"),
+                words(row.mean) + ("" if pd.isna(row.sd) else f" ± {words(row.sd)}"),
                 *_MARKS[row.standing],
             )
             for row in part.itertuples()
@@ -154,11 +179,28 @@ def summary_cells(comparison: Comparison) -> tuple[list[str], list[list[Cell]]]:
     return ["Measure", *content_of(comparison)["models"]], rows
 
 
+def regression_notes(comparison: Comparison) -> list[str]:
+    """What the certified coverage is of, and what does not apply."""
+    if not is_regression(comparison):
+        return []
+    content = content_of(comparison)
+    promise = (
+        f"Coverage is certified at a risk of {exact_percent(content['risk'])} with "
+        f"{exact_percent(content['confidence'])} confidence, for {content['error']} errors of {content['tolerance']} "
+        "or more."
+    )
+    if not content["delta_given"]:
+        promise += f" That δ is the default of {next(iter(content['models']))} on the first split's tuning rows."
+    if not comparison.splits["coverage"].any():
+        promise += " No model could be certified on any split: allow a higher risk or a larger δ, or give more rows."
+    return [promise, FOR_CLASSIFIERS]
+
+
 def sampler_notes(comparison: Comparison) -> list[tuple[str, bool]]:
     """For each Bayesian model, its priors and the worst of its fits in words, and whether that is bad."""
     notes = []
     for name, model in content_of(comparison)["models"].items():
-        fits, posterior = comparison.splits[comparison.splits["model"] == name], model["posterior"]
+        fits, posterior = comparison.splits[comparison.splits["model"] == name], model.get("posterior")
         if not posterior:
             continue
         scale = posterior["temperature_scale"]
@@ -191,7 +233,8 @@ def calibration_table(comparison: Comparison) -> pd.DataFrame:
 
 
 def write_comparison(comparison: Comparison, path: Path) -> None:
-    content = {"format": KIND, "format_version": FORMAT_VERSION} | content_of(comparison)
+    version = FORMAT_VERSION if is_regression(comparison) else _CLASSIFICATION_VERSION
+    content = {"format": KIND, "format_version": version} | content_of(comparison)
     write_file(path, json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode() + b"\n")
 
 
@@ -207,7 +250,8 @@ def read_comparison(path: Path) -> Comparison:
         if content["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} was written by a newer alice-viz. Upgrade alice-viz.")
         comparison = Comparison(content.get("details", content))
-        about(comparison), sampler_notes(comparison), calibration_table(comparison), comparison.summary
+        about(comparison), sampler_notes(comparison), comparison.summary
+        (regression_notes if is_regression(comparison) else calibration_table)(comparison)
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError, ZeroDivisionError):

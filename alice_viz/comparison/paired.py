@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from alice_viz.comparison.measures import DIAGNOSTICS, MEASURES, NO_DRAWS
+from alice_viz.comparison.measures import ALL_MEASURES, DIAGNOSTICS, NO_DRAWS, measures_in
 from alice_viz.text import listed
 
 LEVEL = 0.05
@@ -45,7 +45,7 @@ def holm(p_values: np.ndarray) -> np.ndarray:
 def differences(splits: pd.DataFrame, ratio: float) -> pd.DataFrame:
     """A row for each measure and pair of models that both have it. ``better`` is a model's name, or "tie"."""
     columns, rows = ["measure", "first", "second", "difference", "low", "high", "p_value", "better"], []
-    for name, measure in MEASURES.items():
+    for name, measure in measures_in(splits).items():
         values = {model: part[name].to_numpy() for model, part in splits.groupby("model", sort=False)}
         pairs = list(combinations([model for model in values if not np.isnan(values[model]).any()], 2))
         tests = [corrected_test(values[first] - values[second], ratio) for first, second in pairs]
@@ -87,15 +87,19 @@ def _standings(pairs: pd.DataFrame, merit: pd.Series) -> dict[str, str]:
 def summary(splits: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     """A row for each measure and model: its mean and deviation over the splits, and how it stands."""
     rows = []
-    for name in [*MEASURES, *(name for name in DIAGNOSTICS if splits[name].notna().any())]:
+    for name in [
+        *measures_in(splits),
+        *(name for name in DIAGNOSTICS if name in splits and splits[name].notna().any()),
+    ]:
         means = splits.groupby("model", sort=False)[name].mean()
         standings = _standings(
-            pairs[pairs["measure"] == name], means if (MEASURES | DIAGNOSTICS)[name].higher_is_better else -means
+            pairs[pairs["measure"] == name], means if (ALL_MEASURES | DIAGNOSTICS)[name].higher_is_better else -means
         )
         for model, part in splits.groupby("model", sort=False):
-            missing = NO_DRAWS if part["waic"].isna().all() else "it does not report this"
             found = {"mean": part[name].mean(), "sd": part[name].std(), "standing": standings[model]}
-            reason = missing if part[name].isna().all() else ""
+            reason = ""
+            if part[name].isna().all():
+                reason = NO_DRAWS if part["waic"].isna().all() else "it does not report this"
             rows.append({"measure": name, "model": model, **found, "reason": reason})
     return pd.DataFrame(rows)
 
@@ -121,13 +125,16 @@ def recommendation(models: list[str], pairs: pd.DataFrame, weights: Mapping[str,
         why = "no difference is beyond the noise" if (among["better"] == TIE).all() else "their strengths balance"
         return f"It is a tie between {' and '.join(leaders)}: {why}."
     tallies = {name: _wins_ties_losses(part, leaders[0]) for name, part in counting.groupby("measure", sort=False)}
-    ahead = [MEASURES[name].title for name, (wins, _, losses) in tallies.items() if wins > losses]
-    behind = [MEASURES[name].title for name, (wins, _, losses) in tallies.items() if wins < losses]
+    ahead = [ALL_MEASURES[name].title for name, (wins, _, losses) in tallies.items() if wins > losses]
+    behind = [ALL_MEASURES[name].title for name, (wins, _, losses) in tallies.items() if wins < losses]
     though = f", though it trails on {listed(behind)}" if behind else ""
-    if ahead == [MEASURES["seconds"].title] and not behind and len(tallies) > 1:
+    if ahead == [ALL_MEASURES["seconds"].title] and not behind and len(tallies) > 1:
         return f"No model clearly predicts better. Choose {leaders[0]}, which trains fastest."
-    best = [MEASURES[name].title for name, (wins, ties, losses) in tallies.items() if wins and not ties + losses]
+    best = [ALL_MEASURES[name].title for name, (wins, ties, losses) in tallies.items() if wins and not ties + losses]
     strengths = [f"leads on {listed(best)}"] if best else []
     if some := [title for title in ahead if title not in best]:
         strengths.append(f"beats some of the others on {listed(some)}")
-    return f"Choose {leaders[0]}: it {', and '.join(strengths)}{though}.".replace("Fit time (s)", "fit time")
+    reasons = f"{', and '.join(strengths)}{though}".replace("Fit time (s)", "fit time").replace(
+        "Certified", "certified"
+    )
+    return f"Choose {leaders[0]}: it {reasons}."

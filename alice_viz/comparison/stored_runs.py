@@ -10,9 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
+from alice_viz.comparison.error_sizes import SIZES, Measured, certified_coverage, error_sizes, paired_differences
 from alice_viz.comparison.paired import LEVEL, TIE, holm
-from alice_viz.competence.settings import warn_of_idle_options
+from alice_viz.competence.regression.errors import error_words
+from alice_viz.competence.settings import Settings, warn_of_idle_options
+from alice_viz.data.label_scale import LabelScale
 from alice_viz.data.same_rows import matching_rows
+from alice_viz.data.split import residuals
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.estimate import share
@@ -21,7 +25,8 @@ from alice_viz.evaluation.ranking import augrc
 from alice_viz.evaluation.risk import risk_curve
 from alice_viz.exceptions import InputError
 from alice_viz.pipeline.certificate import Certificate, certify_run
-from alice_viz.pipeline.certifying_rows import units_of
+from alice_viz.pipeline.certifying_rows import units_of, validation_rows
+from alice_viz.pipeline.given_settings import typed_settings
 from alice_viz.store.record import Record
 from alice_viz.tables.findings import findings_of
 from alice_viz.tables.regions import region_list
@@ -42,9 +47,19 @@ class SideBySide:
     certificates: dict[str, Certificate]
     risk: float
     confidence: float
+    delta_given: bool = False
 
     def __len__(self) -> int:
         return len(next(iter(self.assessments.values())))
+
+    @property
+    def settings(self) -> Settings:
+        """The first run's. All have its error function and δ."""
+        return next(iter(self.assessments.values())).settings
+
+    @property
+    def scale(self) -> LabelScale | None:
+        return next(iter(self.records.values())).scale
 
     @property
     def searched_rows(self) -> int:
@@ -59,6 +74,9 @@ class SideBySide:
             found = {"competent": share(assessment.competent), "augrc": augrc(assessment.scores, assessment.competent)}
             found["ece"] = ece(assessment.scores, assessment.competent)
             row: dict[str, Any] = {"run": name, "rows": len(assessment)}
+            for key in SIZES if self.scale else ():
+                size = self._measured[name][key]
+                row |= dict(zip((key, f"{key}_low", f"{key}_high"), (size.value, *size.positive_ends), strict=True))
             for key, estimate in found.items():
                 row |= {key: estimate.value, f"{key}_low": estimate.low, f"{key}_high": estimate.high}
             rows.append(
@@ -87,6 +105,20 @@ class SideBySide:
         return _decided(pd.DataFrame(rows, columns=["first", "second", "only_first", "only_second", "p_value", "lead"]))
 
     @cached_property
+    def differences(self) -> pd.DataFrame:
+        """Of regressions' MAE, RMSE and certified coverage."""
+        return paired_differences(self._measured)
+
+    @cached_property
+    def _measured(self) -> dict[str, dict[str, Measured]]:
+        found = {}
+        for name, rows in self.assessments.items():
+            certifying = validation_rows(self.records[name], rows.settings).independent()
+            coverage = certified_coverage(rows, self._units, self.certificates[name], certifying)
+            found[name] = error_sizes(residuals(rows.split), self._units) | {"coverage": coverage}
+        return found
+
+    @cached_property
     def regions(self) -> pd.DataFrame:
         """Each run's confirmed failure regions, and how every other run does on their measuring rows.
 
@@ -113,9 +145,11 @@ class SideBySide:
 
     @property
     def regressions(self) -> list[str]:
-        """The runs that are significantly worse than the first."""
-        first = next(iter(self.assessments))
-        return self.pairs.loc[(self.pairs["first"] == first) & (self.pairs["better"] == first), "second"].tolist()
+        """The runs that are significantly worse than the first: in the rows that they handle, MAE or RMSE."""
+        first, *others = self.assessments
+        tests = [self.pairs, *([self.differences[self.differences["measure"].isin(SIZES)]] if self.scale else [])]
+        beaten = {name for t in tests for name in t.loc[(t["first"] == first) & (t["better"] == first), "second"]}
+        return [name for name in others if name in beaten]
 
     @cached_property
     def _units(self) -> np.ndarray:
@@ -133,13 +167,33 @@ class SideBySide:
 
     @property
     def sentence(self) -> str:
-        risk = exact_percent(self.risk)
+        return f"{self._lowest_error} {self._widest_coverage}" if self.scale else self._widest_coverage
+
+    @property
+    def _lowest_error(self) -> str:
+        assert self.scale is not None
+        best, second, *_ = sorted(self._measured, key=lambda name: self._measured[name]["mae"].value)
+        ours, theirs = (self.scale.words(self._measured[name]["mae"].value) for name in (best, second))
+        tests = self.differences[self.differences["measure"] == "mae"]
+        is_clear = tests.loc[tests[["first", "second"]].isin([best, second]).all(axis=1), "better"].item() != TIE
+        noise = "" if is_clear else ", which is within the noise"
+        return f"On average {best} is off by {ours} and {second} by {theirs}{noise}."
+
+    @property
+    def _tolerance(self) -> str:
+        assert self.scale is not None
+        return error_words(self.settings.error, self.settings.delta, self.scale, 10)
+
+    @property
+    def _widest_coverage(self) -> str:
+        risk, errors = exact_percent(self.risk), f"errors of {self._tolerance} or more" if self.scale else "errors"
         covered = {name: c.coverage for name, c in self.certificates.items() if c.coverage is not None}
         if not covered:
-            return f"No run can be certified for {risk} errors. Allow a higher risk, or label more validation rows."
+            return f"No run can be certified for {risk} {errors}. Allow a higher risk, or label more validation rows."
         best, *others = sorted(covered, key=lambda name: -covered[name])
         rest = f"{others[0]} on {percent(covered[others[0]])}" if others else "no other run can be certified"
-        return f"With errors under {risk}, {best} can be trusted on {percent(covered[best])} of inputs, and {rest}."
+        limit = f"under {risk} {errors}" if self.scale else f"errors under {risk}"
+        return f"With {limit}, {best} can be trusted on {percent(covered[best])} of inputs, and {rest}."
 
     @property
     def conditions(self) -> str:
@@ -150,15 +204,27 @@ class SideBySide:
             "draw of the validation rows, so a small gap may be luck."
         )
 
+    @property
+    def judged_at(self) -> str | None:
+        """Regressions have default tolerances of their own, so this says which one all were given."""
+        if self.scale is None:
+            return None
+        origin = "" if self.delta_given else f", which is the default of {next(iter(self.records))}"
+        return f"All runs are judged under {self.settings.error_name} error at δ = {self._tolerance}{origin}."
+
 
 def side_by_side(records: Mapping[str, Record], risk: float, confidence: float, **given: Any) -> SideBySide:
     """``given`` are the settings for all runs. Saved operating points are passed over, as they may differ."""
     (first_name, first), *_ = records.items()
     confidence = checked_confidence(confidence)
-    assessments, certificates = {}, {}
+    if other := next((name for name, record in records.items() if record.task != first.task), None):
+        raise InputError(
+            f"{first_name} is a {first.task} and {other} a {records[other].task}. Compare runs of one task."
+        )
+    assessments, certificates, delta_given = {}, {}, given.get("delta") is not None
     for name, record in records.items():
         try:
-            settings = record.resolved(**given)
+            settings = typed_settings(record, record.resolved, **given) if record is first else record.resolved(**given)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         try:
@@ -171,12 +237,12 @@ def side_by_side(records: Mapping[str, Record], risk: float, confidence: float, 
         assessments[name] = assessment.take(assessment.labelled)
         promise = checked_promise(record.classes, risk, 1 - (1 - confidence) / len(records))
         certificates[name] = certify_run(record, settings, promise).certificate
-    return SideBySide(records, assessments, certificates, risk, confidence)
+    return SideBySide(records, assessments, certificates, risk, confidence, delta_given)
 
 
 def warn_of_doubts(compared: SideBySide, *, delta: float | None, k: int | None) -> None:
     """Of the given options that had no effect, and of what puts a run's certificate in doubt."""
-    warn_of_idle_options(next(iter(compared.assessments.values())).settings, delta=delta, k=k)
+    warn_of_idle_options(compared.settings, delta=delta, k=k)
     for name, certificate in compared.certificates.items():
         for warning in certificate.warnings:
             logger.warning("%s: %s", name, warning)

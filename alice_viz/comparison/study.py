@@ -3,13 +3,13 @@
 import logging
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,6 @@ from alice_viz.bounds import checked_number
 from alice_viz.comparison.candidates import Candidate
 from alice_viz.comparison.measures import class_bins, on_test_rows
 from alice_viz.comparison.outcome import Comparison
-from alice_viz.data.columns import find_column
 from alice_viz.data.copies import copies
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.holdout import HoldoutRules, divide, nth_seed
@@ -30,9 +29,7 @@ from alice_viz.execution import progress
 from alice_viz.execution.digest import digest
 from alice_viz.execution.journal import Journal
 from alice_viz.io.frames import as_frame
-from alice_viz.io.reading import read_data
-from alice_viz.io.roles import ColumnRoles
-from alice_viz.models.encoding import encode, feature_names, fit_encoding
+from alice_viz.models.encoding import Encoding, encode, feature_names, fit_encoding
 from alice_viz.models.matching import classes_to_learn
 from alice_viz.models.pandas_frames import plain_frame
 from alice_viz.text import counted
@@ -44,18 +41,24 @@ DRAWN_ROWS, DRAWN_COLUMNS, DRAWN_PARAMETERS = 300, 4, 400
 Form = tuple[str, bool]
 """How a model gets the features ("table", "column" or "encoded"), and whether the labels themselves or their codes."""
 
+T = TypeVar("T")
+
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """``given`` is a Python caller's X and y, which is how their own estimators then get them."""
+    """``given`` is a Python caller's X and y, which is how their own estimators then get them.
+
+    It is of classifiers. Without a ``task`` that says so, labels that look like amounts are refused.
+    """
 
     rows: Dataset
     models: Sequence[Candidate]
     test_share: float = TEST_SHARE
     group: str | None = None
     given: tuple[Any, Any] | None = None
+    task: str | None = None
     _forms: dict[str, Form] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -68,7 +71,7 @@ class Study:
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
-        found = classes_to_learn(self.rows)
+        found = classes_to_learn(self.rows, task=self.task)
         for doubt in found.doubts:
             logger.warning("%s", doubt)
         return found.names
@@ -84,36 +87,53 @@ class Study:
         return copies(self.rows.keys())
 
     def run(self, splits: int = SPLITS, seed: int = 0, *, resumable: bool = True) -> Comparison:
+        def work(own: int, number: int) -> dict[str, Any]:
+            return self.split(own, posteriors=not number)
+
+        return self.gathered(self._each_split(splits, seed, work, () if resumable else None), seed)
+
+    def _each_split(
+        self, splits: int, seed: int, work: Callable[[int, int], dict[str, Any]], deciding: tuple[Any, ...] | None
+    ) -> list[dict[str, Any]]:
+        """``work(its seed, its number)``. Given what else is ``deciding`` the results, it resumes where it stopped."""
         if missing := int((self.codes < 0).sum()):
             logger.warning("Left out %s without a label.", counted(missing, "row"))
         groups = self.rows.columns.get(self.group or "", np.empty(0)).tolist()
-        deciding = (self.rows.keys(), self.codes, digest(groups), [(m.name, m.source) for m in self.models])
-        journal, done = Journal(deciding, self.test_share, seed) if resumable else None, []
+        given = (self.rows.keys(), self.codes, digest(groups), [(m.name, m.source) for m in self.models])
+        journal, done = None if deciding is None else Journal(given, self.test_share, seed, *deciding), []
         for number in range(splits):
             progress.report(f"Split {number + 1} of {splits}", number / splits)
-            work = partial(self.split, nth_seed(seed, number), posteriors=not number)
-            done.append(journal.step(f"split-{number}", work) if journal else work())
-        outcome = self.gathered(done, seed)
+            step = partial(work, nth_seed(seed, number), number)
+            done.append(journal.step(f"split-{number}", step) if journal else step())
         if journal:
             journal.finish()
-        return outcome
+        return done
 
-    def split(self, seed: int, *, posteriors: bool) -> dict[str, Any]:
-        """Every model on one stratified split, in which equal rows and groups stay together."""
+    def _parts(self, seed: int, shares: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+        """The labelled rows, and the part that each goes to: stratified, with equal rows and groups together."""
         known = np.flatnonzero(self.codes >= 0)
         columns = {name: values[known] for name, values in self.rows.columns.items()}
-        shares = (1 - self.test_share, self.test_share)
         try:
-            parts = divide(self.codes[known], self._copies[known], columns, shares, HoldoutRules(seed, self.group))
+            return known, divide(
+                self.codes[known], self._copies[known], columns, shares, HoldoutRules(seed, self.group)
+            )
         except InputError as error:
             raise InputError(f"{self.rows.source}: {error}") from None
+
+    def _encoded(self, parts: Sequence[np.ndarray]) -> tuple[Encoding, list[np.ndarray]]:
+        """As the first part teaches."""
+        encoding = fit_encoding(self.rows.take(parts[0]))[0]
+        if not encoding:
+            raise InputError(f"{self.rows.source}: No column is left to learn from. Give columns besides the label.")
+        return encoding, [encode(encoding, self.rows.take(rows))[0].astype(np.float64) for rows in parts]
+
+    def split(self, seed: int, *, posteriors: bool) -> dict[str, Any]:
+        """Every model on one split."""
+        known, parts = self._parts(seed, (1 - self.test_share, self.test_share))
         # A class that only the test rows have could not be answered, so its rows train.
         parts[~np.isin(self.codes[known], self.codes[known][parts == 0])] = 0
         train, test = known[parts == 0], known[parts == 1]
-        encoding = fit_encoding(self.rows.take(train))[0]
-        if not encoding:
-            raise InputError(f"{self.rows.source}: No column is left to learn from. Give columns besides the label.")
-        encoded = [encode(encoding, self.rows.take(rows))[0].astype(np.float64) for rows in (train, test)]
+        encoding, encoded = self._encoded((train, test))
 
         def measured(model: Candidate, form: Form) -> dict[str, Any]:
             data = encoded if form[0] == "encoded" else [self._as_given(rows, form[0]) for rows in (train, test)]
@@ -135,7 +155,7 @@ class Study:
         found = {model.name: self._in_a_form_that_suits(model, partial(measured, model)) for model in self.models}
         return {"train_rows": len(train), "test_rows": len(test), "models": found}
 
-    def _in_a_form_that_suits(self, model: Candidate, measure: Callable[[Form], dict[str, Any]]) -> dict[str, Any]:
+    def _in_a_form_that_suits(self, model: Candidate, measure: Callable[[Form], T]) -> T:
         """A user's estimator gets the columns and labels as they are, if it takes them. The first split decides."""
         if not model.own or model.name in self._forms:
             return measure(self._forms.get(model.name, ("encoded", False)))
@@ -159,12 +179,7 @@ class Study:
         each = {name: [split["models"][name] for split in done] for name in names}
         return Comparison(
             {
-                "data": Path(self.rows.source).name,
-                "classes": list(self.classes),
-                "seed": seed,
-                "created": datetime.now(UTC).isoformat(timespec="seconds"),
-                "libraries": {"alice-viz": __version__, "scikit-learn": version("scikit-learn")},
-                **{key: round(float(np.mean([split[key] for split in done]))) for key in ("train_rows", "test_rows")},
+                **self._about(done, seed, ("train_rows", "test_rows"), classes=list(self.classes)),
                 "models": {
                     name: {
                         "splits": [fit["measures"] for fit in fits],
@@ -177,6 +192,16 @@ class Study:
                 "features": self._features(),
             }
         )
+
+    def _about(self, done: list[dict[str, Any]], seed: int, counts: Sequence[str], **more: Any) -> dict[str, Any]:
+        return {
+            "data": Path(self.rows.source).name,
+            **more,
+            "seed": seed,
+            "created": datetime.now(UTC).isoformat(timespec="seconds"),
+            "libraries": {"alice-viz": __version__, "scikit-learn": version("scikit-learn")},
+            **{key: round(float(np.mean([split[key] for split in done]))) for key in counts},
+        }
 
     @cached_property
     def _labels(self) -> np.ndarray:
@@ -222,19 +247,6 @@ class Study:
         best = sorted(numeric, key=explained, reverse=True)[:DRAWN_COLUMNS]
         columns = {n: [v if np.isfinite(v) else None for v in numeric[n][rows].tolist()] for n in numeric if n in best}
         return {"labels": self.codes[rows].tolist(), "columns": columns, "of": len(self.rows.inputs)}
-
-
-def study_of_file(
-    path: Path,
-    roles: ColumnRoles,
-    models: Sequence[Candidate],
-    test_share: float = TEST_SHARE,
-    group: str | None = None,
-) -> Study:
-    rows = read_data(path, replace(roles, group=group, own_outputs=False), training=True)
-    if not isinstance(rows, Dataset):
-        raise InputError(f"{path} holds a model's outputs, and no columns to learn from. Analyse it, and compare runs.")
-    return Study(rows, models, test_share, group and (find_column(rows.columns, [group]) or group))
 
 
 def _from_draws(estimator: Any, data: Any, targets: np.ndarray) -> dict[str, float]:

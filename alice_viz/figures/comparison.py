@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alice_viz.comparison.measures import MEASURES
+from alice_viz.comparison.measures import measures_in
 from alice_viz.figures.style import (
     BLUE,
     CATEGORY_COLOURS,
@@ -70,16 +70,21 @@ def playground_figure(plain: np.ndarray, tempered: np.ndarray) -> Figure:
 
 def distribution_figure(splits: pd.DataFrame) -> Figure:
     """Each measure over the splits: a dot for each split on its density, and a line at the mean."""
-    shown = [name for name in MEASURES if splits[name].notna().any()]
+    measures = measures_in(splits)
+    shown = [name for name in measures if splits[name].notna().any()]
     models = dict(list(splits.groupby("model", sort=False)))
     lines = -(-len(shown) // 2)
     titles = [
-        f"{MEASURES[n].title}</b>, {'higher' if MEASURES[n].higher_is_better else 'lower'} is better<b>" for n in shown
+        f"{measures[n].title}</b>, {'higher' if measures[n].higher_is_better else 'lower'} is better<b>" for n in shown
     ]
     panels = Panels(titles, 2, gaps=(0.04, 0.44 / lines))
     data: list[dict[str, Any]] = []
     for index, name in enumerate(shown):
-        on = panels.axes(index, axis(), category_axis(list(models), downwards=True, showticklabels=not index % 2))
+        on = panels.axes(
+            index,
+            axis(**({"tickformat": ".1~%"} if name == "coverage" else {})),
+            category_axis(list(models), downwards=True, showticklabels=not index % 2),
+        )
         for place, part in enumerate(models.values()):
             values, colour = part[name].dropna(), _look(place)["color"]
             if values.empty:

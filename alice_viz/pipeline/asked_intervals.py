@@ -3,19 +3,22 @@
 import logging
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from alice_viz.competence.settings import Settings
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
-from alice_viz.pipeline.batches import TEST_ROWS, shift_of
+from alice_viz.pipeline.batches import TEST_ROWS, reference_key, shift_of
 from alice_viz.pipeline.intervals import DEFAULT_LEVEL, checked_level, interval_margin, intervals
 from alice_viz.pipeline.status import Status
 from alice_viz.store.record import Record
 from alice_viz.text import exact_percent
 
 _FEWEST_IN_A_BATCH = 100
+_LAST_MARGIN: WeakKeyDictionary[Record, tuple[Any, float]] = WeakKeyDictionary()
+"""With what decides it, so that a service which scores row by row reads the certifying rows once."""
 
 logger = logging.getLogger(__name__)
 
@@ -28,13 +31,16 @@ class IntervalRule:
     margin: float
 
     def ends(self, record: Record, rows: Assessment) -> np.ndarray:
-        return intervals(record, rows, self.level)
+        return intervals(record, rows, self.level, self.margin)
 
 
 def interval_rule(record: Record, settings: Settings, level: Any = None) -> IntervalRule:
     """At the default level unless one is given. It is an error if the run cannot give it."""
     level = checked_level(record, DEFAULT_LEVEL if level is None else level)
-    return IntervalRule(level, interval_margin(record, record.on_test(settings), level))
+    deciding, last = (settings.method, settings.layer, level, reference_key(record)), _LAST_MARGIN.get(record)
+    if last is None or last[0] != deciding:
+        last = _LAST_MARGIN[record] = deciding, interval_margin(record, record.on_test(settings), level)
+    return IntervalRule(level, last[1])
 
 
 def asked_rule(record: Record, settings: Settings, level: Any) -> IntervalRule | None:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
 
-from alice_viz.comparison.measures import MEASURES
-from alice_viz.comparison.outcome import USUAL_WEIGHTS, Comparison, about, sampler_notes
+from alice_viz.comparison.measures import ALL_MEASURES
+from alice_viz.comparison.outcome import Comparison, about, regression_notes, sampler_notes, usual_weights
 from alice_viz.comparison.stored_runs import SideBySide
 from alice_viz.figures.html import document
 from alice_viz.report.sections import Section, run_sections, table_sections
@@ -13,16 +13,18 @@ from alice_viz.version import __version__
 
 
 def table_report(comparison: Comparison, weights: Mapping[str, float] | None = None) -> str:
-    chosen, notes = weights or USUAL_WEIGHTS, [words for words, _ in sampler_notes(comparison)]
-    weighed = ", ".join(f"{MEASURES[name].title} {weight:g}" for name, weight in chosen.items())
-    words = [f"{about(comparison)}.", f"Weights: {weighed}.", *notes]
+    chosen, notes = weights or usual_weights(comparison), [words for words, _ in sampler_notes(comparison)]
+    weighed = ", ".join(f"{ALL_MEASURES[name].title} {weight:g}" for name, weight in chosen.items())
+    words = [f"{about(comparison)}.", f"Weights: {weighed}.", *notes, *regression_notes(comparison)]
     return _report(comparison.recommendation(chosen), words, table_sections(comparison), bayesian=bool(notes))
 
 
 def runs_report(compared: SideBySide) -> str:
-    settings = next(iter(compared.assessments.values())).settings
+    settings = compared.settings
     tolerance = "" if settings.binary else f" at δ = {settings.delta:g}"
     words = [f"By the {settings.method} score, under {settings.error_name} error{tolerance}."]
+    if compared.judged_at:
+        words = [f"By the {settings.method} score. {compared.judged_at}"]
     return _report(compared.sentence, words, run_sections(compared))
 
 

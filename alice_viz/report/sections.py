@@ -6,8 +6,9 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from alice_viz.comparison.measures import MEASURES
-from alice_viz.comparison.outcome import Comparison, calibration_table, content_of, summary_cells
+from alice_viz.comparison.error_sizes import SIZES
+from alice_viz.comparison.measures import ALL_MEASURES, measure_words
+from alice_viz.comparison.outcome import Comparison, calibration_table, content_of, is_regression, summary_cells
 from alice_viz.comparison.paired import TIE
 from alice_viz.comparison.stored_runs import SideBySide
 from alice_viz.competence.settings import shown_epsilon
@@ -32,16 +33,7 @@ class Section:
 
 
 def table_sections(comparison: Comparison) -> list[Section]:
-    content, pairs, bins = content_of(comparison), comparison.differences, calibration_table(comparison)
-    gaps = [
-        (
-            MEASURES[row.measure].title,
-            f"{row.first} − {row.second}",
-            f"{row.difference:+.3g}" + ("" if pd.isna(row.low) else f" ({row.low:+.3g} to {row.high:+.3g})"),
-            Cell(row.better, "", "" if row.better == TIE else "good"),
-        )
-        for row in pairs.itertuples()
-    ]
+    content, pairs = content_of(comparison), comparison.differences
     sections = [
         Section(
             "summary",
@@ -57,22 +49,18 @@ def table_sections(comparison: Comparison) -> list[Section]:
             charts.distribution_figure(comparison.splits),
             comparison.splits,
         ),
-        Section(
-            "curves",
-            "Are the probabilities trustworthy?",
-            "Every class's probability on every test row, in SCE's eight bins, with 95% intervals.",
-            charts.calibration_figure(bins),
-            bins,
-        ),
+        *([] if is_regression(comparison) else [_calibration_section(comparison)]),
         Section(
             "differences",
             "Paired differences",
             "Splits share rows, so the 95% intervals take Nadeau and Bengio's correction. With three models or more, "
             "the verdict also allows for the number of pairs, and for what the other verdicts imply.",
-            table_html(("Measure", "Pair", "Difference", "Better"), gaps),
+            table_html(*difference_cells(pairs, content.get("unit", ""))),
             pairs,
         ),
     ]
+    if is_regression(comparison):
+        return sections
     for place, (name, model) in enumerate(content["models"].items()):
         if posterior := model["posterior"]:
             sections.append(_posterior_section(place, name, posterior["parameters"]))
@@ -87,6 +75,22 @@ def table_sections(comparison: Comparison) -> list[Section]:
             Section("features", "The features", caption, drawn, labelled.reset_index(allow_duplicates=True))
         )
     return sections
+
+
+def difference_cells(pairs: pd.DataFrame, unit: str) -> tuple[list[str], list[list[Cell]]]:
+    rows = []
+    for row in pairs.itertuples():
+        gap, low, high = (measure_words(row.measure, v, unit, signed=True) for v in (row.difference, row.low, row.high))
+        gap += "" if pd.isna(row.low) else f" ({low} to {high})".replace(" points", "")
+        texts = ALL_MEASURES[row.measure].title, f"{row.first} − {row.second}", gap
+        rows.append([*map(Cell, texts), Cell(row.better, "", "" if row.better == TIE else "good")])
+    return ["Measure", "Pair", "Difference", "Better"], rows
+
+
+def _calibration_section(comparison: Comparison) -> Section:
+    bins = calibration_table(comparison)
+    caption = "Every class's probability on every test row, in SCE's eight bins, with 95% intervals."
+    return Section("curves", "Are the probabilities trustworthy?", caption, charts.calibration_figure(bins), bins)
 
 
 def _posterior_section(place: int, name: str, parameters: list[dict[str, Any]]) -> Section:
@@ -106,8 +110,10 @@ def diagram_html() -> Markup:
 
 
 def run_cells(compared: SideBySide) -> tuple[list[str], list[list[Cell]]]:
-    rows = []
+    rows, sizes, unit = [], SIZES if compared.scale else (), compared.scale.unit if compared.scale else ""
     for row in compared.summary.itertuples():
+        words = [[measure_words(key, getattr(row, key + end), unit) for end in ("", "_low", "_high")] for key in sizes]
+        errors = [Cell(value, f"{low} to {high}") for value, low, high in words]
         risk = "" if pd.isna(row.observed_risk) else f"; {percent(row.observed_risk)} of those fail"
         certified = (
             Cell("none", row.reason)
@@ -117,8 +123,21 @@ def run_cells(compared: SideBySide) -> tuple[list[str], list[list[Cell]]]:
         competent = Cell(percent(row.competent), f"{percent(row.competent_low)} to {percent(row.competent_high)}")
         ranking = Cell(f"{row.augrc:.4f}", f"{row.augrc_low:.4f} to {row.augrc_high:.4f}")
         calibration = Cell(f"{row.ece:.3f}", f"{row.ece_low:.3f} to {row.ece_high:.3f}")
-        rows.append([Cell(row.run), competent, certified, ranking, calibration])
-    return ["Run", "Competent", f"Certified coverage at {exact_percent(compared.risk)}", "AUGRC", "ECE"], rows
+        rows.append([Cell(row.run), *errors, competent, certified, ranking, calibration])
+    titles = [ALL_MEASURES[key].title for key in sizes]
+    return ["Run", *titles, "Competent", f"Certified coverage at {exact_percent(compared.risk)}", "AUGRC", "ECE"], rows
+
+
+def _difference_sections(compared: SideBySide) -> list[Section]:
+    if compared.scale is None:
+        return []
+    caption = (
+        "On the same rows, with 95% intervals. Lower is better for MAE and RMSE. Coverage is 0 without a "
+        "certificate, and its interval allows for the draw of the validation rows. The verdicts allow for the "
+        "number of tests."
+    )
+    shown = table_html(*difference_cells(compared.differences, compared.scale.unit))
+    return [Section("differences", "Paired differences", caption, shown, compared.differences)]
 
 
 def run_sections(compared: SideBySide) -> list[Section]:
@@ -153,6 +172,7 @@ def run_sections(compared: SideBySide) -> list[Section]:
             table_html(*run_cells(compared)),
             compared.summary,
         ),
+        *_difference_sections(compared),
         Section(
             "risk_curves",
             "Risk against coverage",

@@ -29,14 +29,22 @@ def describe_model(spec: str, weights: str | None, image_size: int | None) -> di
 
 
 def compare(
-    root: str, table: str, columns: dict[str, Any], models: list[str], priors: dict[str, float], splits: int, out: str
+    root: str,
+    table: str,
+    columns: dict[str, Any],
+    models: list[str],
+    priors: dict[str, float],
+    splits: int,
+    out: str,
+    task: str | None = None,
+    judging: dict[str, Any] | None = None,
 ) -> None:
     from alice_viz.comparison.candidates import candidates
-    from alice_viz.comparison.study import study_of_file
+    from alice_viz.comparison.table_studies import study_of_file
 
-    roles = ColumnRoles(columns["target"], columns.get("id"), ignored=tuple(columns["ignore"]))
+    roles = ColumnRoles(columns["target"], columns.get("id"), ignored=tuple(columns["ignore"]), task=task)
     with confined_to(Path(root)):
-        study = study_of_file(Path(table), roles, candidates(models, priors=priors))
+        study = study_of_file(Path(table), roles, candidates(models, priors=priors), judging=judging)
     write_comparison(study.run(splits), Path(out))
 
 

@@ -1,7 +1,8 @@
 """The parts of the Compare page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,16 @@ from markupsafe import Markup
 from scipy.special import softmax
 
 from alice_viz.bayes.priors import PRIOR_SCALE, TEMPERATURE_SCALE
-from alice_viz.comparison.measures import MEASURES
-from alice_viz.comparison.outcome import USUAL_WEIGHTS
+from alice_viz.comparison.measures import Measure
+from alice_viz.comparison.stored_runs import USUAL_RISK
+from alice_viz.competence.regression.errors import ABSOLUTE, REGRESSION_ERRORS, RELATIVE
+from alice_viz.data.tasks import CLASSIFICATION, REGRESSION, TASKS
 from alice_viz.exceptions import InputError
 from alice_viz.figures.comparison import playground_figure
 from alice_viz.io.readers import file_endings
+from alice_viz.io.recognition import is_continuous
 from alice_viz.io.table import Table
-from alice_viz.models.trained import BAYESIAN, FITS
+from alice_viz.models.trained import BAYESIAN, fits_for
 from alice_viz.report.sections import Section, diagram_html
 from alice_viz.text import markdown
 from alice_viz.ui import background, components, results, tasks, url
@@ -27,6 +31,7 @@ from alice_viz.ui.load.files import choose_file, image_root, safe_name, session_
 
 TASK = "comparison"
 _EXAMPLES = {"All at 1": 1.0, "β₁ = 2": 2.0, "β₁ = 0.5": 0.5}
+_DELTA_HINTS = {ABSOLUTE: "In the label's units.", RELATIVE: "A share of the label, such as 0.1 for 10%."}
 
 
 def show_sections(sections: Sequence[Section]) -> None:
@@ -47,14 +52,22 @@ def export_button(report: Callable[[], str]) -> None:
     )
 
 
-def chosen_weights() -> dict[str, float]:
+def chosen_weights(measures: Mapping[str, Measure]) -> dict[str, float]:
     weights = {}
     with st.container(horizontal=True, gap="medium"):
-        for name, measure in MEASURES.items():
+        for name, measure in measures.items():
             given = [int(number) for number in url.get_numbers(f"weight_{name}") if number in range(6)]
-            bound = url.bound(f"weight_{name}", [*given, USUAL_WEIGHTS[name]][0])
-            weights[name] = float(st.slider(measure.title, 0, 5, width=92, **bound))
+            bound = url.bound(f"weight_{name}", [*given, measure.weight][0])
+            weights[name] = float(st.slider(measure.title, 0, 5, width=max(92, 8 * len(measure.title) - 4), **bound))
     return weights
+
+
+def delta_input(error: str, **bound: Any) -> float | None:
+    """Empty stands for the default."""
+    hint = _DELTA_HINTS.get(error)
+    return st.number_input(
+        "Error tolerance (δ)", 0.0, value=None, format="%.10g", placeholder="default", width=150, help=hint, **bound
+    )
 
 
 def bayesian_cards() -> None:
@@ -89,6 +102,14 @@ def _playground() -> None:
         components.plot("playground", playground_figure(table["plain"].to_numpy(), table["tempered"].to_numpy()))
 
 
+def _judging() -> dict[str, Any]:
+    """What a regression's certified coverage is of."""
+    error = st.selectbox("Error function", REGRESSION_ERRORS, width=150)
+    delta = delta_input(error, key=f"compared_{error}")
+    risk = st.number_input("Most errors (%)", 0.01, 99.0, 100 * USUAL_RISK, step=1.0, format="%g", width=140)
+    return {"error": error, "delta": delta, "risk": round(risk / 100, 10)}
+
+
 def new_comparison() -> None:
     """Choose a table and models, and compare them in the background."""
     from_folder = bool(HOSTING.folder) and st.toggle("Pick from the server's folder")
@@ -102,10 +123,13 @@ def new_comparison() -> None:
     columns = column_controls(table, guessed(table, file_version(file), own_outputs=False), outputs=False, more=False)
     if columns["target"] is None:
         return
-    fits = [f"fit:{kind}" for kind in FITS if kind != "cnn"]
+    likely = REGRESSION if is_continuous(table.text(columns["target"])) else CLASSIFICATION
+    task = st.segmented_control("Task", TASKS, default=likely, required=True, format_func=str.capitalize)
+    fits = [f"fit:{kind}" for kind in fits_for(task) if kind != "cnn"]
     models = st.pills("Models", fits, selection_mode="multi", default=fits[:2], format_func=markdown)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         splits, priors = st.number_input("Splits", 2, 1000, 50, width=130), {}
+        judging = _judging() if task == REGRESSION else {}
         if any(model[4:] in BAYESIAN for model in models):
             priors["prior_scale"] = st.number_input("Prior scale of θ", 0.01, 100.0, PRIOR_SCALE, width=160)
             priors["temperature_scale"] = st.number_input(
@@ -124,6 +148,8 @@ def new_comparison() -> None:
                 "priors": priors,
                 "splits": splits,
                 "out": out,
+                "task": task,
+                "judging": judging,
             }
             tasks.start(TASK, f"Comparing on {name}", out, background.compare, call, session_folder())
 

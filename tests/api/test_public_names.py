@@ -19,19 +19,19 @@ SIGNATURES = {
     "group=None time=None covariance=tied cdf=all progress=True target=None id=None input=None ignore=None "
     "weights=None image_size=None mean=None std=None allow_pickle=False scheduler=None out=None overwrite=False "
     "cache=True prediction=None probabilities=None top_probability=None embedding=None decision_threshold=None "
-    "types=None no_header=False second_opinion=None",
+    "types=None no_header=False second_opinion=None task=None",
     "extract": "model data labels=None * layers=None classes=None ids=None meta=None device=None batch_size=128 "
-    "progress=True",
+    "progress=True task=None",
     "load_run": "path",
     "compare": "models X=None y=None * splits=50 test_share=0.3 seed=0 risk=0.02 confidence=0.9 method=None layer=None "
-    "error=None delta=None k=None",
+    "error=None delta=None k=None task=None",
     "ALICE": "model=None * method=calibrated layer=None error=zero-one delta=None k=None epsilon=0.9 layers=None "
-    "classes=None covariance=tied cdf=all random_state=0 cache=False",
+    "classes=None covariance=tied cdf=all random_state=0 cache=False task=None",
     "BayesianSoftmax": "* temperatures=False prior_scale=2.5 temperature_scale=0.5 standardize=True chains=4 "
     "warmup=500 draws=1000 random_state=0",
     "Split.from_arrays": "* probabilities=None logits=None layers=None labels=None labelled=None predictions=None "
-    "classes=None ids=None meta=None images=None opinions=None",
-    "Run.score": f"{NEW_ROWS} findings=False",
+    "classes=None ids=None meta=None images=None opinions=None task=None",
+    "Run.score": f"{NEW_ROWS} findings=False level=None",
     "Run.metrics": NEW_ROWS,
     "Run.monitor": f"{NEW_ROWS} labels=None save=False",
     "Run.figure": f"self name=scores * {SETTINGS} projection=None colour=None by=None measure=None data=None",
@@ -87,7 +87,7 @@ def test_the_public_names():
     assert [name for name in names if f"`{name}" not in manual] == []
     assert all(getattr(alice_viz, name).__doc__ for name in alice_viz.__all__)
     public = {name for name in dir(alice_viz.Run) if not name.startswith("_")}
-    assert public == {"classes", "layers", *(name[4:] for name in SIGNATURES if name.startswith("Run."))}
+    assert public == {"classes", "layers", "task", *(name[4:] for name in SIGNATURES if name.startswith("Run."))}
 
 
 @pytest.mark.parametrize("name", SIGNATURES)

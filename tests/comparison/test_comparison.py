@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 
 from alice_viz import InputError, analyze, compare
 from alice_viz.comparison import paired, study
-from alice_viz.comparison.measures import on_test_rows, sce
+from alice_viz.comparison.measures import DIAGNOSTICS, MEASURES, on_test_rows, sce
 from alice_viz.comparison.paired import recommendation
 from tests.examples import NUMBERS, animals
 from tests.synthetic import as_split
@@ -174,7 +174,7 @@ def test_the_marks_agree_with_each_other(seed):
         )
         for name in "abcd"
     ]
-    splits = pd.concat(parts).reindex(columns=["model", *paired.MEASURES, *paired.DIAGNOSTICS])
+    splits = pd.concat(parts).reindex(columns=["model", *MEASURES, *DIAGNOSTICS])
     pairs = paired.differences(splits, 0.1)
     found = paired.summary(splits, pairs).query("measure == 'accuracy'").set_index("model")
     tied, worse = (found[found["standing"] == standing] for standing in (paired.TIED, paired.WORSE))
