@@ -23,7 +23,7 @@ def start_example(name: str) -> None:
 
 def first_files_role(data: Data, keywords: dict[str, Any]) -> dict[str, Any]:
     """Where the first file is not the model's training data, its place among the keywords."""
-    if not any(data.labels) and not keywords["test"]:
+    if not data.has_labels and not keywords["test"]:
         st.caption("Without labels you get the model's own confidence, the map and the unusual rows, and no promise.")
         return {"train": None, "test": keywords["train"]}
     words = "Every row is then shown and measured. If it was trained on them, no threshold can be certified."

@@ -8,6 +8,7 @@ from typing import Any
 from alice_viz.api.arguments import class_list, layer_names
 from alice_viz.data.checking import checked_columns, checked_ids
 from alice_viz.data.split import Split
+from alice_viz.data.tasks import REGRESSION, checked_task
 from alice_viz.exceptions import InputError
 from alice_viz.execution.progress import reporting
 from alice_viz.io.reading import is_path, read_data
@@ -15,6 +16,7 @@ from alice_viz.io.roles import ColumnRoles
 from alice_viz.models.adapters import load_model
 from alice_viz.models.base import ModelOptions
 from alice_viz.pipeline.extraction import extract_split
+from alice_viz.pipeline.task_choice import require_task
 
 
 def extract(
@@ -29,12 +31,13 @@ def extract(
     device: str | None = None,
     batch_size: int = 128,
     progress: bool = True,
+    task: str | None = None,
 ) -> Split:
     """Run a model over data once, and keep its outputs and pooled layers.
 
     Parameters
     ----------
-    model : torch module, or fitted scikit-learn classifier or pipeline
+    model : torch module, fitted scikit-learn estimator or pipeline, or a regressor's function
         It is left as it was found.
     data : Dataset, DataLoader, tensor, array or data frame
         What the model takes.
@@ -55,6 +58,8 @@ def extract(
         The rows that a network gets at once, unless a DataLoader decides that.
     progress : bool
         Whether a terminal shows a bar for a long pass.
+    task : {"classification", "regression"}, optional
+        By default the model tells. A function needs it, and so does a network with one output that is an amount.
 
     Returns
     -------
@@ -75,8 +80,9 @@ def extract(
 
         require_order(data)
     source = data if labels is None and is_path(data) else (data, labels)
+    options = ModelOptions(device=device, batch_size=batch_size, task=checked_task(task))
     with reporting(progress):
-        split = as_split(source, model, layers, classes, ModelOptions(device=device, batch_size=batch_size))
+        split = as_split(source, model, layers, classes, options)
     named = split.ids if ids is None else checked_ids(ids, len(split))
     added = checked_columns(meta, len(split))
     cells = {name: values for name, values in split.cells.items() if name not in added}
@@ -87,12 +93,17 @@ def as_split(
     source: Any, model: Any, layers: str | Sequence[str] | None, classes: Sequence[Any] | None, options: ModelOptions
 ) -> Split:
     """From a Split, an array file's path, or raw input, which may be a pair (inputs, labels), and a model."""
-    rows = read_data(source, ColumnRoles(own_outputs=False, own_model=True), native=not is_path(model))
+    roles = ColumnRoles(own_outputs=False, own_model=True, task=options.task)
+    rows = read_data(source, roles, native=not is_path(model))
     if isinstance(rows, Split):
+        require_task([rows], options.task)
         return rows
     if model is None:
         raise InputError(
             "This is raw input, and there is no model to run on it. "
             "Pass the model too, or give a Split or the path of an array file."
         )
-    return extract_split(load_model(model, options), rows, layer_names(layers), class_list(classes))
+    loaded = load_model(model, options)
+    if loaded.task == REGRESSION and classes is not None:
+        raise InputError("classes does not apply to a regression: its label is a number. Leave it out.")
+    return extract_split(loaded, rows, layer_names(layers), class_list(classes))

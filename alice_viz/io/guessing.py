@@ -39,7 +39,7 @@ from alice_viz.io.output_columns import (
 from alice_viz.io.roles import USUAL_IDS, USUAL_TARGETS, ColumnRoles
 from alice_viz.io.table import Table
 from alice_viz.io.unsupported import refuse_joined_targets, refuse_lists
-from alice_viz.io.value_columns import is_regressors_log, prediction_names, value_columns
+from alice_viz.io.value_columns import is_regressors_log, likely_true_values, prediction_names, value_columns
 from alice_viz.text import listed
 
 _TIME_WORDS = frozenset(
@@ -138,8 +138,10 @@ def guess_schema(table: Table, roles: ColumnRoles, *, training: bool, labels: np
 
 
 def likely_target(table: Table) -> str | None:
-    """Where no name is usual: a column that holds the output's classes, or the last with few values."""
+    """Where no name is usual: the column that a log's output is like, or the last with few values."""
     outputs = prefixed_columns(table.columns)
+    if not outputs and (amounts := likely_true_values(table)):
+        return amounts
     values = {
         name: {loosely(cell) for cell in set(table.text(name)[:2000]) if not is_missing_label(cell)}
         for name in table.columns

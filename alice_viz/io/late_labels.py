@@ -12,8 +12,10 @@ import pandas as pd
 from alice_viz.data.columns import find_column
 from alice_viz.data.copies import row_keys
 from alice_viz.data.labels import UNKNOWN, UNLABELLED, match, names_of
-from alice_viz.data.split import Split
+from alice_viz.data.schema import LABEL, NUMBER, Column
+from alice_viz.data.split import Split, numbers, outputs_of, with_true_values
 from alice_viz.exceptions import InputError
+from alice_viz.io.amounts import column_amounts
 from alice_viz.io.reader import Wanted
 from alice_viz.io.readers import read_table
 from alice_viz.io.reading import is_path
@@ -28,7 +30,7 @@ def with_labels(splits: Sequence[Split], source: Any, id_name: str | None, label
     """The rows with the labels of a file, a data frame, or a mapping of ids to labels. The names are the run's own."""
     name = str(source) if is_path(source) else "the labels"
     try:
-        known = _labels_by_id(_table(source, (id_name, label_name)), id_name, label_name, splits[0].classes)
+        known = _labels_by_id(_table(source, (id_name, label_name)), id_name, label_name, splits[0])
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     found_ids = [_ids(split, id_name) for split in splits]
@@ -51,18 +53,24 @@ def with_labels(splits: Sequence[Split], source: Any, id_name: str | None, label
     joined = []
     for split, own in zip(splits, ids, strict=True):
         found = known.index.get_indexer(own)
-        labels = np.where(found >= 0, known["code"].to_numpy()[found], split.labels)
-        names = np.where(found >= 0, known["name"].to_numpy(str)[found], split.label_names)
-        if changed := int(((labels != split.labels) & (split.labels != UNLABELLED)).sum()):
+        old = numbers(split)[1] if split.scale else split.labels
+        labels = np.where(found >= 0, known["label"].to_numpy()[found], old)
+        if changed := int(((labels != old) & (split.labels != UNLABELLED)).sum()):
             logger.warning("%s replaces %s of %s.", name, counted(changed, "different label"), split.source)
-        joined.append(replace(split, labels=labels, label_names=names) if (found >= 0).any() else split)
+        if not (found >= 0).any():
+            joined.append(split)
+        elif split.scale:
+            joined.append(with_true_values(split, labels))
+        else:
+            names = np.where(found >= 0, known["name"].to_numpy(str)[found], split.label_names)
+            joined.append(replace(split, labels=labels, label_names=names))
     return joined
 
 
 def _refuse_shared_ids(splits: Sequence[Split], ids: list[np.ndarray], wanted: pd.Index, name: str) -> None:
     """Ids that start again in each file name different rows. The same rows in two batches have the same outputs."""
     rows = pd.concat(
-        pd.DataFrame({"id": own, "outputs": row_keys(split.probabilities), "batch": number})
+        pd.DataFrame({"id": own, "outputs": row_keys(outputs_of(split)), "batch": number})
         for number, (split, own) in enumerate(zip(splits, ids, strict=True))
     )
     counts = rows[rows["id"].isin(wanted)].groupby("id").nunique()
@@ -96,7 +104,7 @@ def _table(source: Any, names: tuple[str | None, ...]) -> Table:
     return Table({str(name): frame[name] for name in frame}, range(len(frame)), None, [])
 
 
-def _labels_by_id(table: Table, id_name: str | None, label_name: str | None, classes: tuple[str, ...]) -> pd.DataFrame:
+def _labels_by_id(table: Table, id_name: str | None, label_name: str | None, like: Split) -> pd.DataFrame:
     ids, labels = (
         find_column(table.columns, [id_name, *USUAL_IDS]),
         find_column(table.columns, [label_name, *USUAL_TARGETS]),
@@ -108,12 +116,25 @@ def _labels_by_id(table: Table, id_name: str | None, label_name: str | None, cla
             f"It needs the columns {id_name or 'id'!r} and {label_name or 'label'!r}, and has: "
             f"{listed(table.columns, 20)}. Name them so in its first line."
         )
-    codes, names = match(table.text(labels), classes)
-    if not (codes >= 0).any():
-        found = listed(np.unique(names[codes == UNKNOWN])) or "it has none"
-        raise InputError(f"None of its labels ({found}) is a class of the model. Use: {listed(classes)}.")
-    known = pd.DataFrame({"id": table.text(ids), "code": codes, "name": names})
-    known = known[(codes != UNLABELLED) & (known["id"] != "")].drop_duplicates().set_index("id")
+    known = _amounts(table, labels, like.scale.unit) if like.scale else _classes(table, labels, like.classes)
+    known = known.assign(id=table.text(ids)[known.index])
+    known = known[known["id"] != ""].drop_duplicates().set_index("id")
     if known.index.has_duplicates:
         raise InputError(f"The id {known.index[known.index.duplicated()][0]!r} has two different labels. Keep one.")
     return known
+
+
+def _classes(table: Table, name: str, classes: tuple[str, ...]) -> pd.DataFrame:
+    """The rows that have a label, by their positions."""
+    codes, names = match(table.text(name), classes)
+    if not (codes >= 0).any():
+        found = listed(np.unique(names[codes == UNKNOWN])) or "it has none"
+        raise InputError(f"None of its labels ({found}) is a class of the model. Use: {listed(classes)}.")
+    return pd.DataFrame({"label": codes, "name": names})[codes != UNLABELLED]
+
+
+def _amounts(table: Table, name: str, unit: str) -> pd.DataFrame:
+    values = column_amounts(table, Column(name, LABEL, NUMBER), unit)
+    if np.isnan(values).all():
+        raise InputError(f"Column {name!r} is empty. Give the true amounts in it.")
+    return pd.DataFrame({"label": values}).dropna()

@@ -1,6 +1,7 @@
 """Which column of a regressor's log is its prediction."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from alice_viz.data.columns import find_column, require_column
 from alice_viz.data.schema import IGNORED, NUMBER, PREDICTION, Column
 from alice_viz.exceptions import InputError
-from alice_viz.io.amounts import amount_column
+from alice_viz.io.amounts import amount_column, read_amounts
 from alice_viz.io.output_columns import USUAL_PREDICTIONS, probability_names
 from alice_viz.io.recognition import is_regression
 from alice_viz.io.roles import ColumnRoles
@@ -49,6 +50,22 @@ def value_columns(table: Table, roles: ColumnRoles, free: Sequence[str], target:
         return []
     others = [Column(name, IGNORED, NUMBER) for name in names if name != chosen]
     return [amount_column(table, chosen, PREDICTION, guessed=not roles.prediction), *others]
+
+
+def likely_true_values(table: Table) -> str | None:
+    """In a regressor's log, the column whose numbers lie nearest the predictions."""
+    head = table.head(2000)
+    numbers = {}
+    for name in head.columns:
+        with suppress(InputError):
+            numbers[name] = read_amounts(head, name)[0]
+    distances = {
+        target: pd.Series(np.abs(values - numbers[names[0]])).mean()
+        for target, values in numbers.items()
+        if (names := prediction_names(list(numbers), target)) and target not in names
+        if is_regression(numbers[names[0]], values)
+    }
+    return min((name for name in distances if distances[name] > 0), key=distances.__getitem__, default=None)
 
 
 def cells_of(table: Table, name: str) -> np.ndarray:

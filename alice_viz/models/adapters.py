@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from alice_viz.data.labels import distinct_names
+from alice_viz.data.tasks import CLASSIFICATION, REGRESSION
 from alice_viz.exceptions import InputError
 from alice_viz.models import estimator_files, functions
 from alice_viz.models.base import Adapter, Model, ModelOptions
@@ -20,14 +21,25 @@ def load_model(given: Any, options: ModelOptions) -> Model:
     """From a Python object, or from any `--model` text but ``fit:``."""
     given = model_text(given)
     if not isinstance(given, str):
-        model = _adapter_for(given).load(given, options)
+        model = _loaded(given, options)
         model.native = True
         return model
     try:
-        model = _adapter_for(given).load(given, options)
+        model = _loaded(given, options)
     except InputError as error:
         raise InputError(f"{given}: {error}") from None
     model.origin = (_anywhere(given), replace(options, weights=options.weights and options.weights.resolve()))
+    return model
+
+
+def _loaded(given: Any, options: ModelOptions) -> Model:
+    """A model that names its classes is a classifier, and one that does not tell has the task that was asked for."""
+    model = _adapter_for(given).load(given, options)
+    own = model.task or (CLASSIFICATION if model.classes else None)
+    if own and options.task and own != options.task:
+        kind, other = ("regressor", "classifier") if own == REGRESSION else ("classifier", "regressor")
+        raise InputError(f"The model is a {kind}, and the task is {options.task}. Give a {other}, or the task {own}.")
+    model.task = own or options.task
     return model
 
 
@@ -89,7 +101,7 @@ def _is_estimator_file(given: Any) -> bool:
 
 def _estimator(estimator: Any, options: ModelOptions) -> Model:
     options.warn_of_idle()
-    return Estimator(type(estimator).__name__, estimator, recipe=options.recipe)
+    return Estimator(type(estimator).__name__, estimator, recipe=options.recipe, task=options.task)
 
 
 def _network(module: Any, options: ModelOptions) -> Model:
@@ -103,9 +115,8 @@ def _estimator_file(spec: str, options: ModelOptions) -> Model:
         options.warn_of_idle()
     else:
         options.warn_of_idle("allow_pickle")
-    return Estimator(
-        spec, estimator_files.read_estimator(Path(spec), allow_pickle=options.allow_pickle), recipe=options.recipe
-    )
+    estimator = estimator_files.read_estimator(Path(spec), allow_pickle=options.allow_pickle)
+    return Estimator(spec, estimator, recipe=options.recipe, task=options.task)
 
 
 def _function(spec: str, options: ModelOptions) -> Model:
@@ -122,7 +133,7 @@ def _function(spec: str, options: ModelOptions) -> Model:
     if prepare is None and not isinstance(model, str):
         return replace(_adapter_for(model).load(model, options), name=spec)
     options.warn_of_idle()
-    return Estimator(spec, model, prepare, options.recipe)
+    return Estimator(spec, model, prepare, options.recipe, task=options.task)
 
 
 def _hub(spec: str, options: ModelOptions) -> Model:

@@ -11,10 +11,14 @@ import pandas as pd
 from scipy.special import expit
 
 _THRESHOLDS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
+_COMMITTEES = (
+    *("OneVsRestClassifier", "OneVsOneClassifier", "VotingClassifier", "StackingClassifier"),
+    *("VotingRegressor", "StackingRegressor"),
+)
 
 
 def unwrapped(model: Any, *, wrappers: bool = True) -> tuple[Any, list[Any]]:
-    """The classifier at the end of pipelines, searches and other ``wrappers``, and the steps before it."""
+    """The estimator at the end of pipelines, searches and other ``wrappers``, and the steps before it."""
     steps = []
     while True:
         if hasattr(model, "best_estimator_"):
@@ -26,6 +30,24 @@ def unwrapped(model: Any, *, wrappers: bool = True) -> tuple[Any, list[Any]]:
             model = model.steps[-1][1]
         else:
             return model, steps
+
+
+def is_regressor(model: Any) -> bool:
+    """As scikit-learn's own test has it, which fails on objects that are not built on its classes."""
+    last = unwrapped(model, wrappers=False)[0]
+    if _is(last, "FrozenEstimator", "BaseSearchCV"):
+        return is_regressor(last.estimator)
+    return _is(last, "RegressorMixin") or getattr(last, "_estimator_type", None) == "regressor"
+
+
+def count_outputs(regressor: Any) -> int:
+    """The numbers that it gives for a row, as far as it tells before it is run."""
+    last = unwrapped(regressor)[0]
+    if _is(last, "MultiOutputRegressor", "RegressorChain"):
+        return len(last.estimators_)
+    if _is(last, "LinearModel") and np.ndim(getattr(last, "coef_", None)) == 2:
+        return len(last.coef_)
+    return int(getattr(last, "n_outputs_", 1))
 
 
 def reads_texts(model: Any) -> bool:
@@ -56,8 +78,10 @@ def _wrapped(model: Any) -> Any:
         return model.estimator
     if _is(model, "CalibratedClassifierCV"):
         return model.calibrated_classifiers_[0].estimator
-    if _is(model, "OneVsRestClassifier", "OneVsOneClassifier", "VotingClassifier", "StackingClassifier"):
-        return next((member for member in model.estimators_ if hasattr(member, "steps")), None)
+    if _is(model, "TransformedTargetRegressor"):
+        return getattr(model, "regressor_", None)
+    if _is(model, *_COMMITTEES):
+        return next((member for member in getattr(model, "estimators_", ()) if hasattr(member, "steps")), None)
     return None
 
 

@@ -1,4 +1,4 @@
-"""scikit-learn classifiers and their kin, as objects, from a file or from a function."""
+"""scikit-learn classifiers, regressors and their kin, as objects, from a file or from a function."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,12 +12,22 @@ from alice_viz.data.columns import find_column, require_column
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names
 from alice_viz.data.layers import INPUT_LAYER
+from alice_viz.data.tasks import CLASSIFICATION, REGRESSION
 from alice_viz.exceptions import InputError
 from alice_viz.io.frames import as_frame
+from alice_viz.io.unsupported import MULTI_LABEL, SEVERAL_OUTPUTS
 from alice_viz.models.base import RECIPE, Layer, Model, Outputs, first_line
 from alice_viz.models.estimator_digest import estimator_digest
-from alice_viz.models.estimator_parts import dropped_columns, known_categories, reads_texts, tree_categories, unwrapped
-from alice_viz.models.estimator_pass import estimator_pass
+from alice_viz.models.estimator_parts import (
+    count_outputs,
+    dropped_columns,
+    is_regressor,
+    known_categories,
+    reads_texts,
+    tree_categories,
+    unwrapped,
+)
+from alice_viz.models.estimator_pass import estimator_pass, regressor_pass
 from alice_viz.models.input_columns import as_matrix, text_column, unnamed_columns
 from alice_viz.models.pandas_frames import (
     as_categories,
@@ -26,35 +36,47 @@ from alice_viz.models.pandas_frames import (
     under_their_headers,
     written_texts,
 )
+from alice_viz.models.predictors import Predictor
 
 
 @dataclass(eq=False)
 class Estimator(Model):
-    """``prepare`` is the user's own preprocessing, if any."""
+    """``prepare`` is the user's own preprocessing, if any. Given the task regression, a function will do."""
 
     estimator: Any
     prepare: Callable[[Any], Any] | None = None
     recipe: int = RECIPE
 
     def __post_init__(self) -> None:
-        _require_classifier(self.estimator)
-        self.classes = class_names(self.estimator.classes_, len(self.estimator.classes_))
+        if is_regressor(self.estimator):
+            _require_regressor(self.estimator)
+            self.task = REGRESSION
+        elif self.task == REGRESSION and _only_predicts(self.estimator):
+            self.estimator, self.prepare = Predictor.of(self.estimator), self.prepare or _unchanged
+        else:
+            _require_classifier(self.estimator)
+            self.task, self.classes = CLASSIFICATION, class_names(self.estimator.classes_, len(self.estimator.classes_))
 
     def digest(self) -> str:
         return estimator_digest(self.estimator)
 
     def run(self, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
         if rows.native is not None:
-            return estimator_pass(self.estimator, self._as_fitted(rows.native), layers, wrappers=self.recipe > 1)
+            return self._pass(self._as_fitted(rows.native), layers)
 
         def outputs(data: Any) -> Outputs:
-            return estimator_pass(self.estimator, self._prepared(data), layers, wrappers=self.recipe > 1)
+            return self._pass(self._prepared(data), layers)
 
         attempts, inputs = self._input(rows)
         return replace(first_that_works(attempts, outputs, lambda found: found.scores), inputs=inputs)
 
     def layers(self) -> list[Layer]:
         return estimator_layers(self.estimator)
+
+    def _pass(self, data: Any, layers: Sequence[str] | None) -> Outputs:
+        if self.task == REGRESSION:
+            return regressor_pass(self.estimator, data, layers)
+        return estimator_pass(self.estimator, data, layers, wrappers=self.recipe > 1)
 
     def _as_fitted(self, data: Any) -> Any:
         """One row becomes a frame. A vectoriser gets a table's texts, or it would read the columns' names."""
@@ -130,18 +152,47 @@ class Estimator(Model):
         return chain.from_iterable(map(as_fitted, frames)), list(names.values())
 
 
+def _unchanged(data: Any) -> Any:
+    return data
+
+
+def _only_predicts(given: Any) -> bool:
+    """Whether it is a function or the like, which does not say what its numbers mean."""
+    is_estimator = hasattr(given, "classes_") or hasattr(given, "get_params") or type(given).__name__ == "Booster"
+    return not is_estimator and Predictor.of(given) is not None
+
+
+def _require_regressor(estimator: Any) -> None:
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    kind = type(estimator).__name__
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        raise InputError(
+            f"This {kind} is not fitted. Call its fit first, or give a model such as fit:forest."
+        ) from None
+    if (count := count_outputs(estimator)) > 1:
+        raise InputError(f"This {kind} gives {count:,} numbers for each row. {SEVERAL_OUTPUTS}")
+
+
 def _require_classifier(estimator: Any) -> None:
     kind = type(estimator).__name__
     if hasattr(estimator, "classes_") and not any(map(np.ndim, estimator.classes_)):
         return
     if hasattr(estimator, "classes_"):
-        raise InputError(f"This {kind} gives several outputs to a row, which is not supported. Give one of them.")
+        raise InputError(f"This {kind} gives several outputs to a row. {MULTI_LABEL}")
     if kind == "Booster":
-        raise InputError("A bare Booster does not say its classes. Give an LGBMClassifier or an XGBClassifier.")
-    if any(base.__name__ == "RegressorMixin" for base in type(unwrapped(estimator, wrappers=False)[0]).__mro__):
-        raise InputError(f"This {kind} is a regressor, and regression is not supported. Give a classifier.")
+        raise InputError(
+            "A bare Booster does not say what it predicts. "
+            "Give an LGBMClassifier, an XGBClassifier, an LGBMRegressor or an XGBRegressor."
+        )
     raise InputError(
-        f"This {kind} is no fitted classifier. Give a torch module, or a scikit-learn classifier after calling its fit."
+        f"This {kind} is no fitted classifier or regressor. Give a torch module, or a scikit-learn estimator after "
+        "calling its fit."
+        + " If it returns an amount for each row, give --task regression."
+        * _only_predicts(estimator)
     )
 
 

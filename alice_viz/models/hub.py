@@ -1,4 +1,4 @@
-"""`hf:NAME` and `hf:FOLDER`: Hugging Face text and image classifiers. No code of a repository is ever run."""
+"""`hf:NAME` and `hf:FOLDER`: Hugging Face text and image models. No code of a repository is ever run."""
 
 import re
 from collections import defaultdict
@@ -13,9 +13,10 @@ import torch
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import distinct_names
 from alice_viz.exceptions import InputError
+from alice_viz.io.unsupported import DETECTION
 from alice_viz.models.base import ModelOptions, Outputs, first_line, missing_extra
 from alice_viz.models.input_columns import text_column
-from alice_viz.models.networks import Network, in_batches, require_one_class
+from alice_viz.models.networks import Network, declared_task, in_batches, is_detector
 from alice_viz.models.pandas_frames import written_texts
 from alice_viz.text import listed
 
@@ -47,6 +48,7 @@ class TextNetwork(Network):
         return Outputs(
             probabilities=None if found.probabilities is None else found.probabilities[back],
             logits=None if found.logits is None else found.logits[back],
+            values=None if found.values is None else found.values[back],
             layers={layer: values[back] for layer, values in found.layers.items()},
             inputs=[name],
         )
@@ -70,6 +72,8 @@ def load_hub(name: str, options: ModelOptions) -> Network:
     try:
         config = transformers.AutoConfig.from_pretrained(name, **safely)
         declared = " ".join(config.architectures or ())
+        if is_detector(declared):
+            raise InputError(f"It is a {declared}. {DETECTION}")
         reads_text = "SequenceClassification" in declared or (
             "ImageClassification" not in declared and hasattr(config, "vocab_size")
         )
@@ -82,6 +86,8 @@ def load_hub(name: str, options: ModelOptions) -> Network:
         processor = (transformers.AutoTokenizer if reads_text else transformers.AutoImageProcessor).from_pretrained(
             name, **safely
         )
+    except InputError:
+        raise
     except Exception as error:  # transformers and the hub client raise many kinds
         raise InputError(
             f"It cannot be loaded ({first_line(error)}). Give the name of a text or image classifier on the hub, "
@@ -96,7 +102,7 @@ def load_hub(name: str, options: ModelOptions) -> Network:
         raise InputError(
             f"It is a {declared}, and not a trained classifier of whole texts or images. Give one of those."
         )
-    require_one_class(config)
+    task = declared_task(config)
     labels = [str(config.id2label[column]) for column in range(config.num_labels)]
     classes = None if labels[0] == "LABEL_0" or len(labels) == 1 else distinct_names(labels)
     if not reads_text:
@@ -111,6 +117,7 @@ def load_hub(name: str, options: ModelOptions) -> Network:
             images_only=True,
             options=options,
             classes=classes,
+            task=task,
             preprocessing=f"its own {type(processor).__name__}",
         )
 
@@ -125,7 +132,7 @@ def load_hub(name: str, options: ModelOptions) -> Network:
         return dict(processor(filled, truncation=True, max_length=longest))
 
     words = f"its own {type(processor).__name__}; texts are cut at {longest} tokens"
-    return TextNetwork(f"hf:{name}", module, tokens, options=options, classes=classes, preprocessing=words)
+    return TextNetwork(f"hf:{name}", module, tokens, options=options, classes=classes, preprocessing=words, task=task)
 
 
 def longest_text(module: Any, tokenizer: Any) -> int:

@@ -15,7 +15,9 @@ from torch.utils.data import DataLoader
 from alice_viz.data.checking import as_array
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.spelling import is_prose
+from alice_viz.data.tasks import CLASSIFICATION, REGRESSION
 from alice_viz.exceptions import InputError
+from alice_viz.io.unsupported import DETECTION, MULTI_LABEL, SEVERAL_OUTPUTS
 from alice_viz.models.base import Layer, Model, ModelOptions, Outputs, first_line
 from alice_viz.models.input_columns import as_matrix, unnamed_columns
 from alice_viz.models.pandas_frames import first_that_works, pandas_frames, under_their_headers, written_texts
@@ -39,6 +41,10 @@ class Network(Model):
     images_only: bool = False
     options: ModelOptions = field(default_factory=ModelOptions)
 
+    @property
+    def _for_its_task(self) -> ModelOptions:
+        return replace(self.options, task=self.task)
+
     def digest(self) -> str:
         return torch_digest(self.module)
 
@@ -49,7 +55,7 @@ class Network(Model):
             if apart:
                 require_order(rows.native)
             return torch_pass(
-                self.module, rows.native, layers, self.options, labels_apart=apart, mirrored=rows.mirrored
+                self.module, rows.native, layers, self._for_its_task, labels_apart=apart, mirrored=rows.mirrored
             )
         if rows.images or self.images_only:
             if rows.images and rows.images.ranges and self.preprocessing == _FUNCTIONS_OWN:
@@ -69,7 +75,7 @@ class Network(Model):
         loader = DataLoader(
             data, batch_sampler=batches, collate_fn=lambda batch: [collate(batch)], generator=torch.Generator()
         )
-        return torch_pass(self.module, loader, layers, self.options, thumbnails=False)
+        return torch_pass(self.module, loader, layers, self._for_its_task, thumbnails=False)
 
     def layers(self) -> list[Layer]:
         for example in self.examples():
@@ -153,24 +159,31 @@ class Network(Model):
 
 def network_of(name: str, module: Any, options: ModelOptions, prepare: Callable[[Any], Any] | None) -> Network:
     """A user's own module, with their preprocessing or else that of the options."""
-    require_one_class(getattr(module, "config", None))
+    if type(module).__module__.startswith("torchvision.models.detection") or is_detector(type(module).__name__):
+        raise InputError(f"It is a {type(module).__name__}. {DETECTION}")
+    task = declared_task(getattr(module, "config", None))
     module = module.module() if isinstance(module, torch.export.ExportedProgram) else module
     if prepare:
         options.warn_of_idle()
-        return Network(name, module, prepare, options=options, preprocessing=_FUNCTIONS_OWN)
+        return Network(name, module, prepare, options=options, preprocessing=_FUNCTIONS_OWN, task=task)
     options.warn_of_idle("image_size", "mean", "std")
     words = "images are scaled to 0-1, and columns are read as they are"
     if options.image_size or options.mean or options.std:
         prepare, words = plain_preprocessing(options)
-    return Network(name, module, prepare, options=options, preprocessing=words)
+    return Network(name, module, prepare, options=options, preprocessing=words, task=task)
 
 
-def require_one_class(config: Any) -> None:
-    """Refuse a transformers model whose outputs are no choice of one class. A single sigmoid is one of two."""
+def is_detector(architecture: str) -> bool:
+    return "ObjectDetection" in architecture
+
+
+def declared_task(config: Any) -> str | None:
+    """That of a transformers model, if it tells. A single sigmoid is a choice of one of two classes."""
     problem = getattr(config, "problem_type", None)
-    if problem == "regression" or (problem == "multi_label_classification" and config.num_labels > 1):
-        what = "Regression is" if problem == "regression" else "Multi-label models are"
-        raise InputError(f"Its problem_type is {problem}. {what} not supported. Give a model that chooses one class.")
+    if problem in ("regression", "multi_label_classification") and config.num_labels > 1:
+        why = SEVERAL_OUTPUTS if problem == "regression" else MULTI_LABEL
+        raise InputError(f"Its problem_type is {problem}, with {config.num_labels:,} outputs. {why}")
+    return None if problem is None else REGRESSION if problem == "regression" else CLASSIFICATION
 
 
 def in_batches(rows: Sequence[int], size: int) -> list[list[int]]:

@@ -7,7 +7,10 @@ from typing import Any
 from alice_viz.data.layers import DEPTHS, PENULTIMATE
 
 _WEIGHTED = ("Conv", "Gemm", "MatMul", "LSTM", "GRU", "RNN", "Einsum")
-_CLASSIFIERS = ("LinearClassifier", "SVMClassifier", "TreeEnsembleClassifier", "TreeEnsemble")
+_ESTIMATORS = (
+    *("LinearClassifier", "SVMClassifier", "TreeEnsembleClassifier", "TreeEnsemble"),
+    *("LinearRegressor", "SVMRegressor", "TreeEnsembleRegressor"),
+)
 _RESHAPING = ("Cast", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
 
 
@@ -31,7 +34,7 @@ def taps(graph: Any) -> dict[str, Tap]:
     for node in graph.node:
         read = [name for name in node.input if name in varying]
         has_weights = any(name and name not in varying for name in node.input[1:2])
-        if read and (node.op_type in _CLASSIFIERS or (node.op_type in _WEIGHTED and has_weights)):
+        if read and (node.op_type in _ESTIMATORS or (node.op_type in _WEIGHTED and has_weights)):
             readers[read[0]] = node.op_type
         varying.update(node.output if read and node.op_type != "Shape" else ())
     if not readers:
@@ -58,6 +61,13 @@ def last_step(graph: Any, output: str) -> str:
     while output in makers and makers[output].op_type in _RESHAPING:
         output = makers[output].input[0]
     return makers[output].op_type if output in makers else ""
+
+
+def is_regressor(proto: Any) -> bool:
+    """By its last operator, or by the name that skl2onnx gives a regressor's only output."""
+    outputs = [output.name for output in proto.graph.output]
+    is_converted = proto.producer_name == "skl2onnx" and outputs == ["variable"]
+    return is_converted or any(last_step(proto.graph, name).endswith("Regressor") for name in outputs)
 
 
 def class_labels(graph: Any) -> list[Any] | None:

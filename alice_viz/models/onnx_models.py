@@ -16,13 +16,15 @@ from alice_viz.data.columns import find_column, require_column
 from alice_viz.data.dataset import Dataset, Images
 from alice_viz.data.labels import class_names, distinct_names, match
 from alice_viz.data.layers import layer_index
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
 from alice_viz.execution.progress import tracked
 from alice_viz.execution.scratch import GrowingArray
+from alice_viz.io.unsupported import BOX_KEYS, DETECTION
 from alice_viz.models.base import Layer, Model, ModelOptions, Outputs, are_probabilities, first_line, missing_extra
 from alice_viz.models.input_columns import as_matrix, text_column, unnamed_columns
-from alice_viz.models.onnx_graph import Tap, class_labels, graph_inputs, last_step, taps
+from alice_viz.models.onnx_graph import Tap, class_labels, graph_inputs, is_regressor, last_step, taps
 from alice_viz.models.pandas_frames import written_texts
 
 _TYPES = {
@@ -160,7 +162,7 @@ class OnnxModel(Model):
             elif values.size == len(values):
                 found.setdefault("labels", values.ravel())
         if "scores" not in found:
-            raise InputError("The model gives no class scores. Export it with its probabilities or logits.")
+            raise InputError("The model gives no real numbers. Export it with its probabilities, logits or amounts.")
         return found
 
     def _keys(self, row: dict[Any, float]) -> list[Any]:
@@ -169,10 +171,10 @@ class OnnxModel(Model):
         ]
 
     def _outputs(self, scores: np.ndarray, labels: np.ndarray | None) -> Outputs:
+        if self.task == REGRESSION:
+            return Outputs(values=scores, layers={})
         graph = self.proto.graph
         steps = {last_step(graph, output.name) for output in graph.output}
-        if any(step.endswith("Regressor") for step in steps):
-            raise InputError("It is a regressor, and regression is not supported. Give a classifier.")
         is_softmax = are_probabilities(
             scores, raw=steps <= {"Gemm", "MatMul", "Add", "Conv"}, sigmoid=steps == {"Sigmoid"}
         )
@@ -213,13 +215,17 @@ def load_onnx(spec: str, options: ModelOptions) -> OnnxModel:
         raise InputError(
             "It reads tokens, and holds no tokenizer. Give the model that it was exported from as hf:FOLDER."
         )
-    named = class_labels(proto.graph)
+    if any(output.name.lower().removeprefix("detection_") in BOX_KEYS for output in proto.graph.output):
+        raise InputError(f"It gives boxes. {DETECTION}")
+    named, task = class_labels(proto.graph), REGRESSION if is_regressor(proto) else None
     words = "columns are read as they are; images are scaled to 0-1" + "".join(
         f", {step} {' '.join(map(str, values))}"
         for step, values in (("less mean", options.mean), ("over deviation", options.std))
         if values
     )
-    return OnnxModel(spec, proto, options, classes=distinct_names(named) if named else None, preprocessing=words)
+    return OnnxModel(
+        spec, proto, options, classes=distinct_names(named) if named else None, preprocessing=words, task=task
+    )
 
 
 def _shape(value: Any) -> list[int | None]:

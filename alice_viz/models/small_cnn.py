@@ -15,7 +15,7 @@ from alice_viz.data.dataset import Dataset
 from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
 from alice_viz.execution.progress import report
-from alice_viz.models.base import ModelOptions, Outputs
+from alice_viz.models.base import Outputs
 from alice_viz.models.description import description_file
 from alice_viz.models.label_units import LabelUnits, described
 from alice_viz.models.networks import Network, as_tensor
@@ -99,6 +99,5 @@ def restore_cnn(
     words = f"resize to {shape[0]} × {shape[1]}; scale to 0-1"
     shared: dict[str, Any] = {"images_only": True, "preprocessing": words, "files": files}
     if units:
-        options = ModelOptions(task=REGRESSION)
-        return _Regressor("fit:cnn", module, prepare, options=options, units=units, task=REGRESSION, **shared)
+        return _Regressor("fit:cnn", module, prepare, units=units, task=REGRESSION, **shared)
     return Network("fit:cnn", module, prepare, classes=classes, **shared)

@@ -51,7 +51,7 @@ def load_timm(name: str, options: ModelOptions) -> Network:
         prepare = timm.data.create_transform(**config)
         words = f"resize and crop to {config['input_size'][-1]}; {normalisation(config['mean'], config['std'])}"
     classes = classes or _published_classes(timm, module)
-    names = distinct_names(classes) if classes else None
+    names = distinct_names(classes) if classes and len(classes) > 1 else None
     return Network(
         f"timm:{name}", module, prepare, images_only=True, options=options, classes=names, preprocessing=words
     )

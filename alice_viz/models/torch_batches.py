@@ -93,8 +93,13 @@ def _only_shuffles(loader: DataLoader) -> bool:
     return is_plain and len(sampler) == len(loader.dataset)  # type: ignore[arg-type]
 
 
-def unpacker(model: nn.Module, batch: Any, *, labels_apart: bool) -> Callable[[Any], tuple[Call, Any]]:
-    """A function from a batch that is laid out like this one to the model's arguments and the labels, if any."""
+def unpacker(
+    model: nn.Module, batch: Any, *, labels_apart: bool, amounts: bool = False
+) -> Callable[[Any], tuple[Call, Any]]:
+    """A function from a batch that is laid out like this one to the model's arguments and the labels, if any.
+
+    ``amounts`` says that those are a regression's.
+    """
     required, names, takes_any = _parameters(model)
     if isinstance(batch, Mapping):
         label = next((key for key in _LABEL_KEYS if key in batch), None)
@@ -107,7 +112,7 @@ def unpacker(model: nn.Module, batch: Any, *, labels_apart: bool) -> Callable[[A
         return lambda batch: (call(batch[0]), batch[1] if len(batch) > 1 else None)
     if isinstance(batch[0], list | tuple) and 1 < required <= len(batch[0]):
         return lambda batch: (Call(tuple(batch[0])), batch[1] if len(batch) > 1 else None)
-    inputs, place = _positions(batch, required, names, labels_apart)
+    inputs, place = _positions(batch, required, names, labels_apart, amounts)
     return lambda batch: (Call(tuple(batch[at] for at in inputs)), None if place is None else batch[place])
 
 
@@ -149,7 +154,7 @@ def _from_mapping(batch: Mapping[str, Any], required: int, names: list[str], tak
 
 
 def _positions(
-    batch: Sequence[Any], required: int, names: list[str], labels_apart: bool
+    batch: Sequence[Any], required: int, names: list[str], labels_apart: bool, amounts: bool
 ) -> tuple[list[int], int | None]:
     """Where the model's arguments lie in a tuple, and where the labels do. Indices and weights are passed over."""
     if len(batch) <= 2 - labels_apart and required <= 1:
@@ -170,6 +175,8 @@ def _positions(
             )
         inputs.append(chosen[0])
         rest.remove(chosen[0])
+    if amounts:
+        return inputs, None if labels_apart else _place_of_amounts(batch, [at for at in rest if at in tensors])
     # Labels are whole numbers that recur. An index never does, and a weight is no whole number.
     numbers = [at for at in rest if at in tensors and bool((batch[at] == batch[at].long()).all())]
     recurring = [at for at in numbers if len(batch[at].unique()) < batch[at].numel()]
@@ -185,6 +192,14 @@ def _positions(
     elif len(recurring) > 1:
         logger.warning("Of parts %s of a batch, %d is taken for the labels.", listed(recurring), label)
     return inputs, label
+
+
+def _place_of_amounts(batch: Sequence[Any], places: list[int]) -> int | None:
+    """A regression's labels are floats if any part is. An index never is, but a weight may be."""
+    candidates = [at for at in places if batch[at].is_floating_point()] or places
+    if len(candidates) > 1:
+        logger.warning("Of parts %s of a batch, %d is taken for the labels.", listed(candidates), candidates[0])
+    return next(iter(candidates), None)
 
 
 def _are_lengths(values: Any, sequences: Any) -> bool:

@@ -14,6 +14,7 @@ import torch
 from torch import nn
 
 from alice_viz.data.checking import as_array
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.data.thumbnails import LONGEST_SIDE
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
@@ -42,11 +43,12 @@ def torch_pass(
     """Run a network on a torch Dataset, a DataLoader, a tensor or an array."""
     model, loader, unpack = plain_module(module), batches_of(data, options.batch_size), None
     outputs, images, labels, shapes = GrowingArray(), GrowingArray(), [], set()
+    amounts = options.task == REGRESSION
     with _turn(module), _evaluating(model, options.device) as target, ExitStack() as hooks:
         reader = LayerReader(model, layers, hooks, options.recipe)
         for batch in tracked(loader, "Reading layers", "batch"):
             unpack = unpack or unpacker(
-                model.graph if isinstance(model, Exported) else model, batch, labels_apart=labels_apart
+                model.graph if isinstance(model, Exported) else model, batch, labels_apart=labels_apart, amounts=amounts
             )
             call, batch_labels = unpack(batch)
             call = call.mapped(lambda values: values.flip(3) if values.ndim == 4 else values) if mirrored else call
@@ -64,12 +66,13 @@ def torch_pass(
             "For a better score and map, give the torch module that it was made from."
         )
     output = outputs.array()
-    is_softmax = are_probabilities(
+    is_softmax = not amounts and are_probabilities(
         output, raw=reader.last_step["raw"], sigmoid=reader.last_step["sigmoid"] or graph_ends_in_sigmoid(model)
     )
     return Outputs(
         probabilities=output if is_softmax else None,
-        logits=None if is_softmax else output,
+        logits=None if is_softmax or amounts else output,
+        values=output if amounts else None,
         layers={name: values.array() for name, values in reader.layers.items()},
         labels=None if labels[0] is None else np.concatenate([as_array("labels", part) for part in labels]),
         images=images.array() if images and len(shapes) == 1 else None,

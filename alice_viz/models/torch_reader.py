@@ -14,6 +14,7 @@ from alice_viz.data.checking import as_array
 from alice_viz.data.layers import PENULTIMATE
 from alice_viz.exceptions import InputError
 from alice_viz.execution.scratch import GrowingArray
+from alice_viz.io.unsupported import BOX_KEYS, DETECTION
 from alice_viz.models.torch_batches import Call, class_scores
 from alice_viz.models.torch_layers import Axes, HookPoint, LayerTrace
 from alice_viz.models.torch_padding import dense, is_decoder, padded_on_the_right, token_mask, watch_padding
@@ -125,11 +126,14 @@ class LayerReader:
                 f"The model failed on a batch of shape {None if call.first is None else tuple(call.first.shape)}: "
                 f"{error}. Give the data with the preprocessing that the model was trained with."
             ) from error
+        first = result[0] if isinstance(result, list | tuple) and result else result
+        if isinstance(first, Mapping) and BOX_KEYS & first.keys():
+            raise InputError(f"The model returns boxes. {DETECTION}")
         parts = result.values() if isinstance(result, Mapping) else result if isinstance(result, list | tuple) else ()
         self._result = [part for part in parts if isinstance(part, torch.Tensor)]
         output = class_scores(result) if self._place is None else self._result[self._place]
         if output is None:
-            raise InputError("The model returned no tensor. It should return one row of class scores an input.")
+            raise InputError("The model returned no tensor. It should return one row of outputs for each input.")
         # A model that squeezes its output loses the rows' axis in a batch of one.
         is_squeezed = output.ndim == 1 and call.first is not None and call.first.shape[self._rows_axis] == 1
         return as_array("logits", output[None] if is_squeezed and len(output) > 1 else torch.atleast_1d(output))

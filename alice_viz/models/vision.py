@@ -10,6 +10,7 @@ from torch import nn
 
 from alice_viz.data.labels import distinct_names
 from alice_viz.exceptions import InputError
+from alice_viz.io.unsupported import DETECTION
 from alice_viz.models.base import ModelOptions, first_line
 from alice_viz.models.checkpoints import read_checkpoint, restored
 from alice_viz.models.networks import Network, normalisation, plain_preprocessing
@@ -22,6 +23,8 @@ def architectures() -> list[str]:
 
 def load_torchvision(architecture: str, options: ModelOptions) -> Network:
     architecture = architecture.strip().lower()
+    if architecture in torchvision.models.list_models(torchvision.models.detection):
+        raise InputError(DETECTION)
     if architecture not in architectures():
         near = difflib.get_close_matches(architecture, architectures(), 5, 0.4) or ["resnet18", "resnet50"]
         raise InputError(f"torchvision has no classifier of that name. Choose one such as: {listed(near)}.")
@@ -52,7 +55,7 @@ def load_torchvision(architecture: str, options: ModelOptions) -> Network:
         )
     if getattr(module, "transform_input", False):
         words += "; then transform_input, as for the published weights"
-    names = distinct_names(classes) if classes else None
+    names = distinct_names(classes) if classes and len(classes) > 1 else None
     return Network(
         f"torchvision:{architecture}",
         module,

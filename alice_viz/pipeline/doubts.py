@@ -110,9 +110,8 @@ def stray_values(split: Split) -> str | None:
         is_marker = bool(re.fullmatch(r"-1|-99|-?9{3,}", f"{value:.15g}"))
         distance = np.abs(others - value).min() / np.ptp(others)
         is_far = distance > (1 if is_marker else 3 if count > 1 else 20)
-        if count < counts.sum() / 5 and (
-            is_far or (is_marker and count > 1 and value < 0 <= others[0] and _gap(values))
-        ):
+        is_odd_sign = is_marker and count > 1 and value < 0 <= others[0] and _stands_apart(values)
+        if count < counts.sum() / 5 and (is_far or is_odd_sign):
             words = scale_of(split).words
             return (
                 f"{split.source}: The label is {words(value, 12)} in {counted(count, 'row')}, and from "
@@ -121,7 +120,7 @@ def stray_values(split: Split) -> str | None:
     return None
 
 
-def _gap(values: np.ndarray) -> bool:
+def _stands_apart(values: np.ndarray) -> bool:
     """Whether the least value stands apart from the next ones."""
     return bool(values[1] - values[0] > 3 * np.median(np.diff(values[1:12])))
 

@@ -21,8 +21,9 @@ _REMEDY = (
 
 
 def label_leak(rows: Dataset, true: np.ndarray) -> str | None:
-    """For a model that is about to be trained on these rows, which all have a label."""
-    sample = slice(None, None, -(-len(rows) // _MOST_ROWS))
+    """For a model that is about to be trained on these rows. ``true`` is NaN where one has no label."""
+    labelled = np.flatnonzero(~np.isnan(true))
+    sample = labelled[:: -(-len(labelled) // _MOST_ROWS)]
     columns, true = _measurements({name: rows.columns[name][sample] for name in rows.inputs}), true[sample]
     if copies := [repr(name) for name, values in columns.items() if _agreement(values, true) > _IS_THE_LABEL]:
         return f"{rows.source}: The label is given away by {listed(copies)}, {_REMEDY.format('it')}"

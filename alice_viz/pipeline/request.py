@@ -59,7 +59,9 @@ def analyze_request(request: Request) -> tuple[Record, Model | None]:
         data = read_sources(request)
     notes = [note for rows in data.values() if isinstance(rows, Dataset) for note in rows.notes]
     request = with_task(request, request.task or shown_task(next(iter(data.values()))))
-    require_task(data, request.task)
+    require_task(data.values(), request.task)
+    if model and request.task:
+        model.task = request.task
     if request.task == REGRESSION:
         request, data = _without_opinions(request, data, notes)
     rules, raw = _rules(request.rules, next(iter(data.values()))), _raw(data, request)

@@ -1,5 +1,6 @@
 """Which task an analysis has, and the options that a regression has no use for."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from alice_viz.data.dataset import Dataset
@@ -27,8 +28,8 @@ def stated_task(request: Request) -> str | None:
     return request.task or (REGRESSION if has_values or fit_kind(request.model) == LINEAR else None)
 
 
-def require_task(data: dict[str, Dataset | Split], task: str | None) -> None:
-    for part in data.values():
+def require_task(parts: Iterable[Dataset | Split], task: str | None) -> None:
+    for part in parts:
         if isinstance(part, Split) and task not in (None, part.task):
             whose = "regressor" if part.scale else "classifier"
             raise InputError(

@@ -12,7 +12,7 @@ from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
 from alice_viz.io.late_labels import with_labels
 from alice_viz.pipeline.batches import Batch
-from alice_viz.pipeline.doubts import far_below_chance, unknown_labels
+from alice_viz.pipeline.doubts import far_below_chance, stray_values, unknown_labels
 from alice_viz.pipeline.status import CONTRADICTED, certificate_status
 from alice_viz.store.batches import BatchEntry, load_batch, save_batch, saved_batches
 from alice_viz.store.format7 import file_name
@@ -52,7 +52,10 @@ def labelled(record: Record, splits: Sequence[Split], labels: Any) -> list[Split
         names = (schema.name_of(ID), schema.name_of(LABEL)) if schema else (columns.get("id"), columns.get("target"))
         splits = with_labels(splits, labels, *names)
     for split in splits:
-        if unknown := unknown_labels(split, f"the rows of {split.source}"):
+        if split.scale:
+            for doubt in filter(None, (stray_values(split), far_below_chance(split))):
+                logger.warning("%s", doubt)
+        elif unknown := unknown_labels(split, f"the rows of {split.source}"):
             logger.warning("%s", unknown)
         elif far_below_chance(split):
             logger.warning(

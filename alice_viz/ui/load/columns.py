@@ -1,5 +1,6 @@
 """A table's schema on the Load page: the guess, the controls that change it, and the reading that results."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -21,15 +22,18 @@ from alice_viz.data.schema import (
     TOP_PROBABILITY,
     Schema,
 )
-from alice_viz.data.split import Split, is_right
+from alice_viz.data.split import Split, is_right, residuals
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
 from alice_viz.io.guessing import guess_schema, likely_target
+from alice_viz.io.recognition import Tally, tally
 from alice_viz.io.roles import USUAL_TARGETS, ColumnRoles
 from alice_viz.io.table import Table
 from alice_viz.io.table_rows import table_rows
+from alice_viz.io.value_columns import cells_of
 from alice_viz.tables.schema import schema_table
 from alice_viz.text import counted, markdown, percent
-from alice_viz.ui.load.remedies import CONTROLS
+from alice_viz.ui.load.remedies import CONTROLS, TASK_KEY, control
 
 _PREVIEW_ROWS = 6
 _ROLES = {
@@ -61,8 +65,23 @@ def guessed(_table: Table, version: str, own_outputs: bool) -> Schema | None:
     return schema
 
 
-def column_controls(table: Table, guess: Schema | None, *, outputs: bool, more: bool = True) -> dict[str, Any]:
-    """The keywords of `analyze` for the label, and for whatever the user has changed of the guess."""
+@st.cache_resource(max_entries=8, ttl=1800, show_spinner=False)
+def label_numbers(_table: Table, version: str, target: str | None) -> Tally | None:
+    return None if target is None else tally(cells_of(_table, target))
+
+
+def column_controls(
+    table: Table,
+    guess: Schema | None,
+    *,
+    outputs: bool,
+    more: bool = True,
+    choose_task: Callable[[str | None], str | None] | None = None,
+) -> dict[str, Any]:
+    """The keywords of `analyze` for the label, and for whatever the user has changed of the guess.
+
+    ``choose_task`` gets the label's column, and may draw a control under it.
+    """
     names, chosen = list(table.columns), dict[str, list[str]]()
     usual = {key: [column.name for column in guess.having(role)] if guess else [] for key, role in _ROLES.items()}
     if guess is None and len(labels := [name for name in names if column_key(name) in USUAL_TARGETS]) == 1:
@@ -70,7 +89,7 @@ def column_controls(table: Table, guess: Schema | None, *, outputs: bool, more: 
 
     def one(key: str, placeholder: str = "None") -> None:
         index = names.index(usual[key][0]) if usual[key] else None
-        label = CONTROLS[key.replace("_", "-")]
+        label = control(key.replace("_", "-"))
         picked = st.selectbox(
             label,
             [*names, None],
@@ -87,6 +106,8 @@ def column_controls(table: Table, guess: Schema | None, *, outputs: bool, more: 
         one("target", "Choose the label's column")
         one("id")
         several("ignore")
+    task = choose_task(next(iter(chosen["target"]), None)) if choose_task else None
+    st.session_state[TASK_KEY] = task
     is_log = guess is None or any(usual[key] for key in ("prediction", "probabilities"))
     if outputs:
         with (
@@ -94,8 +115,9 @@ def column_controls(table: Table, guess: Schema | None, *, outputs: bool, more: 
             st.container(horizontal=True),
         ):
             one("prediction")
-            several("probabilities")
-            one("top_probability")
+            if task != REGRESSION:
+                several("probabilities")
+                one("top_probability")
     types: dict[str, str] = {}
     if more:
         with st.expander("Inputs, embeddings and types"):
@@ -104,7 +126,7 @@ def column_controls(table: Table, guess: Schema | None, *, outputs: bool, more: 
                 several("embedding")
             types = _types(names, guess)
 
-    keywords: dict[str, Any] = {}
+    keywords: dict[str, Any] = {"task": task} if task else {}
     taken = {name for picked in chosen.values() for name in picked}
     for key, picked in chosen.items():
         if picked != usual.get(key, []) or key == "target":
@@ -146,6 +168,7 @@ def read_rows(
         own_outputs=own_outputs,
         own_model=own_model,
         needs_label=False,
+        task=keywords.get("task"),
     )
     return table_rows(_table, roles, source, training=True)
 
@@ -155,7 +178,12 @@ def reading(rows: Dataset, outputs: Split | None) -> str:
     parts = [counted(len(rows), "row") + (" of a model's outputs" if rows.is_log else "")]
     parts.append(f"label *{markdown(rows.target)}*" if rows.target else "no label")
     if outputs is not None and (labelled := outputs.labels != UNLABELLED).any():
-        parts.append(f"{markdown(percent(is_right(outputs)[labelled].mean()))} right")
+        if outputs.scale:
+            parts.append(
+                f"mean absolute error {markdown(outputs.scale.words(abs(residuals(outputs)[labelled]).mean()))}"
+            )
+        else:
+            parts.append(f"{markdown(percent(is_right(outputs)[labelled].mean()))} right")
     elif not rows.is_log:
         parts.append(counted(len(rows.inputs), "input column"))
     return f"**{'; '.join(parts)}.**"

@@ -5,24 +5,38 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import streamlit as st
 
 from alice_viz.data.dataset import Dataset
-from alice_viz.data.schema import IMAGE
-from alice_viz.data.split import Split
+from alice_viz.data.schema import IMAGE, NUMBER, PREDICTION
+from alice_viz.data.split import Split, numbers
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
 from alice_viz.figures.inputs import labelled_pictures
+from alice_viz.io.amounts import label_amounts
 from alice_viz.io.reader import Wanted
 from alice_viz.io.readers import file_endings, read_file
+from alice_viz.io.reading import shown_task
+from alice_viz.io.recognition import tally
 from alice_viz.io.roles import USUAL_TARGETS
 from alice_viz.io.shard_folder import shard_files
 from alice_viz.io.table import Table
 from alice_viz.text import counted, listed, markdown
 from alice_viz.ui import components
 from alice_viz.ui.hosting import HOSTING
-from alice_viz.ui.load.columns import column_controls, guessed, read_rows, reading, show_rows, show_schema
+from alice_viz.ui.load.columns import (
+    column_controls,
+    guessed,
+    label_numbers,
+    read_rows,
+    reading,
+    show_rows,
+    show_schema,
+)
 from alice_viz.ui.load.files import choose_file, session_folder
-from alice_viz.ui.load.remedies import CONTROLS, FIT_FORM, OWN_OUTPUTS_FORM, in_page_words
+from alice_viz.ui.load.remedies import CONTROLS, FIT_FORM, OWN_OUTPUTS_FORM, TASK_KEY, in_page_words
+from alice_viz.ui.load.task import TaskIsOpen, asked_task, task_choice
 
 DATASETS = ("mnist", "fashion-mnist", "cifar10", "cifar100", "svhn")
 _UPLOAD, _FOLDER, _NAMED = "Upload", "Pick from the folder", "A dataset by name"
@@ -35,7 +49,7 @@ class Data:
 
     ``keywords`` are for `analyze`, with the first file as the training rows. ``outputs`` are the model's classes, where
     the data holds its outputs. ``rows`` are a table's, and ``heading`` is where their reading is stated.
-    ``content`` is what the first file holds, of whatever kind.
+    ``content`` is what the first file holds, of whatever kind. A regression has ``amounts`` and no ``labels``.
     """
 
     keywords: dict[str, Any]
@@ -50,6 +64,15 @@ class Data:
     rows: Dataset | None = None
     heading: Any = None
     content: Dataset | Split | None = None
+    amounts: np.ndarray | None = None
+
+    @property
+    def is_regression(self) -> bool:
+        return self.amounts is not None
+
+    @property
+    def has_labels(self) -> bool:
+        return any(self.labels) if self.amounts is None else not np.isnan(self.amounts).all()
 
     @property
     def form_key(self) -> str:
@@ -58,7 +81,8 @@ class Data:
 
 
 def data_step() -> Data | None:
-    """None until data has been given."""
+    """None until data has been given, and its task is clear."""
+    st.session_state[TASK_KEY] = None
     origins = [_UPLOAD, _FOLDER, _NAMED] if HOSTING.folder else [_UPLOAD, _NAMED]
     origin = st.segmented_control("Where is it?", origins, default=_UPLOAD, required=True, label_visibility="collapsed")
     if origin == _NAMED:
@@ -86,20 +110,35 @@ def data_step() -> Data | None:
     )
     has_lines = Path(train).suffix.lower() in (".csv", ".tsv", ".txt", ".data", ".gz", ".xlsx")
     data.keywords["no_header"] = has_lines and st.checkbox(CONTROLS["no-header"], key=f"no_header_{train}")
-    content = read_preview(train, no_header=data.keywords["no_header"])
-    if isinstance(content, Table):
-        _table_preview(content, data)
-    else:
-        _other_preview(content, data)
+    try:
+        content = _content(data)
+        if isinstance(content, Table):
+            _table_preview(content, data)
+        else:
+            _other_preview(content, data)
+    except TaskIsOpen:
+        return None
     return data
 
 
-def read_preview(file: str, *, no_header: bool = False) -> Any:
+def _content(data: Data) -> Any:
+    """An array file of whole predictions alone can only be read once the task is chosen."""
+    file, no_header = data.keywords["train"], data.keywords["no_header"]
+    try:
+        return read_preview(file, no_header=no_header)
+    except InputError as error:
+        if "--task" not in str(error):
+            raise
+    data.keywords["task"] = asked_task("It holds predictions and nothing that tells what they mean.", file)
+    return read_preview(file, no_header=no_header, task=data.keywords["task"])
+
+
+def read_preview(file: str, *, no_header: bool = False, task: str | None = None) -> Any:
     """What a chosen file holds: a Table, a Dataset or a Split."""
     path = session_folder() / file
     with st.spinner("Reading the data"):
         try:
-            return _read(path, file_version(file), no_header)
+            return _read(path, file_version(file), no_header, task)
         except InputError as error:
             raise InputError(f"{path.name}: {str(error).removeprefix(f'{path}: ')}") from None
 
@@ -110,10 +149,10 @@ def file_version(file: str) -> str:
 
 
 @st.cache_resource(max_entries=2, ttl=1800, show_spinner=False)
-def _read(path: Path, version: str, no_header: bool) -> Any:
+def _read(path: Path, version: str, no_header: bool, task: str | None) -> Any:
     """Of a folder of shards, the first one."""
     shards = shard_files(path)
-    content = read_file(shards[0].path if shards else path, Wanted(USUAL_TARGETS, no_header=no_header))
+    content = read_file(shards[0].path if shards else path, Wanted(USUAL_TARGETS, no_header=no_header, task=task))
     if shards and isinstance(content, Table):
         return replace(content, notes=[*content.notes, f"This is the first of {counted(len(shards), 'shard')}."])
     return content
@@ -125,7 +164,13 @@ def _table_preview(table: Table, data: Data) -> None:
     version = f"{file_version(file)} {table.has_header}"
     data.heading = st.empty()
     show_rows(table)
-    keywords = column_controls(table, guessed(table, version, own_outputs=True), outputs=True)
+    guess = guessed(table, version, own_outputs=True)
+    recognised = bool(guess and any(column.type == NUMBER for column in guess.having(PREDICTION)))
+
+    def choose_task(target: str | None) -> str | None:
+        return task_choice(label_numbers(table, version, target), f"{file}_{target}", recognised=recognised)
+
+    keywords = column_controls(table, guess, outputs=True, choose_task=choose_task)
     rows = read_rows(table, version, Path(file).name, keywords, own_outputs=True, own_model=False)
     data.is_log = rows.is_log
     form = st.session_state.get(data.form_key, OWN_OUTPUTS_FORM if rows.is_log else FIT_FORM)
@@ -139,17 +184,28 @@ def _table_preview(table: Table, data: Data) -> None:
     for note in rows.notes:
         st.caption(f":material/warning: {in_page_words(note)}")
     data.keywords |= keywords
-    data.rows, data.labels = rows, Counter([] if rows.labels is None else rows.labels.tolist())
-    data.content = rows
+    data.rows = data.content = rows
+    _keep_labels(rows, data)
     data.columns = tuple(name for name, values in rows.columns.items() if values.ndim == 1)
     data.images = IMAGE in map(rows.schema.types.get, rows.inputs)
+
+
+def _keep_labels(content: Dataset | Split, data: Data) -> None:
+    if isinstance(content, Split) and content.scale:
+        data.amounts = numbers(content)[1]
+    elif isinstance(content, Split):
+        data.labels = Counter(content.label_names.tolist())
+    elif REGRESSION in (data.keywords.get("task"), shown_task(content)):
+        data.amounts = label_amounts(content)[0]
+    else:
+        data.labels = Counter([] if content.labels is None else content.labels.tolist())
 
 
 def _other_preview(content: Any, data: Data) -> None:
     if isinstance(content, Split):
         images, labels, data.outputs, data.columns = (
             content.images,
-            content.label_names,
+            content.true_values if content.scale else content.label_names,
             content.classes,
             tuple(content.meta),
         )
@@ -161,6 +217,8 @@ def _other_preview(content: Any, data: Data) -> None:
         for note in content.notes:
             st.warning(in_page_words(note), icon=":material/warning:")
     data.images, data.content = images is not None, content
-    data.labels = Counter([] if labels is None else labels.tolist())
     if images is not None:
         components.panel("preview", labelled_pictures(images, labels, 12))
+    if isinstance(content, Dataset) and (task := task_choice(tally(labels), data.keywords["train"])):
+        data.keywords["task"] = task
+    _keep_labels(content, data)

@@ -14,13 +14,17 @@ import streamlit as st
 
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import UNKNOWN, class_names, match
+from alice_viz.data.split import Split, numbers, scale_of
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
 from alice_viz.execution.jobs import Job
-from alice_viz.models.matching import classes_to_learn
-from alice_viz.models.trained import FITS
-from alice_viz.pipeline.doubts import far_below_chance, stray_answers, unknown_labels
+from alice_viz.io.amounts import label_amounts
+from alice_viz.models.matching import amounts_to_learn, classes_to_learn
+from alice_viz.models.trained import fits_for
+from alice_viz.pipeline.doubts import far_below_chance, stray_answers, stray_values, unknown_labels
+from alice_viz.pipeline.leaks import label_leak
 from alice_viz.pipeline.logs import log_split
-from alice_viz.text import counted, listed, markdown
+from alice_viz.text import amount, counted, listed, markdown
 from alice_viz.ui import background
 from alice_viz.ui.load.columns import reading
 from alice_viz.ui.load.data import Data
@@ -47,22 +51,32 @@ _TIMM_MODELS = ("resnet18.a1_in1k", "resnet50.a1_in1k", "convnext_tiny", "vit_ba
 
 def model_step(data: Data) -> dict[str, Any] | None:
     """The model's keywords for `analyze`, or None until it is complete."""
-    holds_outputs, has_labels = data.is_log or bool(data.outputs), any(data.labels) or data.rows is None
+    holds_outputs, has_labels = data.is_log or bool(data.outputs), data.has_labels or data.rows is None
     forms = [*[OWN_OUTPUTS_FORM] * holds_outputs, FIT_FORM, _VISION, _TIMM, _HUB, _SKOPS, _ONNX]
     form = st.segmented_control(
         "What kind of model?", forms, default=forms[0], required=True, label_visibility="collapsed", key=data.form_key
     )
+    if data.is_regression and not data.has_labels:
+        st.info("A regression needs the true amounts. Choose the label's column above.", icon=":material/info:")
+        return None
+    if form == OWN_OUTPUTS_FORM and data.is_regression:
+        _describe_predictions(data)
+        return {}
     if form == OWN_OUTPUTS_FORM:
         return _log_keywords(data, data.rows) if data.rows else {"classes": _matching(data, list(data.outputs))}
     if form == FIT_FORM:
         if not has_labels:
             st.info("Choose the label's column above. A model is trained on it.", icon=":material/info:")
             return None
-        usual = list(FITS).index("cnn" if data.images else "forest")
-        kind = st.selectbox("Model", list(FITS), index=usual, format_func=FITS.__getitem__, width=320)
+        fits = fits_for(REGRESSION if data.is_regression else None)
+        usual = list(fits).index("cnn" if data.images else "forest")
+        kind = st.selectbox("Model", list(fits), index=usual, format_func=fits.__getitem__, width=320)
+        if data.is_regression:
+            _describe_amounts(data)
+            return {"model": f"fit:{kind}"}
         named = _named_classes(data)
         if data.rows:
-            _warn(classes_to_learn(data.rows, named).doubts)
+            _warn(classes_to_learn(data.rows, named, data.keywords.get("task")).doubts)
         if counts := [f"{name or 'no label'} ({count:,})" for name, count in data.labels.most_common()]:
             st.caption(markdown(f"Classes: {listed(counts)}."))
         return {"model": f"fit:{kind}", "classes": named and _classes(named)}
@@ -74,7 +88,7 @@ def model_step(data: Data) -> dict[str, Any] | None:
                 "Architecture",
                 _ARCHITECTURES if form == _VISION else _TIMM_MODELS,
                 accept_new_options=True,
-                help=f"Type any other {form} classifier's name.",
+                help=f"Type any other {form} {'architecture' if data.is_regression else 'classifier'}'s name.",
             )
             size = st.number_input(
                 "Image size",
@@ -92,7 +106,8 @@ def model_step(data: Data) -> dict[str, Any] | None:
         )
         if not re.fullmatch(r"\w[\w.-]*", name) or (session_folder() / name).exists():
             raise InputError(f"{name} is no name of an architecture. Give one such as resnet18.")
-        spec = f"{form}:{name}" if weights or st.checkbox(f"Use {form}'s own ImageNet weights") else None
+        has_weights = weights or (not data.is_regression and st.checkbox(f"Use {form}'s own ImageNet weights"))
+        spec = f"{form}:{name}" if has_weights else None
     elif form == _ONNX:
         spec = choose_file("A model with its weights in one file", "onnx", ("onnx",), from_folder=data.from_folder)
     elif form == _HUB:
@@ -109,7 +124,37 @@ def model_step(data: Data) -> dict[str, Any] | None:
         about = _described(spec, weights, size, session_folder(), str(written))
     if about["preprocessing"]:
         st.caption(markdown(f"Preprocessing: {about['preprocessing']}."))
-    return {"model": spec, "weights": weights, "image_size": size, "classes": _matching(data, about["classes"])}
+    keywords = {"model": spec, "weights": weights, "image_size": size}
+    if data.is_regression and about["classes"]:
+        raise InputError("The model is a classifier, and the task is regression. Give a regressor.")
+    if data.is_regression or about.get("task") == REGRESSION:
+        return keywords | {"task": data.keywords.get("task") or REGRESSION}
+    return keywords | {"classes": _matching(data, about["classes"])}
+
+
+def _describe_predictions(data: Data) -> None:
+    """A regressor's error goes into the reading at the top of the page."""
+    outputs = log_split(data.rows, None, None, REGRESSION)[0] if data.rows else data.content
+    assert isinstance(outputs, Split)
+    if data.rows:
+        data.heading.markdown(reading(data.rows, outputs))
+    st.caption(_label_range(numbers(outputs)[1], scale_of(outputs).unit))
+    _warn([far_below_chance(outputs), stray_values(outputs)])
+
+
+def _describe_amounts(data: Data) -> None:
+    if not isinstance(rows := data.content, Dataset):
+        return
+    labels = amounts_to_learn(rows)
+    st.caption(_label_range(labels, label_amounts(rows)[1]))
+    _warn([label_leak(rows, labels)])
+
+
+def _label_range(labels: np.ndarray, unit: str) -> str:
+    least, median, most = (amount(value, unit, 6) for value in np.nanquantile(labels, [0, 0.5, 1]))
+    gaps = int(np.isnan(labels).sum())
+    missing = f" It is missing in {counted(gaps, 'row')}." if gaps else ""
+    return markdown(f"The label runs from {least} to {most}, and its median is {median}.{missing}")
 
 
 def _log_keywords(data: Data, rows: Dataset) -> dict[str, Any]:
@@ -120,7 +165,7 @@ def _log_keywords(data: Data, rows: Dataset) -> dict[str, Any]:
         threshold = st.number_input(
             CONTROLS["decision-threshold"], 0.0, 1.0, None, 0.05, "%g", placeholder="As logged", help=words, width=200
         )
-    outputs, doubts = log_split(rows, named, threshold)
+    outputs, doubts = log_split(rows, named, threshold, data.keywords.get("task"))
     data.heading.markdown(reading(rows, outputs))
     st.caption(markdown(f"Classes: {listed(outputs.classes, 20)}."))
     _warn([*doubts, far_below_chance(outputs), unknown_labels(outputs, "these rows"), stray_answers(outputs)])
@@ -139,9 +184,8 @@ def _warn(doubts: Iterable[str | None]) -> None:
 
 
 def _hub_model(data: Data) -> str | None:
-    name = st.text_input(
-        "Name on the hub", placeholder="distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-    ).strip()
+    example = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    name = st.text_input("Name on the hub", placeholder="owner/name" if data.is_regression else example).strip()
     if name and not re.fullmatch(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?", name):
         raise InputError(f"{name} is no name on the hub. Give one such as microsoft/resnet-50.")
     folder = choose_file("Or a model's folder", "hub", (), from_folder=True, folders=True) if data.from_folder else None

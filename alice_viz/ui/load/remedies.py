@@ -2,6 +2,9 @@
 
 import re
 
+import streamlit as st
+
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.text import markdown
 
 CONTROLS = {
@@ -10,6 +13,7 @@ CONTROLS = {
     "test": "Test data",
     "no-header": "The first line is a row",
     "target": "Label",
+    "task": "Task",
     "id": "Id",
     "ignore": "Shown, but not read by the model",
     "input": "Read only these",
@@ -29,6 +33,13 @@ CONTROLS = {
     "time": "Hold out the latest by",
 }
 OWN_OUTPUTS_FORM, FIT_FORM = "Its outputs are in the data", "Train one here"
+TASK_KEY = "load_task"
+"""Where the session keeps the task that the page is worded for."""
+
+
+def control(option: str) -> str:
+    is_amount = option == "prediction" and st.session_state.get(TASK_KEY) == REGRESSION
+    return "The model's prediction" if is_amount else CONTROLS[option]
 
 
 def in_page_words(message: object) -> str:
@@ -36,7 +47,10 @@ def in_page_words(message: object) -> str:
     text = (
         str(message).replace("leave --model out", f"choose “{OWN_OUTPUTS_FORM}”").replace("analyse with --", "use --")
     )
+    text = text.replace("Give --task", "Choose --task").replace("give --task", "choose --task")
+    text = re.sub(r"--task (regression|classification)", lambda found: f"“{found[1].capitalize()}”", text)
+    text = text.replace("leave --task out", "choose “Classification”")
     named = re.sub(
-        r"(?<![\w'-])--([a-z-]+)", lambda found: f"“{CONTROLS[found[1]]}”" if found[1] in CONTROLS else found[0], text
+        r"(?<![\w'-])--([a-z-]+)", lambda found: f"“{control(found[1])}”" if found[1] in CONTROLS else found[0], text
     )
     return markdown(named)

@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from alice_viz.data.opinions import COLUMNS, IMAGES, TEXTS
+from alice_viz.data.tasks import REGRESSION
 from alice_viz.pipeline.opinion_sources import ENCODERS, readable
 from alice_viz.text import counted
 from alice_viz.ui.load.data import Data
@@ -17,7 +18,8 @@ _SECONDS = {IMAGES: (30, 160), TEXTS: (5, 60)}
 def opinion_choice(data: Data, keywords: dict[str, Any]) -> list[str]:
     """The words of `--second-opinion`. Only what these rows allow is offered."""
     reads = IMAGES if data.images else None if data.content is None else readable(data.content)[0]
-    if reads is None or (data.content is not None and not any(data.labels)):
+    is_regression = data.is_regression or keywords.get("task") == REGRESSION
+    if reads is None or is_regression or (data.content is not None and not data.has_labels):
         return []
     offers = {"auto": ("Boosted trees", "they add a few seconds") if reads == COLUMNS else _encoder(reads, data)}
     if reads == IMAGES and keywords.get("model"):
