@@ -1,4 +1,4 @@
-"""Regression: the score beside its rivals on four tables, and its promises and intervals in simulations."""
+"""Regression: the score beside its rivals on four tables, the monitor, and promises and intervals in simulations."""
 
 import logging
 from collections import defaultdict
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from alice_viz import analyze
 from alice_viz.api.run import run_record
@@ -82,6 +83,40 @@ def tables(data: Path) -> None:
     print_table(["pooled", *header], [*([name, *measured([name])] for name in TABLES), ["all", *measured([*TABLES])]])
 
 
+def shifts(data: Path) -> None:
+    """A forest on southern California, or on the first nine months of rentals, and batches from elsewhere."""
+    houses = pd.read_csv(data / "regression" / "california-housing.csv").sample(frac=1, random_state=0)
+    south = houses[houses["latitude"] < 35.5]
+    rest, rentals = south[6000:], pd.read_csv(data / "regression" / "bike-sharing.csv")
+    of_houses = {
+        "the south": rest,
+        "the south, inland": rest[rest["ocean_proximity"] == "INLAND"],
+        "the south, high incomes": rest[rest["median_income"] > 5.5],
+        "the north": houses[houses["latitude"] > 37],
+        "population set to 0": rest.assign(population=0),
+        "incomes × 1.3": rest.assign(median_income=1.3 * rest["median_income"]),
+        "incomes × 10": rest.assign(median_income=10 * rest["median_income"]),
+    }
+    of_rentals = {"rentals, the next quarter": rentals[4000:5400], "rentals, the next year": rentals[5400:]}
+    rows = []
+    for table, early, batches in (
+        ("california-housing", south[:6000], of_houses),
+        ("bike-sharing", rentals[:4000], of_rentals),
+    ):
+        run = analyze(early, model="fit:forest", task="regression", progress=False, **TABLES[table])
+        for name, batch in batches.items():
+            found, scores = run.monitor(batch), run.score(batch)
+            inside = (
+                batch[TABLES[table]["target"]]
+                .reset_index(drop=True)
+                .between(scores["interval_low"], scores["interval_high"])
+            )
+            estimate = f"{found.estimated_competence:.2f} ({found.low:.2f} to {found.high:.2f})"
+            warned = "yes" if run.monitor(batch.drop(columns=TABLES[table]["target"])).shifted else "no"
+            rows.append([name, f"{found.observed_competence:.2f}", estimate, warned, f"{inside.mean():.0%}"])
+    print_table(["batch", "competent", "estimate", "shift found", "inside 90%"], rows)
+
+
 def promises() -> None:
     rows = []
     for name, scenario in SCENARIOS.items():
@@ -96,6 +131,7 @@ def main() -> None:
     logging.disable(logging.WARNING)
     linear.NCA_STEPS = 1  # nobody looks at these maps
     tables(data)
+    shifts(data)
     promises()
 
 

@@ -11,6 +11,8 @@ from alice_viz.evaluation.shift import SIGNIFICANT, Unfamiliar, evenly
 
 _UNSEEN, _DEEPER, _SHALLOWER = 0.04, 0.7, 0.2
 """Under a shift the range allows for a drop that no view sees, and for one that is deeper or shallower by a share."""
+_REGRESSION_UNSEEN, _REGRESSION_SHALLOWER = 0.08, 0.7
+"""A regression's range is wider both ways: past the training rows its labels are a guess, for good or ill."""
 _OUTLIER_NOVELTY = 3
 
 
@@ -53,10 +55,11 @@ def _under_a_shift(validation: Assessment, batch: Assessment, own: float) -> np.
         # Far from all training rows the probe knows nothing either, and the model is left with a guess.
         estimate = min(credible, (credible + thresholded) / 2, 2 * own + now.within.mean())
 
+    unseen, shallower = (_REGRESSION_UNSEEN, _REGRESSION_SHALLOWER) if batch.split.scale else (_UNSEEN, _SHALLOWER)
     drop = max(usual - estimate, 0)
-    deeper = estimate - _UNSEEN - _DEEPER * drop * (1 - drop / max(usual, 1e-9))
+    deeper = estimate - unseen - _DEEPER * drop * (1 - drop / max(usual, 1e-9))
     low = min(least, balanced, deeper, own - _trusted_outliers(batch))
-    return np.array([low, estimate, max(own, credible, estimate + _SHALLOWER * drop)])
+    return np.array([low, estimate, max(own, credible, estimate + shallower * drop)])
 
 
 def _squared_error(validation: Assessment) -> float:

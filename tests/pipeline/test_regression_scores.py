@@ -148,6 +148,20 @@ def test_a_far_row_is_not_trusted_and_has_a_wide_interval_and_an_idle_column_may
     assert np.diff(intervals(record, far, 0.9)).min() > 3 * np.median(np.diff(intervals(record, usual, 0.9)))
 
 
+def test_past_the_training_rows_a_model_that_levels_off_is_not_trusted_for_agreeing_with_the_members():
+    def rows(n_rows, seed, shift=0):
+        rng = np.random.default_rng(seed)
+        layer = np.column_stack([rng.uniform(-1, 1, n_rows) + shift, rng.standard_t(1.5, (n_rows, 3))])
+        true = layer[:, 0] + 0.05 * rng.normal(size=n_rows)
+        return Split.from_arrays(predictions=layer[:, 0].clip(-1, 1), labels=true, layers={"input": layer})
+
+    record = analyze_splits(rows(800, 0), rows(800, 1), rows(200, 2), memo=no_memo)
+    outside = record.on(rows(200, 3, shift=2.3), record.settings(delta=0.1))
+    assert on_test(record, delta=0.1).scores.mean() > 0.9
+    assert outside.competent.mean() == 0
+    assert outside.scores.mean() < 0.3
+
+
 def test_a_level_that_the_rows_cannot_show_is_refused():
     with pytest.raises(InputError, match="takes 999 certifying rows"):
         intervals(made_up_run(), on_test(made_up_run()), 0.999)

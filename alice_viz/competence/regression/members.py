@@ -20,21 +20,34 @@ _LATER_COMPONENTS = 6
 
 @dataclass(frozen=True)
 class Votes:
-    """n × M of each: where members put the label, less the prediction; the logarithm of how far they usually miss it;
-    and how likely they hold it to be at the floor, and at the cap."""
+    """A row for each input, and a column for each member that has something to say.
+
+    Attributes
+    ----------
+    offsets : where it puts the label, less the prediction.
+    sizes : the logarithm of how far it usually misses such a label.
+    piles : how likely it holds the label to be at the floor or the cap.
+    beyond : how far the input lies outside what it has seen.
+    """
 
     offsets: np.ndarray
     sizes: np.ndarray
     piles: np.ndarray
+    beyond: np.ndarray
 
     def __add__(self, other: "Votes") -> "Votes":
-        return Votes(
-            *(np.hstack([getattr(self, name), getattr(other, name)]) for name in ("offsets", "sizes", "piles"))
-        )
+        return Votes(*map(np.hstack, zip(self._parts, other._parts, strict=True)))
+
+    def take(self, rows: np.ndarray) -> "Votes":
+        return Votes(*(part[rows] for part in self._parts))
+
+    @property
+    def _parts(self) -> tuple[np.ndarray, ...]:
+        return self.offsets, self.sizes, self.piles, self.beyond
 
     @staticmethod
     def none(n_rows: int) -> "Votes":
-        return Votes(*np.empty((3, n_rows, 0)))
+        return Votes(*np.empty((4, n_rows, 0)))
 
 
 @dataclass(frozen=True)
@@ -51,7 +64,7 @@ class Members:
         """At each position. ``layers`` are Gaussianised, and ``predicted`` is standardised."""
         last = len(layers) if len(layers) > 1 else 0
         heard = range(len(layers)) if last in positions else positions
-        each = {index: _of_ridge(self.ridges[index](layers[index]), predicted) for index in heard}
+        each = {index: _of_ridge(self.ridges[index], layers[index], predicted) for index in heard}
         if last in positions:
             each[last] = sum(each.values(), self._of_trees(layers, predicted))
         return [each[min(position, last)] for position in positions]
@@ -66,7 +79,7 @@ class Members:
             for trees, centre in zip(self.sizes, (own, predicted + correction), strict=True)
         ]
         piles = np.array([trees(features) for trees in self.piles]).reshape(-1, len(predicted)).T
-        return Votes(np.column_stack([own - predicted, correction]), np.column_stack(sizes), piles)
+        return Votes(np.column_stack([own - predicted, correction]), np.column_stack(sizes), piles, piles[:, :0])
 
     def arrays(self) -> Arrays:
         groups = {name: getattr(self, name) for name in ("ridges", "centres", "sizes", "piles")}
@@ -102,8 +115,10 @@ def _tamed(values: np.ndarray) -> np.ndarray:
     return np.clip(values, low - (high - low) / 2, high + (high - low) / 2)
 
 
-def _of_ridge(output: np.ndarray, predicted: np.ndarray) -> Votes:
-    return Votes(np.column_stack([output[:, 0] - predicted, output[:, 1]]), output[:, 2:], output[:, :0])
+def _of_ridge(ridge: Ridge, layer: np.ndarray, predicted: np.ndarray) -> Votes:
+    output = ridge(layer)
+    offsets = np.column_stack([output[:, 0] - predicted, output[:, 1]])
+    return Votes(offsets, output[:, 2:], output[:, :0], ridge.beyond(layer)[:, None])
 
 
 def _tree_features(layers: Sequence[np.ndarray], axes: Sequence[np.ndarray]) -> np.ndarray:

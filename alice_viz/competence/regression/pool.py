@@ -22,6 +22,7 @@ _KNOT_LEVELS = ndtr(KNOTS)
 _USUAL_SHAPE = stdtrit(_FREEDOM, _KNOT_LEVELS)
 _FOLDS, _BANDS = 5, 7
 _TINY = 1e-9
+_BEYOND = 0.5
 _MEMBER_LEEWAY, _LINE_LEEWAY, _LONE_LINE_LEEWAY = 0.3, 0.12, 0.6
 """The deviations of the priors on a member's weight, and on a broken line beside members or without any."""
 _BAND_ROWS, _OVERALL_ROWS = 40, 2
@@ -37,8 +38,7 @@ class Evidence:
     novelty: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Evidence":
-        votes = Votes(self.votes.offsets[rows], self.votes.sizes[rows], self.votes.piles[rows])
-        return Evidence(votes, self.predicted[rows], self.novelty[rows])
+        return Evidence(self.votes.take(rows), self.predicted[rows], self.novelty[rows])
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,14 @@ class Pool:
         shapes = sum(
             weights[:, None] * (by_centre @ own) for weights, own in zip(by_spread.T, self.shapes, strict=True)
         )
-        offsets = (centre[:, None] + spread[:, None] * shapes).astype(np.float32)
+        # Past the training rows every member levels off, and so they agree. No tuning row can show what that is worth.
+        unknown = _BEYOND * rows.votes.beyond.max(axis=1, initial=0)
+        offsets = (centre[:, None] + spread[:, None] * shapes + unknown[:, None] * KNOTS).astype(np.float32)
         if self.pile_weights is None:
             return LabelValues(offsets)
         piles = expit(_pile_design(rows, centre, spread, self.pile_places) @ self.pile_weights.T)
         piles[:, 1] *= 1 - piles[:, 0]
+        piles *= (spread / (spread + unknown))[:, None]
         return LabelValues(offsets, piles.astype(np.float32))
 
     def arrays(self) -> Arrays:

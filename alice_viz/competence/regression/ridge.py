@@ -11,7 +11,7 @@ from alice_viz.execution.blocks import rowwise
 
 MOST_ROWS, LANDMARKS = 12_000, 500
 _RIDGES = 10.0 ** np.arange(-3, 5, 0.5)
-_SIZE_FLOOR = 0.2
+_SIZE_FLOOR, _MATTERS = 0.2, 0.2
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,12 @@ class Ridge:
             return _expanded(points, self.landmarks) @ self.weights + self.bias
 
         return rowwise(block, len(features), len(self.weights))
+
+    def beyond(self, features: np.ndarray) -> np.ndarray:
+        """How far rows lie outside that range along the features that matter, where all rows' deviation is 1."""
+        reach = (self.high - self.low) * self.stretch
+        weights = self.stretch * (reach > _MATTERS * reach.max())
+        return np.linalg.norm((features - np.clip(features, self.low, self.high)) * weights, axis=1)
 
     def arrays(self) -> Arrays:
         return {name: getattr(self, name) for name in _NAMES}
