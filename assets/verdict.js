@@ -8,6 +8,7 @@ views.verdict = (root, data) => {
   const tiles = [];
   follow(root, () => {
     const [words, stats] = headline(data.grid, stop(data.grid.deltas, "delta", data), stop(data.grid.epsilons, "epsilon", data), data.costs);
+    if (data.sizes) stats.push(sizeStat(data.sizes));
     sentence.textContent = words;
     stats.forEach(([name, title, value, detail, help], index) => {
       const tile = (tiles[index] ||= make("div", "av-stat", row));
@@ -53,6 +54,12 @@ function headline(grid, d, e, costs) {
   }
   if (costs) stats.push(costStat(grid, d, e, costs));
   return [words, stats];
+}
+
+// A regression's, from alice_viz.tables.predictions.size_tile.
+function sizeStat({ mae, rmse }) {
+  const help = "The mean absolute error of all labelled rows. The root mean squared error (RMSE) weighs large errors more.";
+  return ["size", "Mean error (MAE)", mae, `RMSE ${rmse}`, help];
 }
 
 // Trusted rows without a label fail as their scores expect.

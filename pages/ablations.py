@@ -53,6 +53,7 @@ bars(
 if record.scale:
     drawn = [name for name in swept if name in REGRESSION_ESTIMATORS]
     st.caption("\n".join(f"- **{title_of(name)}**: {REGRESSION_ESTIMATORS[name]}" for name in drawn))
+    st.caption("A second opinion does not apply to a regression, so there is none to leave out.")
 bars(
     "As a probability",
     "calibration",

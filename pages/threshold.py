@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from alice_viz.competence.settings import shown_epsilon
+from alice_viz.data.groups import TRUE_RANGE
 from alice_viz.figures.html import table_html
 from alice_viz.figures.scores import group_figure, risk_figure
 from alice_viz.pipeline.caveats import worded
@@ -142,6 +143,7 @@ drawn = groups.loc[groups["risk"].nlargest(MOST_GROUPS).index] if len(groups) > 
 caption = (
     f"At the {'threshold in use' if certified is None else 'certified threshold'}, with 95% intervals. "
     "A group that has no threshold of its own may do worse than the promise."
+    + (" Even a good model fails most at the extremes of the true value." if by == TRUE_RANGE else "")
     + (f" The {MOST_GROUPS} riskiest are drawn." if len(drawn) < len(groups) else "")
 )
 components.chart("Each group", "groups", group_figure(drawn, risk), groups, caption)

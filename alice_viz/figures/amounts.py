@@ -13,10 +13,11 @@ _SKEWED = 5.5
 _MOST_TICKS = 7
 
 
-def amount_axis(title: str, unit: str, size: float, **options: Any) -> dict[str, Any]:
-    """A linear axis of values up to about ``size``."""
+def amount_axis(title: str, unit: str, size: float, *, signed: bool = False, **options: Any) -> dict[str, Any]:
+    """A linear axis of values up to about ``size``. Where some are negative, only the last tick has a currency."""
     before, _, after = amount(1, unit).partition("1")
     look = {"tickprefix": chart_text(before), "ticksuffix": chart_text(after)}
+    look["showtickprefix"] = "last" if signed else "all"  # Plotly would write $−50k
     return axis(title, exponentformat="e" if 0 < size < 1e-2 or size >= 1e12 else "B", **look, **options)
 
 
@@ -53,7 +54,7 @@ class Ruler:
     def axis(self, title: str, unit: str) -> dict[str, Any]:
         ends = [self.low, self.high]
         if self.knee is None:
-            return amount_axis(title, unit, max(map(abs, ends)), range=ends)
+            return amount_axis(title, unit, max(map(abs, ends)), signed=-self.low > 0.1 * self.high, range=ends)
         first = int(np.floor(np.log10(self.knee)))
         sizes = np.array([float(f"{digit}e{power}") for power in range(first, first + 20) for digit in (1, 3)])
         sizes = sizes[sizes >= 0.7 * self.knee]

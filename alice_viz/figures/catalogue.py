@@ -28,6 +28,7 @@ from alice_viz.figures.map import (
     map_figure,
     paper_panels,
 )
+from alice_viz.figures.map_amounts import EXPECTED_LEAN, PREDICTED_VALUE, SIGNED_ERROR, TRUE_VALUE
 from alice_viz.figures.map_labels import region_colour
 from alice_viz.figures.plane import plane_figure
 from alice_viz.figures.predictions import prediction_figure
@@ -60,6 +61,8 @@ from alice_viz.text import listed
 PROJECTIONS = (COMPETENCE, "nca", "pca", "umap")
 _FOR_RANGES = {"class_shift": "range_shift", "layer_classes": "layer_ranges", "classes": "ranges"}
 _COLOURS = {"competence": SCORE, "region": REGION, "trusted": DECISION, "error": TRUE_ERROR}
+_COLOURS |= {"signed_error": SIGNED_ERROR, "expected_lean": EXPECTED_LEAN}
+_COLOURS |= {"predicted_value": PREDICTED_VALUE, "true_value": TRUE_VALUE}
 
 logger = logging.getLogger(__name__)
 

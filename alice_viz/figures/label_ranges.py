@@ -33,7 +33,7 @@ def ranges_figure(table: pd.DataFrame, scale: LabelScale) -> Figure:
     size = float(table["mae"].fillna(0).max())
     across = (
         axis(rangemode="tozero"),
-        amount_axis("", scale.unit, size),
+        amount_axis("", scale.unit, size, signed=True),
         amount_axis("", scale.unit, size, rangemode="tozero"),
         axis(range=[-0.03, 1.03], tickformat=".0%"),
     )
@@ -43,7 +43,8 @@ def ranges_figure(table: pd.DataFrame, scale: LabelScale) -> Figure:
     )
     data = [
         {"type": "bar", "orientation": "h", "name": name, "y": part.index.tolist(), **counts}
-        | {"x": part["training_rows"].tolist(), "marker": {"color": colour, "pattern": {"shape": pattern}}}
+        | {"x": part["training_rows"].tolist()}
+        | {"marker": {"color": colour, "pattern": {"shape": pattern}, "line": {"color": colour, "width": 1}}}
         | {"hovertext": texts(part["range"]), "hovertemplate": "%{hovertext}: %{x:,} training rows<extra></extra>"}
         for name, part, colour, pattern in (
             ("Well-filled", table[~table["sparse"]], GREY, ""),

@@ -21,8 +21,8 @@ from alice_viz.tables.tolerance import Stop, at_stops
 from alice_viz.text import chart_text, counted
 
 _KINDS = (
-    ("Not trusted, competent", BLUE, "circle-open", 5, 0.55),
-    ("Not trusted, failed", ORANGE, "diamond-open", 6, 0.6),
+    ("Not trusted, competent", BLUE, "circle-open", 5, 0.8),
+    ("Not trusted, failed", ORANGE, "diamond-open", 6, 0.8),
     ("Trusted, competent", BLUE, "circle", 5, 0.7),
     ("Trusted, failed", ORANGE, "diamond", 8, 1),
 )

@@ -55,10 +55,12 @@ def estimator_colour(name: str) -> str:
     return _ESTIMATOR_COLOURS.get(name, CATEGORY_COLOURS[-1])
 
 
-def scale_colours(positions: Sequence[float] | np.ndarray) -> list[str]:
-    """The competence scale's colour at positions from 0 to 1."""
-    stops = [position for position, _ in COMPETENCE_SCALE]
-    channels = np.array([list(bytes.fromhex(colour[1:])) for _, colour in COMPETENCE_SCALE]).T
+def scale_colours(
+    positions: Sequence[float] | np.ndarray, scale: Sequence[tuple[float, str]] = COMPETENCE_SCALE
+) -> list[str]:
+    """A scale's colour at positions from 0 to 1."""
+    stops = [position for position, _ in scale]
+    channels = np.array([list(bytes.fromhex(colour[1:])) for _, colour in scale]).T
     mixed = np.column_stack([np.interp(positions, stops, channel) for channel in channels]).round().astype(np.uint8)
     return [f"#{bytes(colour).hex()}" for colour in mixed]
 

@@ -36,15 +36,28 @@ def prediction_table(assessment: Assessment) -> pd.DataFrame:
     )
 
 
-def error_sizes(split: Split) -> str:
-    """MAE, RMSE and bias in a sentence. Some row must have a label."""
+def _sizes(split: Split) -> tuple[np.ndarray, str, str]:
+    """The labelled rows' residuals, and their MAE and RMSE in words."""
     gaps, words = residuals(split), scale_of(split).words
     gaps = gaps[~np.isnan(gaps)]
+    return gaps, words(np.abs(gaps).mean(), 3), words(np.sqrt(np.square(gaps).mean()), 3)
+
+
+def size_tile(assessment: Assessment) -> dict[str, str] | None:
+    """MAE and RMSE for the headline of assets/verdict.js, in a regression with labels."""
+    if not (assessment.split.scale and assessment.labelled.any()):
+        return None
+    _, mae, rmse = _sizes(assessment.split)
+    return {"mae": mae, "rmse": rmse}
+
+
+def error_sizes(split: Split) -> str:
+    """MAE, RMSE and bias in a sentence. Some row must have a label."""
+    (gaps, mae, rmse), words = _sizes(split), scale_of(split).words
     bias = float(gaps.mean())
     is_clear = abs(bias) > 2 * gaps.std() / np.sqrt(len(gaps)) and len(gaps) > 1
     lean = f"are {words(abs(bias), 3)} too {'high' if bias > 0 else 'low'} on average"
     return (
-        f"On {counted(len(gaps), 'labelled row')}, the mean absolute error (MAE) is "
-        f"{words(np.abs(gaps).mean(), 3)} and the root mean squared error (RMSE) "
-        f"{words(np.sqrt(np.square(gaps).mean()), 3)}. Predictions {lean if is_clear else 'lean to neither side'}."
+        f"On {counted(len(gaps), 'labelled row')}, the mean absolute error (MAE) is {mae} and the root mean "
+        f"squared error (RMSE) {rmse}. Predictions {lean if is_clear else 'lean to neither side'}."
     )

@@ -23,9 +23,9 @@ def analyze(root: str, keywords: dict[str, Any]) -> None:
 
 
 def describe_model(spec: str, weights: str | None, image_size: int | None) -> dict[str, Any]:
-    """Its ``classes`` (None if it has no names) and its ``preprocessing``."""
+    """Its ``classes`` (None if it has no names), its ``preprocessing`` and its ``task``."""
     model = load_model(spec, ModelOptions(Path(weights) if weights else None, image_size))
-    return {"classes": model.classes, "preprocessing": model.preprocessing}
+    return {"classes": model.classes, "preprocessing": model.preprocessing, "task": model.task}
 
 
 def compare(

@@ -13,6 +13,7 @@ from alice_viz.lazy import lazy
 from alice_viz.pipeline.status import Status, certificate_status
 from alice_viz.store.record import Record
 from alice_viz.tables.estimators import RunRows
+from alice_viz.tables.predictions import size_tile
 from alice_viz.tables.sampling import WHOLE_UP_TO, sample_note, sampled
 from alice_viz.tables.stops import StopCounts, epsilon_stops, headline_grid, stop_counts
 from alice_viz.tables.tolerance import Stop, at_stop, current_stop, delta_stops, stop_words
@@ -123,9 +124,9 @@ class Context:
 
     def verdict(self, *, compact: bool = False) -> None:
         """The answer in a sentence and the headline figures, which follow the sliders."""
-        components.view(
-            "verdict", "verdict", {"grid": self.grid, "compact": compact, "costs": costs(), **self.position}
-        )
+        sizes = None if compact else self.per_error(lambda: size_tile(self.assessment), "size tile")
+        data = {"grid": self.grid, "compact": compact, "costs": costs(), "sizes": sizes}
+        components.view("verdict", "verdict", data | self.position)
 
     def require_labels(self) -> RunRows:
         """The labelled rows, saying so where validation rows stand in. Without any, the page ends here."""

@@ -36,7 +36,8 @@ def sparse_ranges(context: Context, known: RunRows, headline: Any) -> None:
     table = context.per_delta(lambda: by_range(known.assessment, ranges, codes, boundary), "by range", by, boundary)
     headline.header(sparse_sentence(table), anchor=False)
 
-    caption = f"On {len(codes):,} labelled rows, with 95% intervals. {_GROUPED[by]}"
+    st.caption(_GROUPED[by])
+    caption = f"On {len(codes):,} labelled rows, with 95% intervals."
     if ranges.estimated:
         caption += f" The training rows are estimated from the {len(context.record.train):,} that the run keeps."
     about = (

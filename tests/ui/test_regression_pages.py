@@ -24,7 +24,7 @@ from tests.pages import PAGE_NAMES, show_page
 from tests.regression import as_split, made_up_log
 
 OF_CLASSES = re.compile(
-    r".{0,40}\b(class(es|ifier)?|accura\w+|softmax|logits?|probe|zero-one|entropy|model's (own )?confidence|nan)\b.{0,40}",
+    r"\b(class(es|ifier)?|accura\w+|softmax|logits?|probe|zero-one|entropy|model's (own )?confidence|nan)\b.{0,60}",
     re.IGNORECASE,
 )
 
