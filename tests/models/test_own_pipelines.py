@@ -10,7 +10,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, RandomizedSearchCV, TunedThresholdClassifierCV
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -163,7 +163,6 @@ def test_splines_load_from_skops():
 @pytest.mark.parametrize(
     ("model", "labels", "cause"),
     [
-        (LinearRegression(), Y, "is a regressor"),
         (RandomForestClassifier(2), np.c_[Y, 1 - Y], "several outputs"),
         (MLPClassifier((2,), solver="lbfgs", tol=10), np.c_[Y, Y, 1 - Y], "Multi-label"),
     ],

@@ -148,7 +148,7 @@ REFUSED = {
     "above 0 on line": {"label": Y, "prediction": Y, "logprob": -np.log(P)},
     "sum to": {"label": Y, "prob_0": P, "prob_1": P},
     "no class in common": {"label": WORDS[Y], "prediction": (P > 0.5) * 1, "score": P},
-    "continuous": {"y_true": 100 * P, "y_pred": 90 * P},
+    "continuous": {"y_true": (1000 * P).round(), "y_pred": (900 * P).round()},
     "should be two classes": {"label": np.arange(400) % 3, "y_pred_proba": P},
 }
 
