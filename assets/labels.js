@@ -52,7 +52,7 @@ function made(overlay, box, label, tag, className) {
     element.style.setProperty("--av-colour", label.colour);
     make("span", "av-number", element, label.number);
   }
-  make("span", "", element, label.name.length > 64 ? `${label.name.slice(0, 63)}…` : label.name);
+  make("span", "", element, label.brief ?? (label.name.length > 64 ? `${label.name.slice(0, 63)}…` : label.name));
   return { ...label, element, at, rect: { width: element.offsetWidth, height: element.offsetHeight } };
 }
 

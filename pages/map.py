@@ -34,7 +34,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     panels = st.segmented_control("Panels", required=True, **url.choice("panels", ("One", "Four")))
     colour = st.selectbox(
         "Colour by",
-        width=160,
+        width=210 if record.scale else 160,
         disabled=panels == "Four",
         **url.choice("colour", colour_choices(context.assessment)),
     )
@@ -69,6 +69,8 @@ words = (
     "groups and the gaps between them mean little. NCA and PCA are fitted on training rows, and far outliers lie on "
     "their edge."
 )
+if record.scale:
+    words += " NCA keeps the ranges of the label apart."
 name = f"{projection} of {markdown(record.layers[position])}"
 with (
     left,

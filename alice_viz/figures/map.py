@@ -7,8 +7,16 @@ from typing import Any
 import numpy as np
 
 from alice_viz.competence.errors import is_named
-from alice_viz.data.split import prediction_names
+from alice_viz.competence.regression.errors import ABSOLUTE
+from alice_viz.data.split import Split, prediction_names
 from alice_viz.evaluation.assessment import Assessment
+from alice_viz.figures.map_amounts import (
+    Shades,
+    Stops,
+    amount_choices,
+    amount_shades,
+    size_shades,
+)
 from alice_viz.figures.style import (
     BLUE,
     CATEGORY_COLOURS,
@@ -21,10 +29,11 @@ from alice_viz.figures.style import (
     figure,
     numbers,
     scale_colours,
+    texts,
 )
 from alice_viz.projection.framing import EDGE
 from alice_viz.tables.groups import group_codes, groupings
-from alice_viz.tables.layers import FACTORS, factor_values
+from alice_viz.tables.layers import FACTORS, SPREAD, factor_values, factors_of
 from alice_viz.tables.rows import outcome_codes
 from alice_viz.text import chart_text
 
@@ -51,12 +60,14 @@ class Colouring:
     palette: list[str]
     legend: Sequence[tuple[str, str]] = ()
     ticks: Sequence[tuple[float, str]] = ()
+    scale: Stops = COMPETENCE_SCALE
 
 
 def colour_choices(assessment: Assessment) -> list[str]:
     built_in = [
         REGION,
-        *(title for title, _ in FACTORS.values()),
+        *(amount_choices(assessment) if assessment.split.scale else []),
+        *(title for title, _ in factors_of(assessment.split).values()),
         DECISION,
         *([TRUE_ERROR] if assessment.labelled.any() else []),
     ]
@@ -65,8 +76,13 @@ def colour_choices(assessment: Assessment) -> list[str]:
 
 def colouring(assessment: Assessment, name: str) -> Colouring:
     """One of `colour_choices`, but for the regions, which `map_view` colours."""
-    for key, (title, _) in FACTORS.items():
-        if name == title and key == "within":
+    scale = assessment.split.scale
+    if scale and name in amount_choices(assessment):
+        return _shaded(name, amount_shades(assessment, name))
+    for key, (title, _) in factors_of(assessment.split).items():
+        if name == title and scale and key == SPREAD:
+            return _shaded(title, size_shades(factor_values(assessment, key), ABSOLUTE, scale))
+        if name == title and key == "within" and not scale:
             legend = (("Outside tolerance", ORANGE), ("Within tolerance", BLUE))
             return Colouring(title, factor_values(assessment, key).astype(np.uint8), [ORANGE, BLUE], legend)
         if name == title:
@@ -85,24 +101,32 @@ def colouring(assessment: Assessment, name: str) -> Colouring:
 
 
 def paper_panels(assessment: Assessment) -> list[Colouring]:
-    """The paper's Figure 2. Without labels, the probe's certainty stands in for the true error."""
-    last = (
-        _error_colouring(assessment, "Inverse error")
-        if assessment.labelled.any()
-        else colouring(assessment, FACTORS["certainty"][0])
-    )
+    """The paper's Figure 2. Without labels, the probe's certainty or the indicator stands in for the true error."""
+    if not assessment.labelled.any():
+        last = colouring(assessment, FACTORS["within" if assessment.split.scale else "certainty"][0])
+    else:
+        last = _error_colouring(assessment, "Inverse error")
     ablated = _scaled("Ablated ALICE: without the indicator", assessment.factors.familiarity)
     return [colouring(assessment, groupings(assessment.split)[0]), _scaled("ALICE", assessment.scores), ablated, last]
 
 
-def _scaled(title: str, values: np.ndarray, ticks: Sequence[tuple[float, str]] = ()) -> Colouring:
+def _shaded(title: str, shades: Shades) -> Colouring:
+    return _scaled(title, shades.positions, shades.ticks, shades.scale)
+
+
+def _scaled(
+    title: str, values: np.ndarray, ticks: Sequence[tuple[float, str]] = (), scale: Stops = COMPETENCE_SCALE
+) -> Colouring:
     codes = np.where(np.isnan(values), _LEVELS, np.rint(np.nan_to_num(values) * (_LEVELS - 1))).astype(np.uint8)
-    palette = [*scale_colours(np.linspace(0, 1, _LEVELS)), GREY]
-    return Colouring(title, codes, palette, ticks=ticks or [(tick, f"{tick:g}") for tick in (0, 0.25, 0.5, 0.75, 1)])
+    palette = [*scale_colours(np.linspace(0, 1, _LEVELS), scale), GREY]
+    ticks = ticks or [(tick, f"{tick:g}") for tick in (0, 0.25, 0.5, 0.75, 1)]
+    return Colouring(title, codes, palette, ticks=ticks, scale=scale)
 
 
 def _error_colouring(assessment: Assessment, title: str = TRUE_ERROR) -> Colouring:
     """No error is blue, as a full score is. Cross-entropy is shown as the true class's probability."""
+    if scale := assessment.split.scale:
+        return _shaded(title, size_shades(assessment.errors, assessment.settings.error, scale))
     if is_named(assessment.settings.error, "cross-entropy"):
         return _scaled(
             title, np.exp(-assessment.errors), [(np.exp(-error), f"{error:g}") for error in (0, 0.2, 0.5, 1, 3)]
@@ -138,7 +162,7 @@ def map_frame(panels: Sequence[Colouring], height: int) -> Figure:
             "thickness": 10,
             "outlinewidth": 0,
             "tickvals": numbers(positions),
-            "ticktext": labels,
+            "ticktext": tuple(texts(labels)),
             "x": 1,
             "len": 0.7,
         }
@@ -147,7 +171,7 @@ def map_frame(panels: Sequence[Colouring], height: int) -> Figure:
             "color": [0],
             "cmin": 0,
             "cmax": 1,
-            "colorscale": COMPETENCE_SCALE,
+            "colorscale": scaled.scale,
             "colorbar": bar,
             "showscale": True,
         }
@@ -164,14 +188,18 @@ def map_frame(panels: Sequence[Colouring], height: int) -> Figure:
     return drawn
 
 
+def _answers(split: Split) -> Sequence[str]:
+    if split.scale and split.predicted_values is not None:
+        return [split.scale.words(value, 6) for value in split.predicted_values.tolist()]
+    return prediction_names(split).tolist()
+
+
 def map_figure(points: np.ndarray, assessment: Assessment, panels: Sequence[Colouring]) -> Figure:
     """The map with its rows as Plotly's own points, for a notebook."""
     drawn = map_frame(panels, 560 if len(panels) == 1 else 720)
     hover = [
         f"row {row}: {chart_text(prediction)}, score {score:.3f}"
-        for row, prediction, score in zip(
-            assessment.rows, prediction_names(assessment.split), assessment.scores, strict=True
-        )
+        for row, prediction, score in zip(assessment.rows, _answers(assessment.split), assessment.scores, strict=True)
     ]
     for trace, panel in zip(drawn["data"], panels, strict=False):
         marker = {"size": 5, "color": np.array(panel.palette)[panel.codes].tolist()}

@@ -62,4 +62,5 @@ class MapView:
         if self.regions:
             shade = "Coloured" if self.colour == REGION else "Tinted"
             key.append({"words": f"{shade}: a region where many fail, though not all."})
-        return key + ([{"words": "In italics: what the model answers there."}] if self.colour else [])
+        says = "mostly predicts" if self.found.record.scale else "answers"
+        return key + ([{"words": f"In italics: what the model {says} there."}] if self.colour else [])

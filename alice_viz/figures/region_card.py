@@ -7,8 +7,9 @@ from alice_viz.data.groups import TRUE_CLASS
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.html import macros
 from alice_viz.figures.inputs import gallery
-from alice_viz.regions.naming import called
-from alice_viz.regions.summaries import FINE, RegionSummary
+from alice_viz.figures.value_facts import value_facts
+from alice_viz.regions.naming import called, rule_words
+from alice_viz.regions.summaries import FINE, Description, RegionSummary, ValueDescription
 from alice_viz.tables.groups import UNKNOWN_MARK, group_codes
 from alice_viz.tables.regions import ListedRegion, RegionList
 from alice_viz.text import counted, percent
@@ -17,11 +18,12 @@ from alice_viz.text import counted, percent
 def region_html(found: RegionList, listed: ListedRegion, *, raw: bool = True, plain: bool = False) -> Markup:
     """``raw`` shows the inputs and the values of their columns. ``plain`` leaves the technical parts out."""
     summary, rows = listed.region.summary, found.rows_of(listed)
-    facts = _classes(found, listed)
+    facts = [] if found.record.scale else _classes(found, listed)
     if len(rows) < (whole := len(listed.region.identity.test_rows)):
-        scope = "Its mistakes, what stands out and the advice are about all of them."
+        how = "How far off it is" if found.record.scale else "Its mistakes"
+        scope = f"{how}, what stands out and the advice are about all of them."
         facts.append(("In view", f"{len(rows):,} of its {whole:,} inputs. {scope}"))
-    facts += _facts(found, summary, raw=raw)
+    facts += _facts(found, summary, rows, raw=raw)
     if not plain:
         if not (observed := summary.observed).reason:
             checked = (
@@ -37,7 +39,7 @@ def region_html(found: RegionList, listed: ListedRegion, *, raw: bool = True, pl
 
 def selection_html(found: RegionList, rows: Assessment, summary: RegionSummary, among: Assessment) -> Markup:
     """``among`` is the rows that the summary was made from."""
-    facts = _facts(found, summary, raw=True) + _technical_facts(summary, rows)
+    facts = _facts(found, summary, rows, raw=True) + _technical_facts(summary, rows)
     return macros("regions").card(_stats(rows, len(found.assessment)), facts, _galleries(summary, among))
 
 
@@ -73,19 +75,26 @@ def _classes(found: RegionList, listed: ListedRegion) -> list[tuple[str, str]]:
     return [("It holds", f"{own[code]:,} of the {whole:,} that are truly {name}{others}.")]
 
 
-def _facts(found: RegionList, summary: RegionSummary, *, raw: bool) -> list[tuple[str, str]]:
-    described, facts = summary.description, []
-    if (pair := (wrong := described.mistakes).commonest) and summary.cause != FINE:
-        truth, answer = map(called, pair)
-        if not wrong.guessed:
-            among = f"{wrong.counts[pair]:,} of {counted(wrong.counts.total(), 'wrong answer')}"
-            facts.append(("Commonest mistake", f"The model says {answer} and the truth is {truth}, in {among}."))
-        elif wrong.pair:
-            facts.append(("Likely mistake", f"The model says {answer} where {truth} may be true."))
-    if raw and (rule := described.rule):
-        facts.append(
-            ("Typically" if rule.share >= 0.5 else "Often", f"Your data says “{rule}” of {rule.share:.0%} of them.")
-        )
+def _mistakes(described: Description) -> list[tuple[str, str]]:
+    if not (pair := (wrong := described.mistakes).commonest):
+        return []
+    truth, answer = map(called, pair)
+    if not wrong.guessed:
+        among = f"{wrong.counts[pair]:,} of {counted(wrong.counts.total(), 'wrong answer')}"
+        return [("Commonest mistake", f"The model says {answer} and the truth is {truth}, in {among}.")]
+    return [("Likely mistake", f"The model says {answer} where {truth} may be true.")] if wrong.pair else []
+
+
+def _facts(found: RegionList, summary: RegionSummary, rows: Assessment, *, raw: bool) -> list[tuple[str, str]]:
+    described, rule = summary.description, summary.description.rule
+    if isinstance(described, ValueDescription):
+        facts = value_facts(described, rows, raw=raw)
+        typical = f"In {rule.share:.0%} of them, {rule_words(rule)}." if rule and not described.is_exact else ""
+    else:
+        facts = [] if summary.cause == FINE else _mistakes(described)
+        typical = f"Your data says “{rule}” of {rule.share:.0%} of them." if rule else ""
+    if raw and rule and typical:
+        facts.append(("Typically" if rule.share >= 0.5 else "Often", typical))
     if raw and (more := [one.words for one in described.differences if not rule or one.column not in rule.columns]):
         facts.append(("They stand out", ";\n".join(more) + "."))
     if raw and described.words:

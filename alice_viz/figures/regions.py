@@ -1,5 +1,6 @@
 """Regions side by side: as a chart, as a short list and as a table."""
 
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,9 +9,11 @@ from markupsafe import Markup
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.html import macros
 from alice_viz.figures.map_labels import region_colour
-from alice_viz.figures.style import GREY, Figure, axis, category_axis, figure, numbers
+from alice_viz.figures.style import GREY, Figure, axis, category_axis, figure, numbers, texts
 from alice_viz.tables.regions import ListedRegion, RegionList, failure_words
 from alice_viz.text import percent
+
+_LONGEST_NAME = 130
 
 
 def ranking_figure(found: RegionList) -> Figure:
@@ -29,8 +32,11 @@ def ranking_figure(found: RegionList) -> Figure:
         "hovertemplate": "%{x:,.0f} failures in %{customdata:,} rows<extra></extra>",
     }
     title = "Failures" if found.assessment.labelled.any() else "Expected failures"
-    names = category_axis([listed.heading for listed in regions], downwards=True)
-    return figure([bars], 70 + 26 * len(regions), showlegend=False, bargap=0.3, xaxis=axis(title), yaxis=names)
+    names, each = category_axis([listed.heading for listed in regions], downwards=True), 26
+    if found.record.scale:  # where a region is comes last in its name
+        whole = (textwrap.shorten(listed.heading, _LONGEST_NAME, placeholder="…") for listed in regions)
+        names["ticktext"], each = texts(whole), 36
+    return figure([bars], 70 + each * len(regions), showlegend=False, bargap=0.3, xaxis=axis(title), yaxis=names)
 
 
 def list_html(found: RegionList, regions: Sequence[ListedRegion]) -> Markup:

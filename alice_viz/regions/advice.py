@@ -4,7 +4,8 @@ import numpy as np
 
 from alice_viz.data.split import Split
 from alice_viz.regions.naming import called, noun_of, some_of, unknown_truth
-from alice_viz.regions.summaries import FINE, MISSED, UNFAMILIAR, UNSEEN, Description, RegionSummary
+from alice_viz.regions.summaries import FINE, MISSED, UNFAMILIAR, UNSEEN, Description, RegionSummary, ValueDescription
+from alice_viz.regions.value_advice import value_advice
 from alice_viz.text import counted
 
 
@@ -14,6 +15,9 @@ def advice(summary: RegionSummary, split: Split, training_counts: np.ndarray | N
     unseen = " The scores expect far fewer failures, so do not count on the threshold here." * summary.is_unseen
     if summary.cause == FINE:
         return "The model does about as well here as elsewhere, or better.", "Nothing needs doing."
+    if isinstance(rows, ValueDescription):
+        cause, remedy = value_advice(rows, summary.cause, split)
+        return cause + unseen * (summary.cause != UNSEEN), remedy
     if not rows.answered:
         return (
             "The model's answer here is none of its classes, as in a refusal.",

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,19 +26,27 @@ _TRAITS = {
 
 @dataclass(frozen=True)
 class Condition:
-    """``sign`` is ≥, ≤, "is" or "is not". A missing number is NaN, and a missing category is empty."""
+    """``sign`` is ≥, ≤, "is" or "is not". A missing number is NaN, and a missing category is empty.
+
+    ``shown`` is the value in words, where it has its own.
+    """
 
     column: str
     sign: str
     value: Any
+    shown: str = ""
 
     def holds(self, values: np.ndarray) -> np.ndarray:
         if self.sign in ("≥", "≤"):
             return values >= self.value if self.sign == "≥" else values <= self.value
         return (np.isnan(values) if _is_nan(self.value) else values == self.value) == (self.sign == "is")
 
+    @property
+    def value_words(self) -> str:
+        return self.shown or _shown(self.value)
+
     def __str__(self) -> str:
-        return f"{self.column} {self.sign} {_shown(self.value)}"
+        return f"{self.column} {self.sign} {self.value_words}"
 
 
 @dataclass(frozen=True)
@@ -84,6 +92,30 @@ def short_rule(columns: Mapping[str, np.ndarray], members: np.ndarray, choosing:
     if not (chosen and telling):
         return None
     return Rule(tuple(chosen), float(precision), float(recall), float(met[members].mean()))
+
+
+def rounded_rule(rule: Rule, columns: Mapping[str, np.ndarray], members: np.ndarray, choosing: np.ndarray) -> Rule:
+    """With each bound at the fewest digits that pick nearly the same rows."""
+    conditions = list(rule.conditions)
+
+    def met(some: list[Condition]) -> np.ndarray:
+        return np.all([one.holds(columns[one.column]) for one in some], axis=0)
+
+    exact = met(conditions)
+    for place, own in enumerate(rule.conditions):
+        for digits in range(1, 5) if own.sign in ("≥", "≤") else ():
+            tried = [
+                *conditions[:place],
+                replace(own, value=float(f"{own.value:.{digits}g}")),
+                *conditions[place + 1 :],
+            ]
+            if np.count_nonzero(met(tried) != exact) <= 0.05 * exact.sum():
+                conditions = tried
+                break
+    inside = met(conditions)
+    right = (inside & members & ~choosing).sum()
+    precision, recall = right / max(1, (inside & ~choosing).sum()), right / (members & ~choosing).sum()
+    return Rule(tuple(conditions), float(precision), float(recall), float(inside[members].mean()))
 
 
 def _conditions(name: str, values: np.ndarray, members: np.ndarray) -> Iterator[Condition]:

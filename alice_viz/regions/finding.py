@@ -2,7 +2,7 @@
 
 Which region a row is in depends on its place in the space of all layers and on the factors there, never on its
 label. Candidates come from the three factors in turn, and then from plain clusters, which catch the
-failures that the score does not see.
+failures that the score does not see. In a regression, `error_groups` takes the place of those by class.
 """
 
 import math
@@ -13,7 +13,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from alice_viz.competence.gaussians import shortened, squared_distances
-from alice_viz.projection.competence_space import Places, fit_competence_space
+from alice_viz.projection.competence_space import FAR_OUT, Places, fit_competence_space
+from alice_viz.regions.error_groups import Sides, clearly_worse, error_groups
 from alice_viz.regions.membership import (
     Between,
     Boundary,
@@ -25,6 +26,7 @@ from alice_viz.regions.membership import (
     belongs,
     torn_pairs,
 )
+from alice_viz.regions.row_values import RowValues
 
 MOST_REGIONS = 10
 FEWEST_ROWS = 5
@@ -47,12 +49,15 @@ class RowFeatures(Places):
     ----------
     failure : whether the row failed or, without a label, the chance that it does. Read on ``finding`` rows only.
     rows : their numbers among the test rows.
+    values, sides : set exactly for a regression.
     """
 
     predictions: np.ndarray
     failure: np.ndarray
     finding: np.ndarray
     rows: np.ndarray
+    values: RowValues | None = None
+    sides: Sides | None = None
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ def find_regions(
     """
     free = np.ones(len(features.novelty), dtype=bool) if free is None else free
     found: list[Region] = []
-    by_factors = (_far_out, _missed, _overlapping)
+    by_factors = (_by_error, _far_out) if features.values else (_far_out, _missed, _overlapping)
     for candidates in (_unfamiliar, *by_factors, _clusters) if points else by_factors:
         remaining = list(candidates(features, free))
         while remaining and len(found) < 3 * most:
@@ -100,6 +105,7 @@ def _evidence(features: RowFeatures, candidates: list[Region], free: np.ndarray)
 
     ratio = likelihood(within, inside) + likelihood(failure.sum() - within, len(rows) - inside)
     usual = features.failure[features.finding].mean() if len(rows) else 0
+    usual = clearly_worse(usual) if features.values else usual
     eligible = (inside >= FEWEST_ROWS) & (2 * inside <= len(rows)) & (within > usual * inside)
     return np.where(eligible, ratio - likelihood(failure.sum(), len(rows)), 0)
 
@@ -121,12 +127,14 @@ def _unfamiliar(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
     points = points - centre
     precision = np.linalg.inv(points[usual].T @ points[usual] / usual.sum() + 0.5 * np.eye(points.shape[1]))
     precision = precision.astype(np.float32)
+    # The ends of a regression's range are all a little unusual, and must not be cut off a bias that reaches them.
+    least = FAR_OUT if features.values else _SEEDED_NOVELTY
     peeled: tuple[Boundary, ...] = ()
     for _ in range(5):
         rows = np.flatnonzero(free & features.finding)
         own, novelty = points[rows], features.novelty[rows]
         seeds = _seeds(features.residuals[rows] / lengths[rows], novelty > 1, features.failure[rows] > 0.5)
-        groups = [group for seed in seeds if (group := _refined(own, novelty, precision, seed))]
+        groups = [group for seed in seeds if (group := _refined(own, novelty, precision, seed)) and group[2] > least]
         if not groups:
             return
         _, weights, typical = max(groups, key=lambda group: group[0])
@@ -157,12 +165,17 @@ def _refined(
             return None
     # Rows near the boundary count against it, so that two groups are not taken for one.
     clarity = len(rows) - 2.0 * (np.abs(along - 0.5) < 0.12)[novelty > 0].sum()
-    return (clarity, weights, typical) if typical > _SEEDED_NOVELTY else None
+    return clarity, weights, typical
 
 
 def _far_out(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
     """What is left of the very unusual rows, in no common direction."""
     yield Region(Boundary("unfamiliar", FarOut()), free & FarOut().holds(features))
+
+
+def _by_error(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
+    assert features.values and features.sides
+    return (Region(*group) for group in error_groups(features.values, features.sides, features.finding, free))
 
 
 def _missed(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
@@ -201,7 +214,8 @@ def _clusters(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
 
     Cells of the whitened points hold rows that look alike, and those of the competence space rows that fail alike.
     """
-    yield Region(Boundary("undecided", Undecided()), free & Undecided().holds(features))
+    if not features.values:
+        yield Region(Boundary("undecided", Undecided()), free & Undecided().holds(features))
     rows = np.flatnonzero(free & features.finding)
     counts = [count for count in (8, 20, 50) if 3 * count * FEWEST_ROWS <= len(rows)]
     if not counts:

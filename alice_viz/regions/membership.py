@@ -7,7 +7,10 @@ from functools import cache
 import numpy as np
 
 from alice_viz.competence.gaussians import shortened, squared_distances
+from alice_viz.exceptions import InputError
 from alice_viz.projection.competence_space import DECIDED, FAR_OUT, TORN, CompetenceSpace, Places
+from alice_viz.regions.describing import Condition
+from alice_viz.regions.row_values import RowValues
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +80,45 @@ class Cell:
         return squared_distances(points, self.centres).argmin(axis=1) == self.position
 
 
-Shape = Direction | FarOut | OfClass | Between | Undecided | Cell
+@dataclass(frozen=True, eq=False)
+class Where:
+    """A regression's rows whose inputs and prediction meet some conditions."""
+
+    conditions: tuple[Condition, ...]
+
+    @property
+    def key(self) -> str:
+        return f"where-{'-'.join(sorted(map(str, self.conditions)))}"
+
+    def holds(self, values: RowValues) -> np.ndarray:
+        columns = values.split.meta | values.columns
+        for condition in self.conditions:
+            column = columns.get(condition.column)
+            if column is None or (column.dtype.kind == "U") != isinstance(condition.value, str):
+                raise InputError(
+                    f"A failure region is where {condition}, and {values.split.source} has no such column, or one of "
+                    "another type. Give the rows with the model's input columns, or do without the findings."
+                )
+        return np.all([condition.holds(columns[condition.column]) for condition in self.conditions], axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Doubted:
+    """A regression's rows that the second model expects to be off in a direction, by over ``least``."""
+
+    direction: str
+    least: float
+    relative: bool
+
+    @property
+    def key(self) -> str:
+        return f"doubted-{self.direction}-{self.least:.4g}"
+
+    def holds(self, values: RowValues) -> np.ndarray:
+        return values.doubt(self.direction, relative=self.relative) > self.least
+
+
+Shape = Direction | FarOut | OfClass | Between | Undecided | Cell | Where | Doubted
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +135,16 @@ def reads_points(boundaries: Sequence[Boundary]) -> bool:
     return any(isinstance(one.shape, Direction | Cell) for own in boundaries for one in (own, *own.before))
 
 
-def first_holding(boundaries: Sequence[Boundary], rows: Places) -> np.ndarray:
-    """For each row, the position of the first boundary that holds it, or -1."""
+def first_holding(boundaries: Sequence[Boundary], rows: Places, values: RowValues | None = None) -> np.ndarray:
+    """For each row, the position of the first boundary that holds it, or -1. A regression's rows have ``values``."""
     in_space = cache(lambda space: space(rows) if space else rows.points)
-    in_shape = cache(lambda shape: shape.holds(in_space(shape.space) if isinstance(shape, Cell) else rows))
+
+    @cache
+    def in_shape(shape: Shape) -> np.ndarray:
+        if isinstance(shape, Where | Doubted):
+            assert values is not None
+            return shape.holds(values)
+        return shape.holds(in_space(shape.space)) if isinstance(shape, Cell) else shape.holds(rows)
 
     @cache
     def inside(boundary: Boundary) -> np.ndarray:

@@ -3,11 +3,19 @@
 from collections.abc import Collection, Iterable
 from itertools import chain, count
 
-from alice_viz.data.split import Split
-from alice_viz.regions.summaries import MISSED, UNFAMILIAR, Description, RegionSummary
+from alice_viz.data.split import Split, scale_of
+from alice_viz.regions.describing import Rule
+from alice_viz.regions.row_values import EITHER_WAY, PREDICTION, TOO_HIGH, TOO_LOW
+from alice_viz.regions.summaries import MISSED, UNFAMILIAR, Description, Marks, RegionSummary, ValueDescription
 
 _TELLING = 0.5
 """The precision and recall from which a rule may stand for a region."""
+_NEARLY_EXACT = 0.8
+DOUBTED_WHERE = {
+    TOO_HIGH: "where a second model predicts less",
+    TOO_LOW: "where a second model predicts more",
+    EITHER_WAY: "where similar cases vary most",
+}
 
 
 def called(name: str) -> str:
@@ -26,7 +34,9 @@ def names_for(summary: RegionSummary, split: Split, *, raw: bool = True, beside:
 
     What one of the names ``beside`` it says already comes last.
     """
-    rows, wrong, inputs = summary.description, summary.description.mistakes, f"{noun_of(split)}s"
+    if isinstance(rows := summary.description, ValueDescription):
+        return _value_names(rows, split, unusual=summary.cause == UNFAMILIAR, raw=raw)
+    wrong, inputs = rows.mistakes, f"{noun_of(split)}s"
     marks = _marks(rows) if raw else []
     is_marked = raw and rows.rule is not None and min(rows.rule.precision, rows.rule.recall) >= _TELLING
     if not rows.answered:
@@ -40,7 +50,7 @@ def names_for(summary: RegionSummary, split: Split, *, raw: bool = True, beside:
         taken = f" taken for {called(answer)}" if (answer := wrong.answer) and not summary.unsure else ""
         name = f"Unusual {inputs}{f' {marks.pop(0)}' if is_marked else taken}"
     else:
-        name = _by_failures(summary, inputs)
+        name = _by_failures(summary, rows, inputs)
         if len(split.classes) == 2 and marks:  # every mistake is the same one, and only the columns say where
             marks.sort(key=lambda mark: any(other.endswith(mark) for other in beside))
             name += f" {marks.pop(0)}"
@@ -50,6 +60,46 @@ def names_for(summary: RegionSummary, split: Split, *, raw: bool = True, beside:
         more += [f"{words} {called(side)}" for words, side in sides if side and called(side) not in name]
     more += ["like {} or {}".format(*map(called, rows.resembles)), *marks[1:]]
     return [name, *(f"{name}, {words}" for words in more if words not in name)]
+
+
+def _value_names(rows: ValueDescription, split: Split, *, unusual: bool, raw: bool) -> list[str]:
+    """How far off, and where. The label never says where: rows that are picked for a high one always look too low."""
+    scale, rule, inputs = scale_of(split), rows.rule, f"{noun_of(split)}s"
+    name = rows.deviation.heading(scale)
+    places = [f"where {one.brief}" for one in rows.differences] + [f"with “{word}”" for word in rows.words[:2]]
+    places = places if raw else []
+    if rule and rule.recall >= _TELLING and (raw or set(rule.columns) == {PREDICTION}):
+        # Most rows that meet an exact rule may be in the regions before it, and fail in other ways.
+        lead = f"on other {inputs} " * (rule.precision < _TELLING)
+        lead = lead if rows.is_exact else "mostly " * (min(rule.precision, rule.recall) < _NEARLY_EXACT)
+        places.insert(0, f"{lead}where {rule_words(rule)}")
+    elif rows.doubted and not (raw and rows.words):
+        places.insert(0, DOUBTED_WHERE[rows.doubted])
+    elif places:
+        places[0] = f"often {places[0]}"
+    places.append(f"on predictions around {scale.words(rows.predicted, 2)}")
+    if rows.trait:
+        name += f" on {rows.trait.lower()} images"
+    elif unusual:
+        name += f" on unusual {inputs}"
+    else:
+        name += f"{',' * places[0].startswith(('mostly', 'often'))} {places.pop(0)}"
+    if unusual and len(places) > 1:
+        name += f", {places.pop(0)}"
+    return [name, *(f"{name}, {place}" for place in places)]
+
+
+def rule_words(rule: Rule) -> str:
+    """Two bounds on one column are said together, as in "age is 20 to 30"."""
+    said = []
+    for column in sorted(dict.fromkeys(rule.columns), key=lambda name: name == PREDICTION):
+        own = {one.sign: one for one in rule.conditions if one.column == column}
+        if set(own) == {"≥", "≤"}:
+            low, high = (own[sign].value_words for sign in ("≥", "≤"))
+            said.append(f"{column} is {low}" if low == high else f"{column} is {low} to {high}")
+        else:
+            said += [str(one) for one in rule.conditions if one.column == column]
+    return " and ".join(said)
 
 
 def unknown_truth(rows: Description, split: Split) -> str | None:
@@ -63,8 +113,8 @@ def some_of(classes: list[str], most: int) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _by_failures(summary: RegionSummary, inputs: str) -> str:
-    rows, wrong = summary.description, summary.description.mistakes
+def _by_failures(summary: RegionSummary, rows: Description, inputs: str) -> str:
+    wrong = rows.mistakes
     if summary.unsure:
         return f"Unsure of {called(rows.usual_answer)}" if rows.usual_answer else "Unsure answers"
     if summary.cause == MISSED and wrong.truth and not wrong.is_mutual:
@@ -80,7 +130,7 @@ def _by_failures(summary: RegionSummary, inputs: str) -> str:
     return f"{inputs.capitalize()} like {' or '.join(map(called, rows.resembles))}"
 
 
-def _marks(rows: Description) -> list[str]:
+def _marks(rows: Marks) -> list[str]:
     """What is true of most of them and tells them from other rows, in the user's own terms."""
     ruled = rows.rule.conditions if rows.rule and rows.rule.recall >= _TELLING else ()
     conditions = [*ruled, *(difference.brief for difference in rows.differences)]

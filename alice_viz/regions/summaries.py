@@ -1,5 +1,6 @@
 """What can be said of a region, or of any selection of rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,9 @@ from alice_viz.regions.describing import (
     image_trait,
     short_rule,
 )
+from alice_viz.regions.deviation import Deviation
 from alice_viz.regions.finding import NOVEL, RowFeatures, is_missed
+from alice_viz.regions.membership import Boundary
 from alice_viz.regions.mistakes import Mistakes, mistakes_of
 
 UNFAMILIAR, OVERLAP, MISSED, UNSEEN, FINE = "unfamiliar", "overlap", "missed", "unseen", "fine"
@@ -30,22 +33,9 @@ _WORSE = 1.25
 
 
 @dataclass(frozen=True, eq=False)
-class Description:
-    """What some rows are, which no setting changes.
+class Marks:
+    """What tells some rows from the others. For images, ``trait`` is a word such as "Noisy"."""
 
-    Attributes
-    ----------
-    resembles : the probe's two likeliest classes.
-    answered : whether most of the model's answers are classes, and ``usual_answer``, the one that most are, if any.
-    unknown : whether most are of a class that the model does not know.
-    trait : for images, a word such as "Noisy".
-    """
-
-    resembles: tuple[str, str]
-    answered: bool
-    usual_answer: str | None
-    unknown: bool
-    mistakes: Mistakes
     trait: str | None
     differences: list[Difference]
     rule: Rule | None
@@ -62,6 +52,54 @@ class Description:
 
 
 @dataclass(frozen=True, eq=False)
+class Description(Marks):
+    """What some rows of a classification are, which no setting changes.
+
+    Attributes
+    ----------
+    resembles : the probe's two likeliest classes.
+    answered : whether most of the model's answers are classes, and ``usual_answer``, the one that most are, if any.
+    unknown : whether most are of a class that the model does not know.
+    """
+
+    resembles: tuple[str, str]
+    answered: bool
+    usual_answer: str | None
+    unknown: bool
+    mistakes: Mistakes
+
+
+@dataclass(frozen=True, eq=False)
+class ValueDescription(Marks):
+    """What some rows of a regression are. Only a change to or from relative error changes it.
+
+    Attributes
+    ----------
+    is_exact : whether the rule is what makes them a region, and not a description of it.
+    doubted : the direction in which the second model expects them to be off, if that is what makes them a region.
+    deviation : theirs, and ``elsewhere``, that of all other rows if there are any.
+    predicted : their median prediction.
+    avoidable : the share of their error that the second model's centre would spare.
+    removable : the share that one correction for all of them would spare.
+    pile : the label's floor or cap, where much of their error is on labels that lie at it, and ``piled``, their share.
+    overshoots : whether most of that is from predictions beyond it.
+    is_small : whether, under relative error, their labels are small and their errors in its units no larger than usual.
+    """
+
+    is_exact: bool
+    doubted: str | None
+    deviation: Deviation
+    elsewhere: Deviation | None
+    predicted: float
+    avoidable: float
+    removable: float
+    pile: float | None
+    piled: float
+    overshoots: bool
+    is_small: bool
+
+
+@dataclass(frozen=True, eq=False)
 class RegionSummary:
     """``rows``, ``prototypes`` and ``contrasts`` are positions in the summarised rows.
 
@@ -75,7 +113,7 @@ class RegionSummary:
     """
 
     rows: np.ndarray
-    description: Description
+    description: Description | ValueDescription
     observed: Estimate
     p_value: float | None
     is_worse: bool
@@ -101,7 +139,10 @@ class RegionSummariser:
     independent: np.ndarray
 
     def summary(
-        self, members: np.ndarray, ordinary: np.ndarray | None = None, described: Description | None = None
+        self,
+        members: np.ndarray,
+        ordinary: np.ndarray | None = None,
+        described: Description | ValueDescription | None = None,
     ) -> RegionSummary:
         """A region is measured against the ``ordinary`` rows, which are in none, on the half that did not find it.
 
@@ -131,8 +172,8 @@ class RegionSummariser:
         is_unseen, unsure = bool(observed.low > max(2 * expected, expected + 0.1)), self._is_unsure(members)
         usual = 1 - assessment.scores.mean()
         is_fine = expected <= max(usual, 0.02) and not members.all() and not is_worse and observed.value != 1
-        cause = self._cause(members, is_unseen=is_unseen, is_fine=is_fine, unsure=unsure)
-        described = described or self._description(members)
+        described = described or self.description(members)
+        cause = self._cause(members, described, is_unseen=is_unseen, is_fine=is_fine, unsure=unsure)
         prototypes = self._prototypes(members, described, unsure=unsure)
         return RegionSummary(
             rows=np.flatnonzero(members),
@@ -157,7 +198,7 @@ class RegionSummariser:
         failing = self.features.classes[members] * ~assessment.within[members]
         return bool(2 * failing[np.arange(len(failing)), split.predictions[members]].sum() > failing.sum())
 
-    def _cause(self, members: np.ndarray, *, is_unseen: bool, is_fine: bool, unsure: bool) -> str:
+    def _cause(self, members: np.ndarray, described: Marks, *, is_unseen: bool, is_fine: bool, unsure: bool) -> str:
         """The factor that takes the most from the score: familiarity, the indicator, or the probe's certainty."""
         assessment, classes, novelty = (
             self.assessment,
@@ -178,14 +219,11 @@ class RegionSummariser:
         timid = unsure and best.mean() > 0.8 and np.maximum(best - within, 0).sum() > (1 - within).sum() / 2
         return MISSED if missed or timid else OVERLAP
 
-    def _description(self, members: np.ndarray) -> Description:
+    def description(self, members: np.ndarray, boundary: Boundary | None = None) -> Description | ValueDescription:
+        """A region has a ``boundary``, and a selection has none."""
         split, labelled = self.assessment.split, bool(self.assessment.labelled.any())
         said = np.bincount(split.predictions[members & answered(split)], minlength=1)
         kinds = np.where(split.labels >= 0, split.labels, self.features.classes.argmax(axis=1))
-        trait = image_trait(split.attributes, kinds, members)
-        # The other attributes would only describe what a class looks like.
-        offered = {**split.meta, **({attribute_of(trait): split.columns[attribute_of(trait)]} if trait else {})}
-        columns = {name: values for name, values in offered.items() if name != split.text_column}
         first, second = np.argsort(-self.features.classes[members].mean(axis=0))[:2]
         return Description(
             resembles=(split.classes[first], split.classes[second]),
@@ -193,9 +231,20 @@ class RegionSummariser:
             usual_answer=split.classes[said.argmax()] if 2 * said.max() > members.sum() else None,
             unknown=bool(np.mean(split.labels[members] == UNKNOWN) > 0.5),
             mistakes=mistakes_of(split, members, self.features.classes, labelled=labelled),
+            **vars(self._marks(members, kinds)),
+        )
+
+    def _marks(self, members: np.ndarray, kinds: np.ndarray, more: Mapping[str, np.ndarray] | None = None) -> Marks:
+        """Images are compared with others of their ``kinds``. A rule may speak of ``more`` than the user's columns."""
+        split = self.assessment.split
+        trait = image_trait(split.attributes, kinds, members)
+        # The other attributes would only describe what a class looks like.
+        offered = {**split.meta, **({attribute_of(trait): split.columns[attribute_of(trait)]} if trait else {})}
+        columns = {name: values for name, values in offered.items() if name != split.text_column}
+        return Marks(
             trait=trait,
             differences=differences(columns, members),
-            rule=short_rule(columns, members, self.features.finding),
+            rule=short_rule({**(more or {}), **columns}, members, self.features.finding),
             words=distinctive_words(split.meta[split.text_column], members) if split.text_column else [],
         )
 
@@ -209,20 +258,25 @@ class RegionSummariser:
         leads = {name: auroc(values, members).value - 0.5 for name, values in signals.items()}
         return next((name for name, lead in leads.items() if lead >= max(0.8 * max(leads.values()), 0.1)), None)
 
-    def _prototypes(self, members: np.ndarray, described: Description, *, unsure: bool) -> np.ndarray:
+    def _prototypes(self, members: np.ndarray, described: Marks, *, unsure: bool) -> np.ndarray:
         """Its failing rows that best fit what is said of it, and of those the nearest to their middle."""
-        assessment, split = self.assessment, self.assessment.split
+        assessment = self.assessment
         failing = members & np.where(
             assessment.labelled, assessment.failed, assessment.scores <= np.median(assessment.scores[members])
         )
         rows = np.flatnonzero(failing if failing.any() else members)
-        points = self.features.points[rows]
-        misfits = np.zeros(len(rows))
+        points, misfits = self.features.points[rows], self._misfits(rows, described, unsure=unsure)
+        return rows[np.lexsort((np.linalg.norm(points - np.median(points, axis=0), axis=1), misfits))[:EXAMPLES]]
+
+    def _misfits(self, rows: np.ndarray, described: Marks, *, unsure: bool) -> np.ndarray:
+        """How many of the things that are said of a region are false of each of these rows."""
+        assert isinstance(described, Description)
+        split, misfits = self.assessment.split, np.zeros(len(rows))
         for condition in described.conditions:
             misfits += ~condition.holds(split.columns[condition.column][rows])
         if (answer := described.mistakes.answer) and not unsure:
             misfits += prediction_names(split)[rows] != answer
-        return rows[np.lexsort((np.linalg.norm(points - np.median(points, axis=0), axis=1), misfits))[:EXAMPLES]]
+        return misfits
 
     def _contrasts(self, prototypes: np.ndarray) -> np.ndarray:
         """For each prototype, the nearest other row that the model gets right or, without labels, scores well on."""

@@ -1,14 +1,19 @@
 """A run in a notebook: the verdict, a small map and the largest failure regions."""
 
+import numpy as np
+
 from alice_viz.competence.settings import shown_epsilon
 from alice_viz.data.arrangement import UNCALIBRATED
+from alice_viz.data.split import residuals, scale_of
 from alice_viz.display import BAD, GOOD, UNKNOWN, Picture, result_html
+from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.health import FAILED
 from alice_viz.figures.small_map import SIDE, small_map
 from alice_viz.pipeline.analysis import WITHOUT_LABELS
 from alice_viz.pipeline.label_check import wrong_label_words
 from alice_viz.pipeline.maps import stored_points
 from alice_viz.pipeline.status import CONTRADICTED, certificate_status
+from alice_viz.report.run_report import delta_words, task_words
 from alice_viz.report.story import TOP_REGIONS
 from alice_viz.store.record import Record
 from alice_viz.tables.health import checks_of, status_counts
@@ -31,12 +36,14 @@ def run_html(record: Record) -> str:
     ]
     if assessment.labelled.any():
         figures.append(("Errors if all were trusted", percent(assessment.failed.sum() / assessment.labelled.sum())))
+        if record.scale:
+            figures += _mean_errors(assessment)
     points = stored_points(record, record.usual_map, record.layer_position(settings))
     wrong = wrong_label_words(record.results.suspects or ())
     key = "Each dot is an input: blue scores high, and orange low."
-    tolerance = "" if settings.binary else f" at δ = {settings.delta:g}"
+    tolerance = "" if settings.binary else f" at δ = {delta_words(record, settings)}"
     return result_html(
-        f"{record.name}: {counted(len(assessment), 'test row')}, {counted(len(record.classes), 'class')}, "
+        f"{record.name}: {counted(len(assessment), 'test row')}, {task_words(record)}, "
         f"{settings.error_name} error{tolerance}",
         verdict(assessment),
         colour=BAD if failed or status.state == CONTRADICTED else GOOD if status.holds else UNKNOWN,
@@ -51,3 +58,12 @@ def run_html(record: Record) -> str:
             wrong and f"{wrong} suspect_labels() lists them.",
         ],
     )
+
+
+def _mean_errors(assessment: Assessment) -> list[tuple[str, str]]:
+    errors, scale = np.abs(residuals(assessment.split)), scale_of(assessment.split)
+    parts = {
+        "Mean absolute error (MAE)": assessment.labelled,
+        "MAE if trusted": assessment.labelled & assessment.trusted,
+    }
+    return [(name, scale.words(float(errors[rows].mean()), 3)) for name, rows in parts.items() if rows.any()]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from alice_viz.competence.regression.errors import error_words
 from alice_viz.competence.settings import Settings, shown_epsilon
 from alice_viz.data.arrangement import CROSS_FITTED, UNCALIBRATED
 from alice_viz.data.groups import PREDICTED
@@ -16,6 +17,7 @@ from alice_viz.figures import regions
 from alice_viz.figures.html import document, table_html
 from alice_viz.figures.map_labels import region_colour
 from alice_viz.figures.map_view import MapView
+from alice_viz.figures.predictions import prediction_figure, prediction_stops
 from alice_viz.figures.region_card import region_html
 from alice_viz.figures.scores import reliability_figure
 from alice_viz.pipeline.caveats import hidden_classes
@@ -24,12 +26,15 @@ from alice_viz.pipeline.label_check import wrong_label_words
 from alice_viz.pipeline.maps import stored_points, with_competence_map
 from alice_viz.pipeline.status import Status, certificate_status, certified_settings
 from alice_viz.pipeline.timeline import contradicting_batch
-from alice_viz.report.story import HEADINGS, TOP_REGIONS, Story
+from alice_viz.report.story import HEADINGS, TOP_REGIONS
+from alice_viz.report.value_story import story_of
 from alice_viz.store.record import COMPETENCE, Record
+from alice_viz.tables.amounts import typed_as, zero_labels
 from alice_viz.tables.badge import badge_data
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.findings import findings_of
 from alice_viz.tables.health import all_checks, status_counts
+from alice_viz.tables.predictions import prediction_table
 from alice_viz.tables.regions import RegionList, region_list
 from alice_viz.tables.sampling import sample_note
 from alice_viz.tables.scores import reliability_table, verdict
@@ -64,12 +69,15 @@ def report_html(
         status = certificate_status(record, at, rows, filtered=filtered)
         return status if raw else _without_groups(record, status)
 
-    story = Story(found, status_under(settings), sum(check.status == FAILED for check in checks), costs)
+    story = story_of(found, status_under(settings), sum(check.status == FAILED for check in checks), costs)
+    views = _views(found, known, costs, badge_data(record, settings, status_under), raw=raw)
     return document(
         "run_report",
-        _views(found, known, costs, badge_data(record, settings, status_under)),
+        views,
         name=record.name,
-        about=f"{counted(len(assessment), 'test row')}{rows}, {counted(len(record.classes), 'class')}",
+        about=f"{counted(len(assessment), 'test row')}{rows}, {task_words(record)}",
+        predictions="predictions" in views,
+        is_regression=bool(record.scale),
         headings=HEADINGS,
         story=story,
         verdict=verdict(assessment),
@@ -94,7 +102,17 @@ def report_html(
     )
 
 
-def _views(found: RegionList, known: RunRows, costs: dict[str, float] | None, badge: dict[str, Any]) -> dict[str, Any]:
+def task_words(record: Record) -> str:
+    return "a regression" if record.scale else counted(len(record.classes), "class")
+
+
+def delta_words(record: Record, settings: Settings) -> str:
+    return error_words(settings.error, settings.delta, record.scale, 10) if record.scale else f"{settings.delta:g}"
+
+
+def _views(
+    found: RegionList, known: RunRows, costs: dict[str, float] | None, badge: dict[str, Any], *, raw: bool
+) -> dict[str, Any]:
     record, assessment, settings = found.record, found.assessment, found.assessment.settings
     stop = current_stop(settings)
     stops = [stop], epsilon_stops(record, settings)
@@ -108,6 +126,7 @@ def _views(found: RegionList, known: RunRows, costs: dict[str, float] | None, ba
             "epsilons": stops[1],
             "words": [stop_words(record, settings, stop)],
             "grouped": settings.groups is not None,
+            **({"amount": typed_as(record.scale, settings)} if record.scale else {}),
             **badge,
         },
         "verdict": {
@@ -118,10 +137,13 @@ def _views(found: RegionList, known: RunRows, costs: dict[str, float] | None, ba
         "map": {"view": "map", **drawn},
     }
     if len(known.assessment):
-        views["reliability"] = {
-            "view": "chart",
-            "figure": reliability_figure(reliability_table(known.assessment), settings.epsilon),
-        }
+        bins = reliability_table(known.assessment, known.own_scores())
+        views["reliability"] = {"view": "chart", "figure": reliability_figure(bins, settings.epsilon)}
+    if record.scale and raw and assessment.labelled.any():  # it holds the values of the label's column
+        table = prediction_table(assessment)
+        views["predictions"] = {"view": "chart", "figure": prediction_figure(table, assessment)}
+        if not settings.groups:
+            views["predictions"]["stops"] = prediction_stops(table, assessment, *stops)
     return {name: data | {"delta": stop, "epsilon": settings.epsilon, "offline": True} for name, data in views.items()}
 
 
@@ -177,7 +199,7 @@ def _provenance(found: RegionList, *, raw: bool) -> dict[str, str]:
     if settings.error_name == "top-k":
         tolerance = f", k = {settings.k}"
     else:
-        tolerance = "" if settings.binary else f", δ = {settings.delta:g}"
+        tolerance = "" if settings.binary else f", δ = {delta_words(record, settings)}"
     layer = "all layers together" if settings.layer == ALL_LAYERS else f"layer {settings.layer}"
     return {
         "Score": (
@@ -190,6 +212,7 @@ def _provenance(found: RegionList, *, raw: bool) -> dict[str, str]:
         if made.design in (CROSS_FITTED, UNCALIBRATED)
         else ", ".join(f"{count:,} {role}" for role, count in made.rows.items()),
         **_wrong_labels(record),
+        **({"Labels": zeros} if (zeros := zero_labels(found.assessment.split, settings, "test")) else {}),
         "Regions": f"Found on one half of the test rows, confirmed on the other, and counted on both. {sample}".strip(),
         "Analysed": f"{made.created[:10]}, with "
         + ", ".join(f"{name} {version}" for name, version in made.libraries.items()),

@@ -5,6 +5,7 @@ How good the model is, where it fails, what a stricter threshold costs, and what
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from markupsafe import Markup
@@ -14,8 +15,10 @@ from alice_viz.data.groups import TRUE_CLASS
 from alice_viz.data.labels import UNKNOWN
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.html import macros
+from alice_viz.pipeline.caveats import worded
 from alice_viz.pipeline.status import CONTRADICTED, HOLDS, UNCHECKED, Status
 from alice_viz.regions.naming import called, noun_of, some_of
+from alice_viz.regions.summaries import Description
 from alice_viz.tables.groups import UNKNOWN_MARK, group_codes
 from alice_viz.tables.regions import ListedRegion, RegionList, failure_words, regions_sentence
 from alice_viz.tables.tolerance import current_stop, stop_words
@@ -35,6 +38,7 @@ class Story:
     status: Status
     failed_checks: int = 0
     costs: dict[str, float] | None = None
+    _PARTS: ClassVar[str] = "classes"
 
     @property
     def _rows(self) -> Assessment:
@@ -65,12 +69,18 @@ class Story:
         todo = [first]
         for listed in found.findings[:1]:
             remedy = found.advice(listed.region.summary)[1]
-            todo.append(f"For {listed.name}: {remedy[0].lower()}{remedy[1:]}")
+            todo.append(f"For {self._first_place(listed)}: {remedy[0].lower()}{remedy[1:]}")
         return [
             ("How often", "\n".join([often, *self._worst_classes(1)])),
             ("Where", "\n".join(places) or regions_sentence(found)),
             ("What to do", "\n".join(todo)),
         ]
+
+    def _first_place(self, listed: ListedRegion) -> str:
+        return listed.name
+
+    def _places(self, regions: list[ListedRegion]) -> str:
+        return "; ".join(f"region {listed.number}, {listed.name}" for listed in regions)
 
     def _in_a_line(self, listed: ListedRegion) -> str:
         rows = self.found.rows_of(listed)
@@ -149,18 +159,22 @@ class Story:
         shunned = np.flatnonzero((answers >= _FEWEST_OF_A_CLASS) & (used < 0.2 * rows.coverage.value * answers))[:3]
         for column in shunned:
             words += (
-                f" When it answers {called(rows.split.classes[column])}, a person must check "
+                f" When it {self._answer(column)}, a person must check "
                 f"{answers[column] - used[column]:,} times out of {answers[column]:,}."
             )
         return words
 
+    def _answer(self, column: int) -> str:
+        return f"answers {called(self._rows.split.classes[column])}"
+
     def _promise(self) -> str:
         point = self.found.record.notes.operating_point
         if point and self.status.state == HOLDS:
+            promise = worded(self.found.record, point.settings, point.promise)
             return (
-                f"This threshold is certified: a{point.promise.words[1:]} It passed a statistical test on other "
+                f"This threshold is certified: a{promise.words[1:]} It passed a statistical test on other "
                 f"{self._inputs} with known answers, and holds for new ones that are like those. "
-                "Single classes and regions can do worse."
+                f"Single {self._PARTS} and regions can do worse."
             )
         these = f"these {self._inputs}"
         if self.status.state == CONTRADICTED:
@@ -184,9 +198,8 @@ class Story:
     def trade_off(self) -> tuple[str, Markup]:
         """A sentence, and the table that it is from."""
         lines = trade_offs(self._rows)
-        table = macros("story").trade_offs(
-            lines, self._inputs, self._rows.labelled.any(), self.costs and [line.cost(**self.costs) for line in lines]
-        )
+        costs, labelled = self.costs and [line.cost(**self.costs) for line in lines], self._rows.labelled.any()
+        table = macros("story").trade_offs(lines, self._inputs, labelled, costs, labelled and self._rows.split.scale)
         now = next(position for position, line in enumerate(lines) if line.in_use)
         stricter = next((line for line in lines[now + 1 :] if line.failures < lines[now].failures), None)
         return self._stricter(lines[now], stricter), table
@@ -222,14 +235,14 @@ class Story:
         """Regions that need the same are taken together."""
         rows, needing = self._rows, dict[str, list[ListedRegion]]()
         for listed in self.found.findings:
-            if not listed.region.summary.description.unknown:  # those have a step of their own
+            described = listed.region.summary.description
+            if not (isinstance(described, Description) and described.unknown):  # those have a step of their own
                 needing.setdefault(self.found.advice(listed.region.summary)[1], []).append(listed)
         total = max(rows.failed.sum() if rows.labelled.any() else (1 - rows.scores).sum(), 1e-9)
         steps = []
         for remedy, regions in needing.items():
-            names = "; ".join(f"region {listed.number}, {listed.name}" for listed in regions)
             failures = sum(listed.region.failures for listed in regions)
-            steps.append((f"For {names} ({failures / total:.0%} of the failures).", remedy))
+            steps.append((f"For {self._places(regions)} ({failures / total:.0%} of the failures).", remedy))
         return steps
 
     def _for_unknown_classes(self) -> list[tuple[str, str]]:

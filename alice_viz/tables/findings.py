@@ -7,19 +7,24 @@ apply, with the same rows, id, name and colour, and looks for more only among th
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from alice_viz.competence.factors import Factors
-from alice_viz.data.split import Split
+from alice_viz.competence.label_values import KNOTS
+from alice_viz.data.split import Split, take
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.execution.blocks import rowwise
 from alice_viz.execution.digest import digest
 from alice_viz.pipeline.places import places_at, places_by_factors, places_width, stored_factors
+from alice_viz.projection.competence_space import Places
+from alice_viz.regions.deviation import is_relative
 from alice_viz.regions.finding import MOST_REGIONS, Region, find_regions
 from alice_viz.regions.membership import Boundary, first_holding, reads_points
 from alice_viz.regions.naming import names_for, untaken
+from alice_viz.regions.row_values import RowValues
 from alice_viz.regions.summaries import FINE, UNFAMILIAR, RegionSummariser, RegionSummary
 from alice_viz.store.record import Record
 from alice_viz.tables.sampling import sampled
@@ -102,10 +107,17 @@ def region_positions(record: Record, boundaries: Sequence[Boundary], split: Spli
     points = reads_points(boundaries)
 
     def of_block(rows: slice) -> np.ndarray:
-        places = places_at if points else places_by_factors
-        return first_holding(boundaries, places(record, split, factors, np.arange(rows.start, rows.stop)))
+        positions = np.arange(rows.start, rows.stop)
+        values = RowValues.of(take(split, positions), factors.take(rows)) if split.scale else None
+        if values and not points:  # no boundary reads the sides, which are costly
+            nothing = np.empty((len(positions), 0))
+            places = Places(nothing, nothing, np.asarray(factors.novelty)[rows], nothing, nothing)
+        else:
+            places = (places_at if points else places_by_factors)(record, split, factors, positions)
+        return first_holding(boundaries, places, values)
 
-    return rowwise(of_block, len(split), places_width(record) if points else len(split.classes))
+    width = places_width(record) if points else len(split.classes)
+    return rowwise(of_block, len(split), max(width, len(KNOTS)) if split.scale else width)
 
 
 def _searched(
@@ -136,19 +148,27 @@ def _searched(
     def is_confirmed(summary: RegionSummary) -> bool:
         # Unfamiliar rows are a group whatever their labels, so worse regions that raise the average must not hide them.
         stands_out = summary.is_worse or summary.cause == UNFAMILIAR
+        if record.scale:  # its rows in no region are the easy ones, and any group of the others fails more than they do
+            stands_out = summary.observed.low > sample.failed.sum() / max(1, sample.labelled.sum()) and stands_out
         return stands_out and summary.p_value is not None and summary.p_value <= FALSE_ALARMS / (len(kept) + len(new))
 
-    regions = []
+    # A regression's names give an amount, which relative error turns into a share.
+    renamed = earlier is not None and is_relative(assessment) != is_relative(earlier.summariser.assessment)
+    regions: list[FailureRegion] = []
     for region, members in kept:
-        summary = summariser.summary(members, ordinary, region.summary.description)
+        identity = region.identity
+        described = summariser.description(members, identity.boundary) if renamed else region.summary.description
+        summary = summariser.summary(members, ordinary, described)
+        if renamed:
+            identity = replace(identity, **_titles(record, summary, [other.identity for other in regions]))
         if narrowed:  # whatever the rows beside it, it is the same region
             whole = region.summary
             summary = replace(summary, cause=whole.cause, is_unseen=whole.is_unseen, unsure=whole.unsure)
         confirmed = region.confirmed if narrowed else is_confirmed(summary)
-        regions.append(_in_view(region.identity, assessment, summary, confirmed))
+        regions.append(_in_view(identity, assessment, summary, confirmed))
     search = earlier.searches if earlier else 0
     added = zip(
-        (summariser.summary(region.members, ordinary) for region in new),
+        (summariser.summary(one.members, ordinary, summariser.description(one.members, one.boundary)) for one in new),
         new,
         _test_rows(record, assessment, new, [region.identity for region in regions]),
         strict=True,
@@ -199,16 +219,23 @@ def _identity(
     record: Record, boundary: Boundary, summary: RegionSummary, search: int, rows: np.ndarray, others: list[Identity]
 ) -> Identity:
     others = [other for other in others if other.boundary.key != boundary.key]
-    titles, colours = [other.title for other in others], {other.colour for other in others}
+    colours = {other.colour for other in others}
     return Identity(
         id=f"r{digest(record.provenance.fingerprint, boundary.key)[:6]}",
-        title=untaken(names_for(summary, record.test, beside=titles), titles),
-        bare_title=untaken(names_for(summary, record.test, raw=False), [other.bare_title for other in others]),
+        **_titles(record, summary, others),
         colour=next(colour for colour in count() if colour not in colours),
         boundary=boundary,
         search=search,
         test_rows=rows,
     )
+
+
+def _titles(record: Record, summary: RegionSummary, others: list[Identity]) -> dict[str, Any]:
+    titles = [other.title for other in others]
+    return {
+        "title": untaken(names_for(summary, record.test, beside=titles), titles),
+        "bare_title": untaken(names_for(summary, record.test, raw=False), [other.bare_title for other in others]),
+    }
 
 
 def _in_view(identity: Identity, assessment: Assessment, summary: RegionSummary, confirmed: bool) -> FailureRegion:

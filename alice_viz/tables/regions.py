@@ -13,7 +13,7 @@ from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
 from alice_viz.regions.advice import advice
 from alice_viz.regions.naming import untaken
-from alice_viz.regions.summaries import RegionSummary
+from alice_viz.regions.summaries import Description, RegionSummary, ValueDescription
 from alice_viz.store.record import Record
 from alice_viz.store.region_notes import RegionNote
 from alice_viz.tables.findings import FIRST_SEARCH, FailureRegion, Findings, findings_of
@@ -25,6 +25,9 @@ REGION_FIELDS = (
     *("held_out_rate", "held_out_low", "held_out_high", "held_out_rows", "why", "remedy"),
     *("usually_is", "usually_taken_for", "rule", "words", "start_layer", "note"),
 )
+_OF_CLASSES = ("usually_is", "usually_taken_for")
+_OF_VALUES = ("direction", "amount", "relative")
+"""A regression's fields, in the place of those."""
 _FIRST_SEARCHES: WeakKeyDictionary[Record, Findings] = WeakKeyDictionary()
 
 
@@ -113,7 +116,6 @@ def region_entries(found: RegionList) -> list[dict[str, Any]]:
     for listed in found.regions:
         rows, summary = found.rows_of(listed), listed.region.summary
         described, observed, (why, remedy) = summary.description, summary.observed, found.advice(summary)
-        truth, answer = described.mistakes.commonest or (None, None)
         held_out = (None,) * 3 if observed.reason else (observed.value, observed.low, observed.high)
         entries.append(
             {
@@ -130,8 +132,7 @@ def region_entries(found: RegionList) -> list[dict[str, Any]]:
                 "held_out_rows": observed.rows,
                 "why": why,
                 "remedy": remedy,
-                "usually_is": truth,
-                "usually_taken_for": answer,
+                **_how_it_fails(described),
                 "rule": str(described.rule) if described.rule else None,
                 "words": described.words,
                 "start_layer": summary.start_layer,
@@ -141,10 +142,21 @@ def region_entries(found: RegionList) -> list[dict[str, Any]]:
     return entries
 
 
+def _how_it_fails(described: Description | ValueDescription) -> dict[str, Any]:
+    if isinstance(described, ValueDescription):
+        off = described.deviation
+        return dict(zip(_OF_VALUES, (off.direction, off.size, off.relative), strict=True))
+    return dict(zip(_OF_CLASSES, described.mistakes.commonest or (None, None), strict=True))
+
+
 def region_frame(found: RegionList) -> pd.DataFrame:
     """`region_entries`, with their columns even where there is no region."""
     rates = dict.fromkeys(("held_out_rate", "held_out_low", "held_out_high"), float)
-    table = pd.DataFrame(region_entries(found), columns=REGION_FIELDS)
+    fields = list(REGION_FIELDS)
+    if found.record.scale:
+        start = fields.index(_OF_CLASSES[0])
+        fields[start : start + len(_OF_CLASSES)] = _OF_VALUES
+    table = pd.DataFrame(region_entries(found), columns=fields)
     return table.astype({"failures": "Int64", "confirmed": bool, **rates})
 
 

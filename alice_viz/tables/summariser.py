@@ -11,9 +11,11 @@ from alice_viz.data.holdout import assign, joined_groups
 from alice_viz.data.units import one_from_each
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.pipeline.certifying_rows import units_of
-from alice_viz.pipeline.places import places_of, stored_factors
+from alice_viz.pipeline.places import model_answers, places_of, stored_factors
 from alice_viz.regions.finding import MOST_FINDING_ROWS, RowFeatures
+from alice_viz.regions.row_values import RowValues
 from alice_viz.regions.summaries import RegionSummariser
+from alice_viz.regions.value_summaries import ValueSummariser, sides_of
 from alice_viz.store.record import Record
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.sampling import WHOLE_UP_TO
@@ -33,15 +35,24 @@ def summariser_of(record: Record, assessment: Assessment, like: RegionSummariser
     failure = np.where(finding, np.where(assessment.labelled, assessment.failed, 1 - assessment.scores), np.nan)
     by_layer = each_layer(PAPER.name if PAPER.name in record.methods else DEFAULT_METHOD)
     scores = {name: at.scores for name, at in by_layer.items()}
+    sides = sides_of(assessment, finding) if record.scale else None
     if like:
-        return replace(
-            like, assessment=assessment, features=replace(like.features, failure=failure), layer_scores=scores
-        )
+        features = replace(like.features, failure=failure, sides=sides)
+        return replace(like, assessment=assessment, features=features, layer_scores=scores)
     split, rows = assessment.split, assessment.rows
-    places = places_of(record, split, stored_factors(record).take(rows))
-    features = RowFeatures(**vars(places), predictions=split.predictions, failure=failure, finding=finding, rows=rows)
+    factors = stored_factors(record).take(rows)
+    features = RowFeatures(
+        **vars(places_of(record, split, factors)),
+        predictions=model_answers(split),
+        failure=failure,
+        finding=finding,
+        rows=rows,
+        values=RowValues.of(split, factors) if record.scale else None,
+        sides=sides,
+    )
     novelty = {name: np.asarray(at.factors.novelty) for name, at in each_layer(DEFAULT_METHOD).items()}
-    return RegionSummariser(assessment, features, novelty, scores, _independent(record, assessment))
+    kind = ValueSummariser if record.scale else RegionSummariser
+    return kind(assessment, features, novelty, scores, _independent(record, assessment))
 
 
 def _finding_half(record: Record, assessment: Assessment) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from alice_viz.competence.settings import shown_epsilon
+from alice_viz.data.split import residuals
 from alice_viz.evaluation.assessment import Assessment
 
 _ROUND = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999, 0.9999)
@@ -13,7 +14,10 @@ _LOOSER, _STRICTER, _LEAST_STEP = 2, 3, 20
 
 @dataclass(frozen=True)
 class TradeOff:
-    """Whole numbers that add up to 1,000. ``risk`` is the failing share of the trusted, where any is trusted."""
+    """Whole numbers that add up to 1,000. ``risk`` is the failing share of the trusted, where any is trusted.
+
+    ``mean_error`` is a regression's mean absolute error among those of them that have a label.
+    """
 
     threshold: str
     handled: int
@@ -21,6 +25,7 @@ class TradeOff:
     reviewed: int
     risk: float | None
     in_use: bool = False
+    mean_error: float | None = None
 
     def cost(self, error: float, review: float) -> float:
         return error * self.failures + review * self.reviewed
@@ -51,4 +56,7 @@ def _line(rows: Assessment, trusted: np.ndarray, threshold: str, *, in_use: bool
     risk = float(judged.mean() if len(judged) else 1 - rows.scores[trusted].mean()) if trusted.any() else None
     used = round(1000 * float(trusted.mean()))
     failures = round(used * (risk or 0))
-    return TradeOff(threshold, used - failures, failures, 1000 - used, risk, in_use)
+    mean_error = None
+    if rows.split.scale and len(judged):
+        mean_error = float(np.abs(residuals(rows.split)[trusted & rows.labelled]).mean())
+    return TradeOff(threshold, used - failures, failures, 1000 - used, risk, in_use, mean_error)

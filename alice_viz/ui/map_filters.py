@@ -3,6 +3,7 @@
 import numpy as np
 import streamlit as st
 
+from alice_viz.data.groups import PREDICTED_RANGE, TRUE_RANGE
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.tables.groups import group_codes, groupings, present_groups
 from alice_viz.text import listed, markdown
@@ -15,15 +16,12 @@ DECISIONS = ("All", "Trusted", "Not trusted", "Trusted but failed")
 def filtered(context: Context) -> tuple[Assessment, list[str]]:
     """Draw the filters. Returns the rows that pass, and each filter that is set in words."""
     assessment = context.assessment
-    by = groupings(context.record.test)[0]
-    names, codes = group_codes(assessment.split, by)
-    present = present_groups(assessment.split, by)
-    classes = st.multiselect(
-        by,
-        present,
-        placeholder="All",
-        **url.bound("classes", [n for n in present if n in url.get_all("classes")]),
-    )
+    offered = {"classes": groupings(context.record.test)[0]}
+    if context.record.scale:
+        offered = {"predicted": PREDICTED_RANGE} | ({"true": TRUE_RANGE} if offered["classes"] == TRUE_RANGE else {})
+    chosen = {by: _chosen_groups(assessment, by, key) for key, by in offered.items()}
+    if chosen.get(TRUE_RANGE):
+        st.caption("Under any model, rows picked for a high label look too low, and those with a low one too high.")
     decision = st.selectbox("Trust decision", **url.choice("decision", DECISIONS))
     given = url.get_numbers("scores")
     ends = tuple(given) if len(given) == 2 and 0 <= given[0] <= given[1] <= 1 else (0.0, 1.0)
@@ -41,14 +39,25 @@ def filtered(context: Context) -> tuple[Assessment, list[str]]:
     keep &= (keep, assessment.trusted, ~assessment.trusted, assessment.trusted & assessment.failed)[
         DECISIONS.index(decision)
     ]
-    if classes:
-        keep &= np.isin(codes, [code for code, name in enumerate(names) if name in classes])
-    words = [f"{by.lower()} is {listed(classes)}"] * bool(classes) + [decision.lower()] * (decision != DECISIONS[0])
+    words = []
+    for by, groups in chosen.items():
+        if groups:
+            names, codes = group_codes(assessment.split, by)
+            keep &= np.isin(codes, [code for code, name in enumerate(names) if name in groups])
+            words.append(f"{by.lower()} is {listed(groups)}")
+    words += [decision.lower()] * (decision != DECISIONS[0])
     return assessment.take(keep), words + [f"score from {low:g} to {high:g}"] * (ends != (0, 1))
 
 
+def _chosen_groups(assessment: Assessment, by: str, key: str) -> list[str]:
+    present = present_groups(assessment.split, by)
+    return st.multiselect(
+        by, present, placeholder="All", **url.bound(key, [n for n in present if n in url.get_all(key)])
+    )
+
+
 def clear() -> None:
-    url.put(classes=None, decision=None, scores=None)
+    url.put(classes=None, predicted=None, true=None, decision=None, scores=None)
 
 
 def search_box(context: Context) -> None:

@@ -5,7 +5,7 @@ import streamlit as st
 from alice_viz.exceptions import InputError
 from alice_viz.figures.inputs import gallery, suspect_gallery
 from alice_viz.label_noise.suspects import NO_CLASS, WRONG_LABEL
-from alice_viz.pipeline.label_check import suspects_of
+from alice_viz.pipeline.label_check import NOT_FOR_REGRESSION, suspects_of
 from alice_viz.tables.next_steps import TO_LABEL, labelling_list
 from alice_viz.tables.rows import score_table
 from alice_viz.tables.suspects import ALL, suspect_list
@@ -34,6 +34,9 @@ def suspects_cards(context: Context) -> None:
     """The wrong labels, and beside them the rows of no class if there are any."""
     record = context.record
     st.subheader("Labels to check", anchor=False)
+    if record.scale:
+        st.caption(NOT_FOR_REGRESSION)
+        return
     with st.spinner("Checking the labels"):
         found = context.per_run(lambda: suspects_of(record), "suspects")
     roles, split = list(dict.fromkeys(part.role for part in found if part.checked)), ALL

@@ -7,11 +7,13 @@ from alice_viz.figures.html import macros
 from alice_viz.figures.region_card import region_html
 from alice_viz.figures.regions import table_html
 from alice_viz.report.story import HEADINGS, TOP_REGIONS, Story
+from alice_viz.report.value_story import story_of
 from alice_viz.tables.health import all_checks
 from alice_viz.tables.regions import ListedRegion, RegionList
 from alice_viz.text import markdown
 from alice_viz.ui import components, map_panel, regions, url
 from alice_viz.ui.context import Context, costs
+from alice_viz.ui.predictions import predictions_card
 
 QUALITY, WHERE, STRICTER, NEXT = HEADINGS
 
@@ -20,7 +22,7 @@ def present(context: Context) -> None:
     st.html('<style>[data-testid="stSidebar"], [data-testid="stHeader"] { display: none; }</style>')
     found = regions.listed_regions(context)
     checks = context.per_delta(lambda: all_checks(context.known.sample()), "presented checks")
-    story = Story(found, context.status(), sum(check.status == FAILED for check in checks), costs())
+    story = story_of(found, context.status(), sum(check.status == FAILED for check in checks), costs())
     steps: list[str | ListedRegion] = [QUALITY, WHERE, *found.findings[:TOP_REGIONS], STRICTER, NEXT]
     at = int(min(max(next(iter(url.get_numbers("present")), 0), 0), len(steps) - 1))
     step = steps[at]
@@ -50,6 +52,8 @@ def present(context: Context) -> None:
         _beside_the_map(context, found, story, step if isinstance(step, ListedRegion) else None)
     if step in (QUALITY, STRICTER):
         context.verdict(compact=step == STRICTER)
+    if step == QUALITY and context.record.scale:
+        predictions_card(context)
 
 
 def _beside_the_map(context: Context, found: RegionList, story: Story, listed: ListedRegion | None) -> None:
