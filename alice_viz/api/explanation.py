@@ -154,7 +154,7 @@ def explained(run_rows: RunRows) -> Explanation:
     likely = likely_values(record, one) if record.scale else None
     account = _of_values(one, likely, near) if likely else _of_classes(one, near)
     opinion, sentence = what_it_says(one), why(one)
-    notes = tuple(filter(None, [opinion and opinion[0], unusual_cells(run_rows), likely and likely.doubt]))
+    notes = tuple(filter(None, [opinion and opinion[0], unusual_cells(run_rows), likely.doubt if likely else None]))
     about = {"distance": distances} | ({"error": observed_errors(one.settings.error, near)} if likely else {})
 
     pictures, like = [], [[f"Nearest {'training' if trained else 'other'} rows", *account.near]]

@@ -73,10 +73,10 @@ def measures_in(splits: pd.DataFrame) -> dict[str, Measure]:
     return REGRESSION_MEASURES if "mae" in splits else MEASURES
 
 
-def measure_words(name: str, value: float, unit: str = "", *, signed: bool = False) -> str:
+def measure_words(name: str, value: float, unit: str = "", *, signed: bool = False, digits: int = 4) -> str:
     """``unit`` is the label's. A difference is ``signed``."""
     if name in ("mae", "rmse"):
-        return "+" * (signed and value > 0) + amount(value, unit, 3 if signed else 4)
+        return "+" * (signed and value > 0) + amount(value, unit, 3 if signed else digits)
     if name == "coverage":
         return f"{100 * value:+.1f} points" if signed else f"{value:.1%}"
     return f"{value:+.3g}" if signed else f"{value:{(ALL_MEASURES | DIAGNOSTICS)[name].form}}"

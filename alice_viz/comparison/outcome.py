@@ -170,7 +170,7 @@ def summary_cells(comparison: Comparison) -> tuple[list[str], list[list[Cell]]]:
             Cell(UNDEFINED, row.reason)
             if row.reason
             else Cell(
-                words(row.mean) + ("" if pd.isna(row.sd) else f" ± {words(row.sd)}"),
+                words(row.mean) + ("" if pd.isna(row.sd) else f" ± {words(row.sd, digits=2)}"),
                 *_MARKS[row.standing],
             )
             for row in part.itertuples()

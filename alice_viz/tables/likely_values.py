@@ -94,7 +94,7 @@ def _tolerated(predicted: float, settings: Settings) -> tuple[float, float] | No
 def values_cause(one: Assessment, share: float) -> str:
     """What a familiar input's score comes from. ``share`` of the likely values are within tolerance.
 
-    Of the rest, some would come within it if all were centred on the prediction, and the others are the labels' noise.
+    Of the rest, some would come within it had the model said their median, and the others are the labels' noise.
     """
     scale, predicted, values = scale_of(one.split), numbers(one.split)[0], one.label_values()
     error, delta = one.settings.error, one.settings.delta
@@ -103,8 +103,8 @@ def values_cause(one: Assessment, share: float) -> str:
     if one.trusted[0] and share >= 0.5:
         return f"the input is familiar, and {within}"
     low, middle, high = np.quantile(values[0], [0.1, 0.5, 0.9], method="inverted_cdf").tolist()
-    centred = value_table(error, values - middle + predicted[0], predicted) < delta
-    if centred.mean() - share > 1 - centred.mean():
+    centred = value_table(error, values, np.array([middle])) < delta
+    if centred.mean() - share > 1 - centred.mean() or (not low <= predicted[0] <= high and centred.mean() > share):
         miss = miss_words(scale, predicted[0], middle)
         return f"but the second model expects about {value_words(scale, middle)}, which makes it {miss}: {within}"
     if low == high:

@@ -41,6 +41,10 @@ def test_an_explanation_names_the_cause_that_was_planted(run, row, cause):
     assert not OF_CLASSES.search(explanation._repr_html_())
 
 
+def test_a_prediction_far_from_the_likely_values_is_not_put_down_to_noise(run):
+    assert "too low by" in run.explain(one(size=1.7), error="relative", delta=0.005).sentence
+
+
 def test_an_explanation_adds_up_to_the_rows_score_and_interval(run):
     found, scored, test = run.explain(3, delta=8), run.score(delta=8).iloc[3], made_up_run().test
     assert (found.prediction, found.label) == (test.predicted_values[3], test.true_values[3])

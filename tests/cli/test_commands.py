@@ -151,4 +151,4 @@ def test_a_port_in_use_is_named(cli, stored, monkeypatch):
 
 
 def test_the_parser_offers_the_librarys_errors(cli):
-    assert "{" + ",".join(ERRORS) + "}" in cli("score", "--help")[1]
+    assert "{" + ",".join([*ERRORS, "absolute", "relative"]) + "}" in cli("score", "--help")[1]
