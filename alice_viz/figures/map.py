@@ -15,6 +15,7 @@ from alice_viz.figures.map_amounts import (
     Stops,
     amount_choices,
     amount_shades,
+    range_colours,
     size_shades,
 )
 from alice_viz.figures.style import (
@@ -32,7 +33,7 @@ from alice_viz.figures.style import (
     texts,
 )
 from alice_viz.projection.framing import EDGE
-from alice_viz.tables.groups import group_codes, groupings
+from alice_viz.tables.groups import group_codes, groupings, own_groupings
 from alice_viz.tables.layers import FACTORS, SPREAD, factor_values, factors_of
 from alice_viz.tables.rows import outcome_codes
 from alice_viz.text import chart_text
@@ -95,7 +96,7 @@ def colouring(assessment: Assessment, name: str) -> Colouring:
         codes = outcome_codes(assessment) + 3 * assessment.trusted
         return Colouring(name, codes.astype(np.uint8), [colour for _, colour in _DECISIONS], legend)
     names, codes = group_codes(assessment.split, name)
-    palette = list(CATEGORY_COLOURS)
+    palette = range_colours(scale) if scale and name in own_groupings(assessment.split) else list(CATEGORY_COLOURS)
     entries = [(names[code], palette[code % len(palette)]) for code in np.flatnonzero(np.bincount(codes))[:24]]
     return Colouring(name, (codes % len(palette)).astype(np.uint8), palette, entries)
 

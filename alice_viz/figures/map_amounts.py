@@ -9,7 +9,7 @@ from alice_viz.competence.regression.errors import ABSOLUTE, RELATIVE, error_wor
 from alice_viz.data.label_scale import LabelScale, roundest
 from alice_viz.data.split import numbers, scale_of
 from alice_viz.evaluation.assessment import Assessment
-from alice_viz.figures.style import COMPETENCE_SCALE
+from alice_viz.figures.style import COMPETENCE_SCALE, GREY, scale_colours
 from alice_viz.regions.deviation import is_relative
 from alice_viz.regions.row_values import RowValues
 
@@ -57,6 +57,12 @@ def size_shades(sizes: np.ndarray, error: Error, scale: LabelScale) -> Shades:
     reach = _reach(sizes)
     ticks = [(1 - part, error_words(error, part * reach, scale) + " or more" * (part == 1)) for part in (0, 0.5, 1)]
     return Shades((1 - sizes / reach).clip(0, 1), ticks, COMPETENCE_SCALE)
+
+
+def range_colours(scale: LabelScale) -> list[str]:
+    """Those at the middles of the ranges, and then grey for the rows without a label."""
+    count = len(scale.names)
+    return [*scale_colours((np.arange(count) + 0.5) / count, _SEQUENTIAL), GREY]
 
 
 def _values(values: np.ndarray, scale: LabelScale) -> Shades:

@@ -39,6 +39,10 @@ class MapView:
     def _codes(self) -> np.ndarray:
         return region_codes(self.regions, len(self.points))
 
+    @lazy
+    def _classes(self) -> list[dict[str, Any]]:
+        return class_labels(self.found.sample, self.points) if self.colour else []
+
     def _panels(self, rows: Assessment) -> list[Colouring]:
         if self.colour == REGION:
             return [Colouring(REGION, self._codes[rows.rows], [*map(region_colour, self.regions), GREY])]
@@ -47,7 +51,7 @@ class MapView:
     def _labels(self) -> dict[str, Any]:
         return {
             "regions": region_labels(self.regions, self.found.assessment, self.points),
-            "classes": class_labels(self.found.sample, self.points) if self.colour else [],
+            "classes": self._classes,
         }
 
     def _key(self, *, is_raster: bool) -> list[dict[str, Any]]:
@@ -62,5 +66,6 @@ class MapView:
         if self.regions:
             shade = "Coloured" if self.colour == REGION else "Tinted"
             key.append({"words": f"{shade}: a region where many fail, though not all."})
-        says = "mostly predicts" if self.found.record.scale else "answers"
-        return key + ([{"words": f"In italics: what the model {says} there."}] if self.colour else [])
+        if self.found.record.scale:
+            return key + [{"words": "In italics: what the model mostly predicts there."}] * bool(self._classes)
+        return key + ([{"words": "In italics: what the model answers there."}] if self.colour else [])

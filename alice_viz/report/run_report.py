@@ -34,7 +34,7 @@ from alice_viz.tables.badge import badge_data
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.findings import findings_of
 from alice_viz.tables.health import all_checks, status_counts
-from alice_viz.tables.predictions import prediction_table
+from alice_viz.tables.predictions import prediction_table, size_tile
 from alice_viz.tables.regions import RegionList, region_list
 from alice_viz.tables.sampling import sample_note
 from alice_viz.tables.scores import reliability_table, verdict
@@ -133,6 +133,7 @@ def _views(
             "view": "verdict",
             "grid": headline_grid(stop_counts(assessment, *stops, by_group=True)),
             "costs": costs,
+            **({"sizes": size_tile(assessment)} if record.scale else {}),
         },
         "map": {"view": "map", **drawn},
     }
