@@ -71,6 +71,11 @@ def probability_names(names: Sequence[str]) -> list[str]:
     return [*prefixed_columns(names), *_named(names, _ONE_PROBABILITY)]
 
 
+def class_probabilities(table: Table, names: Sequence[str]) -> list[str]:
+    """The ``prob_<class>`` columns, if they sum to 1."""
+    return list(prefixed) if _sum_to_one(table, prefixed := prefixed_columns(names)) else []
+
+
 def looks_like_output(table: Table, names: Sequence[str], labels: np.ndarray | None) -> list[str]:
     """The columns that a model seems to have written."""
     decisions = [name for name in _named(names, USUAL_PREDICTIONS) if _shares_values(table.text(name), labels)]

@@ -48,7 +48,8 @@ class Tally:
 
     @property
     def words(self) -> str:
-        return f"{len(self.values):,} different numbers from {amount(self.values[0])} to {amount(self.values[-1])}"
+        least, most = (amount(value, digits=6) for value in self.values[[0, -1]])
+        return f"{len(self.values):,} different numbers from {least} to {most}"
 
 
 def tally(cells: np.ndarray | None) -> Tally | None:

@@ -10,10 +10,11 @@ from alice_viz.data.columns import find_column, require_column
 from alice_viz.data.schema import IGNORED, NUMBER, PREDICTION, Column
 from alice_viz.exceptions import InputError
 from alice_viz.io.amounts import amount_column, read_amounts
-from alice_viz.io.output_columns import USUAL_PREDICTIONS, probability_names
+from alice_viz.io.output_columns import USUAL_PREDICTIONS, class_probabilities, probability_names
 from alice_viz.io.recognition import is_regression
 from alice_viz.io.roles import ColumnRoles
 from alice_viz.io.table import Table
+from alice_viz.text import listed
 
 _OF_A_REGRESSOR = ("yhat", ".pred", "predicted_value")
 _AFTER_THE_LABEL = ("predicted_{}", "pred_{}", "{}_pred", "{}_predicted", "{}_prediction")
@@ -39,6 +40,11 @@ def is_regressors_log(
 
 def value_columns(table: Table, roles: ColumnRoles, free: Sequence[str], target: str | None) -> list[Column]:
     """The prediction, if there is one, and the columns that say it again."""
+    if not roles.prediction and (chances := class_probabilities(table, free)):
+        raise InputError(
+            f"It holds a classifier's output ({listed(chances, 4)}), and the task is regression. "
+            "Name a regressor's column with --prediction, or leave --task out."
+        )
     names = prediction_names(free, target)
     chosen = require_column(table.columns, roles.prediction, "for --prediction") if roles.prediction else None
     if chosen is None and (rivals := [name for name in names[1:] if _differ(table, names[0], name)]):

@@ -45,7 +45,7 @@ def count_outputs(regressor: Any) -> int:
     last = unwrapped(regressor)[0]
     if _is(last, "MultiOutputRegressor", "RegressorChain"):
         return len(last.estimators_)
-    if _is(last, "LinearModel") and np.ndim(getattr(last, "coef_", None)) == 2:
+    if _is(last, "LinearModel") and np.ndim(getattr(last, "coef_", ())) == 2:
         return len(last.coef_)
     return int(getattr(last, "n_outputs_", 1))
 

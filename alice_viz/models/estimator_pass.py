@@ -16,6 +16,7 @@ from alice_viz.data.layers import INPUT_LAYER, layer_index
 from alice_viz.exceptions import InputError
 from alice_viz.models.base import Outputs
 from alice_viz.models.estimator_parts import known_categories, own_threshold, tree_categories, unwrapped
+from alice_viz.models.predictors import Predictor
 
 FOLDED_WIDTH = 1024
 _ACTIVATIONS = {
@@ -62,7 +63,9 @@ def regressor_pass(model: Any, data: Any, layers: Sequence[str] | None) -> Outpu
     """Run a fitted regressor or pipeline."""
     with _blaming_the_data():
         output = model.predict(data)
-        found = _layers(model, data, wrappers=True)
+        if isinstance(model, Predictor) and isinstance(data, pd.DataFrame):  # how it encodes the rest is not known
+            data = data.select_dtypes(["number", "bool"])
+        found = {name: layer for name, layer in _layers(model, data, wrappers=True).items() if layer.size}
     values = as_array("the output", output)
     if values.dtype.kind not in "iuf" or values.ndim == 0:
         raise InputError("The model does not return numbers. A regressor returns one for each row.")

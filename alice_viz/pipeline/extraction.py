@@ -13,7 +13,7 @@ from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
 from alice_viz.io.amounts import in_unit, label_amounts
 from alice_viz.io.recognition import EITHER_TASK, tally
-from alice_viz.io.unsupported import SEVERAL_OUTPUTS
+from alice_viz.io.unsupported import SEVERAL_OUTPUTS, is_one_hot, refuse_several_labels
 from alice_viz.models.base import Model, Outputs
 from alice_viz.pipeline.passes import run_model
 
@@ -59,6 +59,8 @@ def to_split(given: Dataset, outputs: Outputs, classes: tuple[str, ...]) -> Spli
         # A torch dataset's integer targets are positions in its list of names, whatever those look like.
         names = dict(enumerate(rows.classes or ()))
         labels = [names.get(label, label) for label in labels.ravel().tolist()]
+    if rows.labels is not None and not is_one_hot(rows.labels):
+        refuse_several_labels(rows.labels)
     scores = {"probabilities": outputs.probabilities, "logits": outputs.logits}
     return _assembled(rows, outputs, **scores, predictions=predictions, classes=classes, labels=labels)
 

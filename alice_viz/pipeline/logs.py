@@ -26,6 +26,7 @@ from alice_viz.models.log_classes import log_classes
 from alice_viz.models.own_outputs import Log, OwnOutputs, OwnValues
 from alice_viz.pipeline.extraction import extract_split
 from alice_viz.pipeline.leaks import outcome_leaks
+from alice_viz.text import listed
 
 _SIGNIFICANT = 1e-3
 
@@ -118,6 +119,18 @@ def _is_idle(train: Split, known: Split, name: str) -> bool:
 
 def _quarters(values: np.ndarray) -> np.ndarray:
     return np.searchsorted(np.quantile(values, [0.25, 0.5, 0.75]), values)
+
+
+def telling_columns(rows: Dataset, outputs: Split) -> str | None:
+    """A warning of the inputs that a regression's analysis will find to give the outcome away."""
+    columns = {name: rows.columns[name] for name in rows.inputs if rows.columns[name].ndim == 1}
+    known = take(replace(outputs, meta=columns, inputs=tuple(columns)), outputs.labels != UNLABELLED)
+    if leaks := outcome_leaks(known):
+        return (
+            f"The label or the error is given away by {listed(map(repr, leaks))}. "
+            "Such a column is left out of the score, unless --input names it."
+        )
+    return None
 
 
 def log_split(

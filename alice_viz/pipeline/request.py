@@ -51,7 +51,7 @@ def analyze_request(request: Request) -> tuple[Record, Model | None]:
     """Read the data, run the model on it, and analyse that. Also returns the model."""
     request = with_task(request, stated_task(request))
     model, kind = _loaded(request), fit_kind(request.model)
-    request = with_task(request, model and model.task)
+    request = with_task(request, model.task if model else None)
     if kind and "train" not in request.sources:
         raise InputError(f"{request.model} is trained here, so it needs training rows. Give them with --train.")
     with progress.part(0, 0.1):

@@ -16,7 +16,9 @@ pytestmark = pytest.mark.browser
 def test_a_bare_amount_asks_for_its_task_and_a_log_is_recognised(page, tmp_path):
     log = made_up_log(300)
     log.drop(columns="prediction").rename(columns={"price": "target"}).to_csv(tmp_path / "table.csv", index=False)
-    log.assign(price=log["price"].map("${:.2f}".format)).to_csv(tmp_path / "log.csv", index=False)
+    log.assign(price=log["price"].map("${:.2f}".format), slip=log["prediction"] - log["price"]).to_csv(
+        tmp_path / "log.csv", index=False
+    )
     main, command = page.locator(".stMain"), page.get_by_test_id("stCode")
     with serving(env=os.environ | {"ALICE_VIZ_RUNS": str(tmp_path / "library")}) as address:
         page.goto(f"{address}/load")
@@ -30,5 +32,6 @@ def test_a_bare_amount_asks_for_its_task_and_a_log_is_recognised(page, tmp_path)
         upload(page, "train", tmp_path / "log.csv")
         expect(command).to_contain_text("--validation log.csv --task regression --target price")
         expect(main).to_contain_text("mean absolute error $")
+        expect(main).to_contain_text("given away by 'slip'")
         settle(page)
         assert not re.search(r"\bclass(es)?\b|confidence|probabilit|decision|opinion", main.inner_text(), re.IGNORECASE)

@@ -87,6 +87,7 @@ def test_a_function_needs_its_task_and_is_told_from_another():
         extract(scaled(2), LOG[INPUTS], Y)
     for split in (extract(scaled(2), LOG[INPUTS], Y, task="regression"), from_table(scaled(2), LOG, "regression")):
         np.testing.assert_array_equal(split.predicted_values, 2 * LOG["size"])
+        np.testing.assert_array_equal(split.layers["input"][:, :3], LOG[INPUTS[:3]])
     digests = [load_model(scaled(factor), ModelOptions(task="regression")).digest() for factor in (2, 2, 3)]
     assert digests[0] == digests[1] != digests[2]
 
@@ -155,6 +156,12 @@ def test_a_model_that_is_trained_here_learns_alike_in_any_unit_and_reaches_a_wor
     said = plain.run(rows, None).values.ravel()
     assert np.abs(said - labels).mean() < 0.5 * np.abs(labels - labels.mean()).mean()
     np.testing.assert_allclose(PortableModel.of(large).loaded().run(rows, None).values.ravel(), 1000 * said, rtol=1e-12)
+
+
+def test_several_labels_from_a_loader_are_refused_by_name():
+    for labels, cause in ((np.c_[Y, Y], "several outputs"), (np.c_[Y > 0, Y > 200], "Multi-label")):
+        with pytest.raises(InputError, match=cause):
+            extract(network(2), TensorDataset(torch.tensor(X), torch.tensor(labels)))
 
 
 class Detector(nn.Module):

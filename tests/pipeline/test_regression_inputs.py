@@ -132,6 +132,7 @@ REFUSED = [
     (TABLE.assign(price=3.5), {"model": "fit:linear"}, "Every label is 3.5"),
     (TABLE, {"model": "fit:linear", "target": "zone"}, "where a regression has a number"),
     (TABLE, {"model": "fit:linear", "target": ["price", "age"]}, "several outputs"),
+    (LOG.assign(prob_a=0.3, prob_b=0.7), {"task": "regression"}, "holds a classifier's output"),
     (LOG, {"classes": ["a", "b"]}, "--classes does not apply"),
     (LOG, {"second_opinion": "mirror"}, "--second-opinion does not apply"),
     (LOG, {"task": "regression", "probabilities": "idle"}, "--probabilities does not apply"),

@@ -23,7 +23,7 @@ from alice_viz.models.matching import amounts_to_learn, classes_to_learn
 from alice_viz.models.trained import fits_for
 from alice_viz.pipeline.doubts import far_below_chance, stray_answers, stray_values, unknown_labels
 from alice_viz.pipeline.leaks import label_leak
-from alice_viz.pipeline.logs import log_split
+from alice_viz.pipeline.logs import log_split, telling_columns
 from alice_viz.text import amount, counted, listed, markdown
 from alice_viz.ui import background
 from alice_viz.ui.load.columns import reading
@@ -127,7 +127,7 @@ def model_step(data: Data) -> dict[str, Any] | None:
     keywords = {"model": spec, "weights": weights, "image_size": size}
     if data.is_regression and about["classes"]:
         raise InputError("The model is a classifier, and the task is regression. Give a regressor.")
-    if data.is_regression or about.get("task") == REGRESSION:
+    if data.is_regression or about["task"] == REGRESSION:
         return keywords | {"task": data.keywords.get("task") or REGRESSION}
     return keywords | {"classes": _matching(data, about["classes"])}
 
@@ -139,7 +139,9 @@ def _describe_predictions(data: Data) -> None:
     if data.rows:
         data.heading.markdown(reading(data.rows, outputs))
     st.caption(_label_range(numbers(outputs)[1], scale_of(outputs).unit))
-    _warn([far_below_chance(outputs), stray_values(outputs)])
+    _warn(
+        [far_below_chance(outputs), stray_values(outputs), telling_columns(data.rows, outputs) if data.rows else None]
+    )
 
 
 def _describe_amounts(data: Data) -> None:
