@@ -13,8 +13,9 @@ function amountText(delta, { factor }) {
 }
 
 // Takes "$20,000", "20k" and "12,5". Commas group thousands wherever they can, as they do in the box.
+// A label without a unit may be in any currency.
 function typedAmount(text, { factor, unit }) {
-  const bare = text.replace(unit, "").replace(/\s/g, "");
+  const bare = text.replace(unit || /\p{Sc}/u, "").replace(/\s/g, "");
   const [, digits, size] = bare.match(/^(.*?)([kM]?)$/);
   const plain = /^[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/.test(digits) ? digits.replaceAll(",", "") : digits.replace(",", ".");
   return plain ? Number(((Number(plain) * ({ k: 1e3, M: 1e6 }[size] ?? 1)) / factor).toPrecision(12)) : NaN;

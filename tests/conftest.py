@@ -17,6 +17,7 @@ from tests.synthetic import World
 def pytest_addoption(parser):
     parser.addoption("--hub", action="store_true", help="also run the tests that download models")
     parser.addoption("--firefox", action="store_true", help="also run the tests that need Firefox")
+    parser.addoption("--housing", help="california-housing.csv, to take the place of a browser test's made-up table")
 
 
 @pytest.hookimpl(tryfirst=True)

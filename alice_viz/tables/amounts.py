@@ -88,5 +88,6 @@ def zero_labels(split: Split, settings: Settings, role: str) -> str | None:
         return None
     return (
         f"{counted(zeros, f'{role} row')} {'has' if zeros == 1 else 'have'} a label of 0. Relative error is infinite "
-        "there unless the prediction is exactly 0, so any other fails at every δ. Choose absolute error to judge such rows."
+        "there unless the prediction is exactly 0, so any other fails at every δ. "
+        "Choose absolute error to judge such rows."
     )

@@ -15,6 +15,7 @@ from alice_viz.exceptions import InputError
 from alice_viz.execution.cache import no_memo
 from alice_viz.figures.catalogue import CHARTS, REGRESSION_CHARTS
 from alice_viz.pipeline.analysis import analyze_splits
+from alice_viz.pipeline.label_check import NOT_FOR_REGRESSION
 from alice_viz.pipeline.maps import with_competence_map
 from alice_viz.pipeline.what_if import without_some
 from alice_viz.store import storage
@@ -82,7 +83,9 @@ def test_each_page_opens_with_an_answer_and_talks_of_no_class_and_no_nan(stored,
     app, views = show_page(stored(name), page, error="relative" if name == "zeros" else "absolute", input="0")
     assert app.header or "verdict" in views
     assert not app.toast
-    assert [found[0] for found in OF_CLASSES.finditer(all_words(app, views))] == []
+    words = all_words(app, views)
+    assert (NOT_FOR_REGRESSION in words) == (page == "Regions")
+    assert [found[0] for found in OF_CLASSES.finditer(words.replace(NOT_FOR_REGRESSION, ""))] == []
     assert page == "Regions" or any("figure" in data for data in views.values())
 
 
