@@ -33,9 +33,9 @@ def bars(title: str, key: str, metrics: tuple[str, ...], caption: str) -> None:
 
 layer = markdown(record.layers[record.layer_position(settings)])
 if record.scale:
-    read = f"The baselines that look at the input read {layer}."
+    read = f"The baselines that need features read the layer {layer}."
     if known.part == "validation":
-        read = "The baselines that look at the input are scored on the test rows only, and are left out."
+        read = "The baselines that need features are scored on the test rows only, and are left out."
     elif "error-trees" not in record.results.baselines:
         read += " The validation rows are too few for trees that predict the error."
 else:

@@ -143,7 +143,7 @@ drawn = groups.loc[groups["risk"].nlargest(MOST_GROUPS).index] if len(groups) > 
 caption = (
     f"At the {'threshold in use' if certified is None else 'certified threshold'}, with 95% intervals. "
     "A group that has no threshold of its own may do worse than the promise."
-    + (" Even a good model fails most at the extremes of the true value." if by == TRUE_RANGE else "")
+    + (" Grouping by the true value also shows regression to the mean." if by == TRUE_RANGE else "")
     + (f" The {MOST_GROUPS} riskiest are drawn." if len(drawn) < len(groups) else "")
 )
 components.chart("Each group", "groups", group_figure(drawn, risk), groups, caption)

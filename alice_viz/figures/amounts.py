@@ -14,10 +14,11 @@ _MOST_TICKS = 7
 
 
 def amount_axis(title: str, unit: str, size: float, *, signed: bool = False, **options: Any) -> dict[str, Any]:
-    """A linear axis of values up to about ``size``. Where some are negative, only the last tick has a currency."""
+    """A linear axis of values up to about ``size``. Where some are negative, a currency goes into the title."""
     before, _, after = amount(1, unit).partition("1")
+    if signed and before:  # Plotly would write $−50k
+        title, before = title and f"{title} ({chart_text(before)})", ""
     look = {"tickprefix": chart_text(before), "ticksuffix": chart_text(after)}
-    look["showtickprefix"] = "last" if signed else "all"  # Plotly would write $−50k
     return axis(title, exponentformat="e" if 0 < size < 1e-2 or size >= 1e12 else "B", **look, **options)
 
 

@@ -34,7 +34,7 @@ REGRESSION_FACTORS = {
     "within": ("Within tolerance", "The share of the label's equally likely values at which the error is under δ."),
     SPREAD: (
         "Spread",
-        "How far those values lie from their middle, in the label's units: a standard deviation, were they normal.",
+        "How far the label's likely values lie from their middle, in its units, like a standard deviation.",
     ),
 }
 
