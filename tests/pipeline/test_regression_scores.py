@@ -153,7 +153,9 @@ def test_past_the_training_rows_a_model_that_levels_off_is_not_trusted_for_agree
         rng = np.random.default_rng(seed)
         layer = np.column_stack([rng.uniform(-1, 1, n_rows) + shift, rng.standard_t(1.5, (n_rows, 3))])
         true = layer[:, 0] + 0.05 * rng.normal(size=n_rows)
-        return Split.from_arrays(predictions=layer[:, 0].clip(-1, 1), labels=true, layers={"input": layer})
+        return Split.from_arrays(
+            predictions=layer[:, 0].clip(-1, 1), labels=true, layers={"input": layer}, task="regression"
+        )
 
     record = analyze_splits(rows(800, 0), rows(800, 1), rows(200, 2), memo=no_memo)
     outside = record.on(rows(200, 3, shift=2.3), record.settings(delta=0.1))
