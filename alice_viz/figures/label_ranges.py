@@ -18,6 +18,7 @@ from alice_viz.figures.style import (
     category_axis,
     error_bars,
     figure,
+    note,
     numbers,
     rule,
     texts,
@@ -60,6 +61,11 @@ def ranges_figure(table: pd.DataFrame, scale: LabelScale) -> Figure:
         _points(table, "mae", "MAE", GREY, amount) | {"showlegend": False, **mae},
         _points(table, "competent", "Competent share", OBSERVED, percent, -0.14, "diamond") | shares,
         _points(table, "score", "Mean score", BLUE, percent, 0.14) | shares,
+    ]
+    panels.layout["annotations"] += [
+        note("only one row" if rows else "no rows", 0.5, place, f"{mae['xaxis']} domain", mae["yaxis"])
+        for place, rows in enumerate(table["rows"])
+        if rows < 2
     ]
     panels.layout["shapes"].append(rule(0, bias["xaxis"], bias["yaxis"]))
     return figure(data, 120 + 28 * len(table), barmode="overlay", bargap=0.3, **panels.layout)
