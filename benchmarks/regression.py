@@ -25,7 +25,7 @@ TABLES: dict[str, dict[str, Any]] = {
     "california-housing": {"target": "median_house_value"},
     "bike-sharing": {"target": "count", "ignore": ["casual", "registered"]},
     "concrete": {"target": "Concrete compressive strength(MPa, megapascals)"},
-    "abalone": {"target": "column 9"},
+    "abalone": {"no_header": True},
 }
 
 

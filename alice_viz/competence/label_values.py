@@ -13,6 +13,8 @@ VALUES = 100
 LEVELS = (np.arange(VALUES) + 0.5) / VALUES
 KNOTS = np.r_[-2.6, -2, np.linspace(-1.6, 1.6, 17), 2, 2.6]
 """The standard normal scores at which a row's quantiles are stored. Runs hold them, so they never change."""
+_SLIGHT = 0.002
+"""Piles that are less likely than this move no value."""
 
 
 @dataclass(frozen=True)
@@ -30,19 +32,13 @@ class LabelValues:
 
     def quantiles(self, predicted: np.ndarray, scale: LabelScale, levels: np.ndarray = LEVELS) -> np.ndarray:
         """n × levels values of the label. By default they are the equally likely ones."""
+        knot, beyond = _place(levels)
         offsets = self.offsets.astype(np.float64)
-        if self.piles is None:
-            knot, beyond = _place(levels)
-            between = offsets[:, knot] + np.diff(offsets)[:, knot] * beyond
-            return scale.possible(predicted[:, None] + scale.spread * between)
-        floor, cap = self.piles[:, :1].astype(np.float64), self.piles[:, 1:].astype(np.float64)
-        own = (levels - floor) / np.maximum(1 - floor - cap, 1e-9)
-        knot, beyond = _place(own)
-        between = np.take_along_axis(offsets, knot, 1) + np.take_along_axis(np.diff(offsets), knot, 1) * beyond
+        between = offsets[:, knot] + np.diff(offsets)[:, knot] * beyond
         values = scale.possible(predicted[:, None] + scale.spread * between)
-        for pile, is_in in ((scale.floor, own <= 0), (scale.cap, own >= 1)):
-            if pile is not None:
-                values[is_in] = pile
+        if self.piles is not None:
+            rows = np.flatnonzero(self.piles.sum(axis=1) > _SLIGHT)
+            values[rows] = _with_piles(offsets[rows], self.piles[rows], predicted[rows], scale, levels)
         return values
 
     @property
@@ -64,6 +60,21 @@ class LabelValues:
     @staticmethod
     def from_arrays(stored: Arrays) -> "LabelValues":
         return LabelValues(stored["offsets"], stored.get("piles"))
+
+
+def _with_piles(
+    offsets: np.ndarray, piles: np.ndarray, predicted: np.ndarray, scale: LabelScale, levels: np.ndarray
+) -> np.ndarray:
+    """The levels that a row's piles leave are spread over its other values. That takes several times as long."""
+    floor, cap = piles.astype(np.float64).T[..., None]
+    own = (levels - floor) / np.maximum(1 - floor - cap, 1e-9)
+    knot, beyond = _place(own)
+    between = np.take_along_axis(offsets, knot, 1) + np.take_along_axis(np.diff(offsets), knot, 1) * beyond
+    values = scale.possible(predicted[:, None] + scale.spread * between)
+    for pile, is_in in ((scale.floor, own <= 0), (scale.cap, own >= 1)):
+        if pile is not None:
+            values[is_in] = pile
+    return values
 
 
 def _place(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

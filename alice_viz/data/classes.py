@@ -9,11 +9,7 @@ import numpy as np
 
 from alice_viz.data.labels import is_missing_label, loosely, names_of
 from alice_viz.data.spelling import is_code, merged_spellings
-from alice_viz.exceptions import InputError
 from alice_viz.text import counted, listed
-
-_MOST_FRACTIONS, _MOST_COUNTS = 10, 50
-"""Up to so many different numbers are classes, such as half stars or grades."""
 
 
 @dataclass(frozen=True)
@@ -54,28 +50,6 @@ def classes_of(labels: np.ndarray | None, named: Collection[str] = ()) -> Classe
     if lone and sizes.total() >= 5 * len(names):
         doubts.append(f"Too rare to learn, and perhaps no class: {rows(lone, sizes)}. Correct it, or empty the cell.")
     return Classes(tuple(names), tuple(doubts))
-
-
-def refuse_continuous(labels: np.ndarray, where: str) -> None:
-    """Many whole numbers are classes only if they count from 0 or 1 without a gap, or if none of them is rare."""
-    counts = Counter(name for name in names_of(labels).tolist() if not is_missing_label(name))
-    numeric = {name: count for name, count in counts.items() if re.fullmatch(r"-?\d*[.,]?\d+(e[-+]?\d+)?", name)}
-    if len(numeric) <= _MOST_FRACTIONS or len(numeric) < 0.9 * len(counts):
-        return
-    if any(re.fullmatch(r"0\d+", name) for name in numeric):  # codes
-        return
-    values, rarest = np.unique([float(name.replace(",", ".")) for name in numeric]), min(numeric.values())
-    if (values == np.rint(values)).all():
-        is_numbering = values[0] in (0, 1) and values[-1] - values[0] + 1 == len(values) and rarest > 1
-        if len(values) <= _MOST_COUNTS or is_numbering or rarest >= 10:
-            return
-    elif rarest >= 10 and len(values) <= _MOST_COUNTS:
-        return
-    raise InputError(
-        f"{where} has {len(values):,} different numbers from {values[0]:g} to {values[-1]:g}, so it is a continuous "
-        "quantity, and regression is not supported. Cut it into a few ranges, or choose another --target. "
-        "If the numbers do stand for classes, name them with --classes."
-    )
 
 
 def _is_gap(name: str, counts: Counter[str]) -> bool:

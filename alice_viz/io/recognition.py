@@ -85,10 +85,16 @@ def is_continuous(cells: np.ndarray | None) -> bool:
     return bool((found := tally(cells)) and found.is_continuous)
 
 
-def ask_for_task(cells: np.ndarray | None, where: str) -> None:
-    """Refuse to take numbers of many values for classes unasked."""
-    if (found := tally(cells)) and found.is_continuous:
+def ask_for_task(cells: np.ndarray | None, where: str) -> list[str]:
+    """Refuse to take numbers of many values for classes unasked.
+
+    A few dozen whole numbers are classes all the same, which programs rely on, and a warning is returned for them.
+    """
+    if not (found := tally(cells)) or not found.is_continuous:
+        return []
+    if found.has_fractions or len(found.values) > _MOST_COUNTS:
         raise InputError(f"{where} has {found.words}, so it may be a continuous quantity. {EITHER_TASK}")
+    return [f"{where} has {found.words}, and each is taken for a class, though they look like counts. {EITHER_TASK}"]
 
 
 def is_regression(predictions: np.ndarray, labels: np.ndarray | None) -> bool:

@@ -34,9 +34,9 @@ def log_classes(rows: Dataset, named: Sequence[Any] | None, task: str | None = N
     """Those of its columns of probabilities, or else those that its labels show. ``named`` is from `--classes`."""
     doubts: list[str] = []
     if task is None and 0 < len(rows.outputs) <= 10:
-        ask_for_task(rows.labels, f"{rows.source}: Its label")
+        doubts += ask_for_task(rows.labels, f"{rows.source}: Its label")
     if task is None and named is None and not rows.outputs:
-        _question_decisions(rows)
+        doubts += _question_decisions(rows)
     if len(rows.outputs) > 1:
         outputs = tuple(rows.outputs)
     elif named is not None and not _renames(rows, named):
@@ -50,11 +50,12 @@ def log_classes(rows: Dataset, named: Sequence[Any] | None, task: str | None = N
     return LogClasses(names, outputs, decisions, tuple(doubts))
 
 
-def _question_decisions(rows: Dataset) -> None:
+def _question_decisions(rows: Dataset) -> list[str]:
     """Decisions of many numbers may be amounts, unless they are whole and the labels show their classes."""
     said = tally(rows.predictions)
     if said and said.is_continuous and (said.has_fractions or len(label_classes(rows)) <= 1):
-        ask_for_task(rows.predictions, f"{rows.source}: Its prediction")
+        return ask_for_task(rows.predictions, f"{rows.source}: Its prediction")
+    return []
 
 
 def _probabilities(rows: Dataset) -> Outputs:

@@ -27,8 +27,7 @@ def label_classes(rows: Dataset) -> tuple[str, ...]:
 def classes_to_learn(rows: Dataset, named: Sequence[Any] | None = None, task: str | None = None) -> Classes:
     """The same, checked for a model that has no classes of its own. ``named`` is from `--classes`."""
     where = f"{rows.source}: " + (f"Column {rows.target!r}" if rows.target else "It")
-    if named is None and task is None:
-        ask_for_task(rows.labels, where)
+    asked = ask_for_task(rows.labels, where) if named is None and task is None else []
     found = classes_of(rows.labels, [name_of(name) for name in named or ()])
     if len(found.names) < 2:
         raise InputError(
@@ -39,7 +38,7 @@ def classes_to_learn(rows: Dataset, named: Sequence[Any] | None = None, task: st
             f"{where} has {len(found.names):,} different labels in {len(rows):,} rows, so they are no classes. "
             "Choose another --target."
         )
-    return replace(found, doubts=tuple(f"{where}: {doubt}" for doubt in found.doubts))
+    return replace(found, doubts=(*asked, *(f"{where}: {doubt}" for doubt in found.doubts)))
 
 
 def amounts_to_learn(rows: Dataset) -> np.ndarray:

@@ -5,10 +5,9 @@ import pandas as pd
 import pytest
 
 from alice_viz import Split
-from alice_viz.data.classes import classes_of, refuse_continuous
+from alice_viz.data.classes import classes_of
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import UNKNOWN, UNLABELLED, match
-from alice_viz.exceptions import InputError
 from alice_viz.io.reading import read_data
 from alice_viz.io.roles import ColumnRoles
 from alice_viz.models.base import Outputs
@@ -93,12 +92,3 @@ def test_the_classes_that_labels_show(counts, classes, said):
 def test_named_classes_decide_the_spellings():
     labels = np.repeat(["cat", "Cat", "dog", "DOG", "NA"], 20)
     assert classes_of(labels, ["cat", "Cat", "dog", "NA"]).names == ("Cat", "cat", "dog", "NA")
-
-
-def test_a_continuous_label_is_told_from_many_classes():
-    rng = np.random.default_rng(0)
-    for labels in (rng.normal(size=200).round(2), rng.integers(0, 700, 3000), rng.gamma(2, 90, 17000).astype(int)):
-        with pytest.raises(InputError, match="continuous"):
-            refuse_continuous(labels, "It")
-    for labels in (np.arange(5000) % 1000, rng.poisson(10, 4000), np.arange(900) % 9 / 2, np.arange(900) % 60 * 101):
-        refuse_continuous(labels, "It")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from alice_viz import InputError
+from alice_viz import InputError, analyze
 from alice_viz.data.label_scale import fit_label_scale
 from alice_viz.io.amounts import label_amounts
 from alice_viz.io.reading import read_data, roles_like, shown_task
@@ -173,3 +173,9 @@ def test_several_columns_of_labels_are_refused_by_name():
         read(frame, target="width,height")
     with pytest.raises(InputError, match="several outputs"):
         read((frame[["x"]], frame[["width", "height"]]))
+
+
+def test_a_few_dozen_counts_stay_classes_with_a_warning_that_names_the_task(caplog):
+    frame = pd.DataFrame({"x": RNG.normal(size=2000), "label": np.random.default_rng(0).poisson(10, 2000)})
+    assert analyze(frame, model="fit:logistic").task == "classification"
+    assert "Give --task regression if they are amounts" in caplog.text

@@ -25,6 +25,7 @@ CLASSES = np.array(["wren", "ant", "mole"])
 WORDS = np.array([["sings", "flies", "nests"], ["digs", "marches", "bites"], ["digs", "hides", "sleeps"]])
 RISK = 0.15
 SETTINGS = [{}, {"method": "paper"}, {"error": "cross-entropy", "delta": 0.7}]
+REGRESSION_SETTINGS = [{}, {"method": "paper"}, {"error": "absolute"}, {"error": "relative", "delta": 0.06}]
 
 
 def command(*words):
@@ -108,6 +109,15 @@ def mislabelled(path, n_rows, seed, shift=0.0):
     frame.to_csv(path, index=False)
 
 
+def prices(path, n_rows, seed, shift=0.0):
+    """In whole dollars and capped, beside a model's predictions."""
+    rng, _, features = drawn(n_rows, seed, shift)
+    said = 40 + 6 * features[:, 0] - 3 * features[:, 1]
+    price = np.minimum(said + 4 * (features[:, 2] > 1) + rng.normal(size=n_rows) * (1 + (features[:, 0] > 1)), 55)
+    frame = pd.DataFrame(features, columns=["mass", "length", "age"]).assign(prediction=said.round(2))
+    frame.assign(price=[f"${value:.0f}" for value in price]).to_csv(path, index=False)
+
+
 def wide(path, n_rows, seed, shift=0.0):
     arrays(path, n_rows, seed, shift, width=260)
 
@@ -132,6 +142,12 @@ RUNS = {
     "regions": (arrays, "npz", []),
     "image regions": (images, "npz", ["--model", "fit:logistic"]),
     "labels": (mislabelled, "csv", ["--target", "kind", "--ignore", "remark", "--model", "fit:logistic"]),
+    "regression log": (prices, "csv", ["--target", "price"]),
+    "regression": (
+        prices,
+        "csv",
+        ["--target", "price", "--ignore", "prediction", "--task", "regression", "--model", "fit:mlp"],
+    ),
 }
 
 
@@ -147,6 +163,9 @@ def store_run(name, folder):
         pd.DataFrame(1 - np.eye(3), CLASSES, CLASSES).to_csv(folder / "costs.csv")
         promise = ["--risk", RISK, "--by", "predicted", "--max-missed", "ant=0.3", "--error", folder / "costs.csv"]
         command("threshold", folder / "run", *promise, "--validation", folder / "labelled.csv", "--save")
+        command("monitor", folder / "run", folder / "new.csv", "--save")
+    if name == "regression log":
+        command("threshold", folder / "run", "--risk", RISK, "--error", "relative", "--delta", 0.1, "--save")
         command("monitor", folder / "run", folder / "new.csv", "--save")
     if name == "opinion":
         command("monitor", folder / "run", folder / "new.npz", "--save")
@@ -173,14 +192,15 @@ def answers(folder):
     run, [new] = load_run(folder / "run"), folder.glob("new.*")
     found = {"classes": run.classes, "layers": run.layers, "metrics": run.metrics().to_dict("list")}
     by_layer = [{"method": method, "layer": layer} for method in ("calibrated", "paper") for layer in run.layers]
-    for settings in SETTINGS + by_layer:
+    chosen = REGRESSION_SETTINGS if folder.name.startswith("regression") else SETTINGS
+    for settings in chosen + by_layer:
         found[f"test rows {settings}"] = run.score(**settings).head(40).to_dict("list")
         found[f"new rows {settings}"] = run.score(new, **settings).to_dict("list")
-    for settings in SETTINGS:
+    for settings in chosen:
         found[f"certificate {settings}"] = dataclasses.asdict(run.threshold(RISK, **settings))
         found[f"monitor {settings}"] = dataclasses.asdict(run.monitor(new, **settings))
     found["map"] = [np.asarray(run.figure("map").data[0][axis]).tolist() for axis in "xy"]
-    if folder.name.endswith("regions"):
+    if folder.name.endswith(("regions", "regression")):
         for rows, given in (("test", None), ("new", new)):
             found[f"{rows} rows' findings"] = run.score(given, findings=True).head(40).to_dict("list")
         regions = json.loads(command("regions", folder / "run", "--json"))["regions"]

@@ -124,6 +124,15 @@ def test_a_run_of_format_6_gives_its_stored_answers_with_its_suspect_labels(tmp_
     assert set(load_run(folder / "run").suspect_labels()["split"]) == {"train", "validation", "test"}
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", ["regression", "regression log"])
+def test_a_run_of_format_7_gives_its_stored_answers(name, tmp_path):
+    folder = unpacked("format-7", tmp_path) / name
+    assert_gives_its_answers(folder)
+    scale = load_run(folder / "run")._record.scale
+    assert (scale.unit, scale.cap, scale.step) == ("$", 55, 1)
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
