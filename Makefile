@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS ?= peers speed images opinions shifts tabular text promises regions maps labelling labels balancing bayes dashboard scale crowd
+BENCHMARKS ?= peers speed images opinions shifts tabular regression text promises regions maps labelling labels balancing bayes dashboard scale crowd
 SOURCES := pyproject.toml requirements.txt
 
 .PHONY: run test lint docs bench

@@ -1,4 +1,4 @@
-"""On which inputs can this classifier be trusted?
+"""On which inputs can this model be trusted?
 
 The names in ``__all__`` are the public API (docs/python.md). Every other module is internal.
 """
