@@ -19,7 +19,7 @@ from alice_viz.store.record import Record
 from benchmarks.harness import data_folder, print_table
 from benchmarks.simulated_regression import LEVELS, SCENARIOS
 
-SEEDS, TRIALS = 3, 200
+SEEDS, TRIALS = 3, 300
 MODELS, SHARES, COVERED = ("linear", "forest", "mlp"), (0.5, 0.8), (0.5, 0.8, 0.9, 0.95)
 TABLES: dict[str, dict[str, Any]] = {
     "california-housing": {"target": "median_house_value"},

@@ -51,6 +51,9 @@ class Scenario:
             rng.integers(3, size=n_units)[unit],
         )
         size = (size + 0.3 * rng.normal(size=len(unit))) / np.hypot(1, 0.3) if self.grouped else size
+        return self._rows(size, sites, luck, unit)
+
+    def _rows(self, size: np.ndarray, sites: np.ndarray, luck: np.ndarray, unit: np.ndarray) -> Split:
         predicted = np.exp(0.6 * size)
         return Split.from_arrays(
             predictions=predicted,
@@ -63,8 +66,10 @@ class Scenario:
     @cached_property
     def population(self) -> tuple[Split, np.ndarray, np.ndarray]:
         """The rows that stand for the truth, each one's equally likely labels, and its chance of failure."""
-        split = self.draw(np.random.default_rng(2021), 3000)
-        predicted, sites = numbers(split)[0], np.searchsorted(SITES, split.meta["site"])
+        rows = np.arange(3000)  # an even grid, as a random draw would put the true risk off by a fiftieth
+        sites = rows % len(SITES)
+        split = self._rows(ndtri((rows + 0.5) / len(rows)), sites, np.full(len(rows), 0.5), rows)
+        predicted = numbers(split)[0]
         labels = self.label(predicted[:, None], sites[:, None], _LUCK)
         return split, labels, (errors_of(self.error, labels, predicted) >= self.delta).mean(axis=1)
 

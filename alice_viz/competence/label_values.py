@@ -46,6 +46,9 @@ class LabelValues:
         """Half the distance between the quantiles at ±1, which for a normal distribution is its deviation."""
         return (self.offsets[:, -6] - self.offsets[:, 5]).astype(np.float64) / 2
 
+    def moved(self, by: np.ndarray) -> "LabelValues":
+        return LabelValues((self.offsets + by[:, None]).astype(np.float32), self.piles)
+
     def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "LabelValues":
         return LabelValues(change(self.offsets), None if self.piles is None else change(self.piles))
 

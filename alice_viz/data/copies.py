@@ -39,7 +39,16 @@ def input_keys(split: Split) -> np.ndarray | None:
 def repeats_by_chance(split: Split) -> bool:
     """Whether the input columns take so few values that rows are equal without being copies."""
     columns = [split.meta[name][:_ROWS_TRIED] for name in split.inputs]
+    if split.scale:  # a log's bounds around the prediction would set every shuffled row apart
+        columns = [values for values in columns if not _follows(values, numbers(split)[0][:_ROWS_TRIED])]
     return bool(columns) and not any(map(is_prose, columns)) and shuffles_alike(columns)
+
+
+def _follows(values: np.ndarray, predicted: np.ndarray) -> bool:
+    """Whether a column of many numbers rises whenever the prediction does."""
+    if values.dtype.kind not in "iuf" or len(np.unique(values)) < _TELLING_SIZES:
+        return False
+    return bool((np.diff(values[np.lexsort((values, predicted))]) >= 0).all())
 
 
 def shuffles_alike(columns: Sequence[np.ndarray]) -> bool:

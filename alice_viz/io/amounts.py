@@ -21,6 +21,7 @@ from alice_viz.io.unsupported import refuse_lists, refuse_several_labels
 _CURRENCIES = "$€£¥₹₩₽₺₪₱₫₦฿"
 _BEFORE = re.compile(rf"([-+−(]?)\s*([A-Z]{{0,2}}[{_CURRENCIES}]|[A-Z]{{3}}(?=\s))\s*(.+)")
 _AFTER = re.compile(rf"(.*\d)\s*((?:[^\W\d_]|[%‰°{_CURRENCIES}])[^\d\s]{{0,7}}(?:(?<=m)[23])?)")
+_MAY_BE_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}\.\d{3}")
 _WITH_DECIMAL_POINTS = ("$", "£", "¥", "₹")
 """After these signs, a comma before three digits marks thousands."""
 
@@ -47,7 +48,7 @@ def read_amounts(table: Table, name: str) -> tuple[np.ndarray, str]:
         values = column.to_numpy(dtype=np.float32 if is_single else np.float64, na_value=np.nan)
         return np.where(np.isinf(values), np.nan, values), ""
     refuse_lists(table, name)
-    return _parsed(name, table.text(name), table.lines, table.mark)
+    return _parsed(name, table.text(name), table.lines, table.mark, table.delimiter)
 
 
 def amount_column(table: Table, name: str, role: str, *, guessed: bool) -> Column:
@@ -118,7 +119,27 @@ def as_amounts(labels: Any) -> tuple[np.ndarray, str]:
     return _parsed("label", names_of(given).astype(object), range(1, len(given) + 1), None)
 
 
-def _parsed(name: str, cells: np.ndarray, lines: Sequence[int], mark: str | None) -> tuple[np.ndarray, str]:
+def _refuse_unclear_points(name: str, cells: np.ndarray, lines: Sequence[int], delimiter: str) -> None:
+    """57.500 is 57,500 in much of Europe. It is doubted where no cell shows otherwise, and something speaks for it."""
+    parts = [without_unit(cell) for cell in cells[:2000] if not is_gap(cell)]
+    grouped = [number for number, _ in parts if _MAY_BE_GROUPED.fullmatch(number)]
+    small = sum(bool(re.fullmatch(r"[-+−]?\d{1,3}", number)) for number, _ in parts)
+    if not grouped or len(grouped) + small < len(parts) or any(u.endswith(_WITH_DECIMAL_POINTS) for _, u in parts):
+        return
+    is_round = len(grouped) > 5 and all(number.endswith("0") for number in grouped)
+    if delimiter == ";" or is_round or small > 0.05 * len(parts) > 1 or any(unit in ("€", "EUR") for _, unit in parts):
+        row = next(row for row, cell in enumerate(cells) if without_unit(cell)[0] == grouped[0])
+        raise InputError(
+            f"Column {name!r} has {cells[row]!r} on line {lines[row]:,}, where the point could mark decimals or "
+            "thousands. Save it without grouping or, if they are decimals, with a decimal comma or a fourth digit."
+        )
+
+
+def _parsed(
+    name: str, cells: np.ndarray, lines: Sequence[int], mark: str | None, delimiter: str = ""
+) -> tuple[np.ndarray, str]:
+    if mark is None:
+        _refuse_unclear_points(name, cells, lines, delimiter)
     if (plain := plain_numbers(cells.tolist(), mark)) is not None:
         return plain.astype(np.float64), ""
     places, distinct = pd.factorize(cells)

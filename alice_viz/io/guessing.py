@@ -36,15 +36,19 @@ from alice_viz.io.output_columns import (
     output_columns,
     prefixed_columns,
 )
+from alice_viz.io.recognition import tally
 from alice_viz.io.roles import USUAL_IDS, USUAL_TARGETS, ColumnRoles
 from alice_viz.io.table import Table
 from alice_viz.io.unsupported import refuse_joined_targets, refuse_lists
-from alice_viz.io.value_columns import is_regressors_log, likely_true_values, prediction_names, value_columns
+from alice_viz.io.value_columns import cells_of, is_regressors_log, likely_true_values, prediction_names, value_columns
 from alice_viz.text import listed
 
 _TIME_WORDS = frozenset(
     {"date", "year", "month", "week", "day", "quarter", "time", "timestamp", "datetime", "ts", "at"}
 )
+_SPANS = frozenset({"last", "prev", "previous", "prior", "past", "per", "this", "same", "next", "lag"})
+_LEAST_TIMESTAMP = 19_000_000
+"""Dates as numbers, such as 20260131 or seconds since 1970, are larger."""
 _BOOKKEEPING_WORDS = frozenset(
     {
         *("id", "ids", "uuid", "guid", "index", "idx", "row", "hash", "commit", "path", "file", "filename", "url"),
@@ -124,7 +128,7 @@ def guess_schema(table: Table, roles: ColumnRoles, *, training: bool, labels: np
                 name,
                 role,
                 types.get(name),
-                is_log=is_log,
+                is_log=is_log and not (has_amounts and _is_amount_over_time(table, name)),
                 is_text=name in roles.texts,
                 by_default=IGNORED if chosen else INPUT,
             )
@@ -242,6 +246,15 @@ def _other(
     elif role is None and is_log:
         role = _beside_outputs(table, name, kind)
     return Column(name, role or by_default, kind, unit_of(table, name) if kind == NUMBER else None)
+
+
+def _is_amount_over_time(table: Table, name: str) -> bool:
+    """Such as sales_last_week or prep_time, which forecasts go by, and which are only named like a time."""
+    words = name_words(name)
+    if len(words) < 2 or words[-1] not in _TIME_WORDS or not (words[-1] == "time" or _SPANS.intersection(words)):
+        return False
+    found = tally(cells_of(table.head(2000), name))
+    return found is not None and np.abs(found.values).max() < _LEAST_TIMESTAMP
 
 
 def _beside_outputs(table: Table, name: str, kind: str) -> str | None:

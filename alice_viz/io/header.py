@@ -53,6 +53,7 @@ def table_of_lines(lines: list[Line], wanted: Wanted, mark: str | None, notes: l
         notes,
         tidied(names, [written[at] for at in kept]),
         has_header=not by_position,
+        delimiter=delimiter,
     )
 
 

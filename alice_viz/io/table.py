@@ -38,6 +38,7 @@ class Table:
     headers: dict[str, Any] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)
     has_header: bool = True
+    delimiter: str = ""
     understood: dict[tuple[str, str | None], tuple[str, np.ndarray]] = field(default_factory=dict)
 
     def head(self, n_rows: int) -> "Table":

@@ -23,7 +23,9 @@ _AFTER_THE_LABEL = ("predicted_{}", "pred_{}", "{}_pred", "{}_predicted", "{}_pr
 def prediction_names(names: Sequence[str], target: str | None) -> list[str]:
     """The columns that are called as a prediction is, such as y_pred, or predicted_price beside the label price."""
     usual = [*USUAL_PREDICTIONS, *_OF_A_REGRESSOR, *(form.format(target) for form in _AFTER_THE_LABEL if target)]
-    return list(dict.fromkeys(found for name in usual if (found := find_column(names, [name]))))
+    called = list(dict.fromkeys(found for name in usual if (found := find_column(names, [name]))))
+    # Beside any of those, a forecast is more likely an input.
+    return called or list(filter(None, [find_column(names, ["forecast"])]))
 
 
 def is_regressors_log(

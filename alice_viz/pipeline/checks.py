@@ -3,7 +3,7 @@
 import numpy as np
 
 from alice_viz.data.arrangement import CROSS_FITTED, TRAINED, UNCALIBRATED, Splits
-from alice_viz.data.copies import input_keys, repeats_by_chance, row_keys
+from alice_viz.data.copies import input_keys, repeats_by_chance, row_keys, table_keys
 from alice_viz.data.split import numbers, outputs_of
 from alice_viz.evaluation import health
 from alice_viz.pipeline.batches import shift_of
@@ -21,12 +21,13 @@ def stored_checks(record: Record, splits: Splits) -> list[health.Check]:
         parts = splits.given
     first = next(iter(parts.values()))
     keys = {role: None if repeats_by_chance(first) else input_keys(split) for role, split in parts.items()}
-    # Varied outputs over three or more classes do tell inputs apart. A single probability ties by chance.
+    # Varied outputs over three or more classes, or numbers, do tell inputs apart. A single probability ties by chance.
     by_outputs = any(found is None for found in keys.values()) and first.top_probability is None
-    if by_outputs and first.scale and len(np.unique(outputs_of(first))) > 0.98 * len(first):
-        keys = {role: row_keys(np.column_stack(numbers(split))) for role, split in parts.items()}
-    elif by_outputs and len(first.classes) > 2 and len(np.unique(row_keys(outputs_of(first)))) > 0.98 * len(first):
-        keys = {role: row_keys(split.probabilities) for role, split in parts.items()}
+    by_outputs = by_outputs and (bool(first.scale) or len(first.classes) > 2)
+    if by_outputs and len(np.unique(row_keys(outputs_of(first)))) > 0.98 * len(first):
+        keys = {role: row_keys(outputs_of(split)) for role, split in parts.items()}
+    if first.scale:  # the same input with another label is another case
+        keys = {role: None if own is None else table_keys([own, numbers(parts[role])[1]]) for role, own in keys.items()}
     if splits.design == CROSS_FITTED:
         return [enough, health.no_repeated_rows(keys), health.taken_as_new(splits.test)]
     shifted = shift_of(record, record.test).inputs_moved

@@ -85,7 +85,9 @@ def _worse_than_a_constant(split: Split) -> str | None:
     (predicted, true), words = numbers(split), scale_of(split).words
     own, constant = np.abs(predicted - true).mean(), np.abs(true - np.median(true)).mean()
     follows = np.ptp(predicted) > 0 and constant > 0 and pd.Series(predicted).corr(pd.Series(true), "spearman") > 0.3
-    if not constant or own < (1 if follows else 1.5) * constant:
+    # Where most labels are 0, the median wins in this even against their true mean, which wins in the squares.
+    is_a_mean = np.mean(np.square(predicted - true)) < true.var()
+    if not constant or is_a_mean or own < (1 if follows else 1.5) * constant:
         return None
     found = (
         f"{split.source}: The model's mean absolute error is {words(own, 3)}, and always saying the median would give "
@@ -111,7 +113,7 @@ def stray_values(split: Split) -> str | None:
         distance = np.abs(others - value).min() / np.ptp(others)
         is_far = distance > (1 if is_marker else 3 if count > 1 else 20)
         is_odd_sign = is_marker and count > 1 and value < 0 <= others[0] and _stands_apart(values)
-        if count < counts.sum() / 5 and (is_far or is_odd_sign):
+        if count < counts.sum() / (2 if is_marker else 5) and (is_far or is_odd_sign):
             words = scale_of(split).words
             return (
                 f"{split.source}: The label is {words(value, 12)} in {counted(count, 'row')}, and from "

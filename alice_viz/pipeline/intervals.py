@@ -61,6 +61,7 @@ def intervals(record: Record, rows: Assessment, level: float, margin: float | No
             first, last = np.ceil(steps[:, 0] - 1e-6), np.floor(steps[:, 1] + 1e-6)
             nearest = np.round(steps.mean(axis=1))
             ends = scale.centre + scale.step * np.where(first <= last, [first, last], nearest).T
+            ends = ends.round(6 - math.floor(math.log10(scale.step)))  # 5.3, and not 5.300000000000001
         return scale.bounded(ends)
 
     return rowwise(of_block, len(rows), 32)

@@ -77,6 +77,8 @@ def _value_names(rows: ValueDescription, split: Split, *, unusual: bool, raw: bo
         places.insert(0, DOUBTED_WHERE[rows.doubted])
     elif places:
         places[0] = f"often {places[0]}"
+    elif not raw and (rule or rows.differences or rows.words):
+        places.append(f"on one group of {inputs}")
     places.append(f"on predictions around {scale.words(rows.predicted, 2)}")
     if rows.trait:
         name += f" on {rows.trait.lower()} images"

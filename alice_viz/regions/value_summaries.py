@@ -66,7 +66,11 @@ class ValueSummariser(RegionSummariser):
         errors = np.abs(tamed(gaps))
 
         def spared(others: np.ndarray) -> float:
-            return float(1 - np.abs(tamed(others)).sum() / errors.sum()) if errors.any() else 0.0
+            """A median spares absolute error even beside a true mean, so the squares must fall too."""
+            own = np.abs(tamed(others))
+            if not errors.any() or np.square(others).sum() >= np.square(gaps).sum():
+                return 0.0
+            return float(1 - own.sum() / errors.sum())
 
         pile, piled, overshoots = self._pile(true, gaps, errors)
         return ValueDescription(

@@ -179,3 +179,23 @@ def test_a_few_dozen_counts_stay_classes_with_a_warning_that_names_the_task(capl
     frame = pd.DataFrame({"x": RNG.normal(size=2000), "label": np.random.default_rng(0).poisson(10, 2000)})
     assert analyze(frame, model="fit:logistic").task == "classification"
     assert "Give --task regression if they are amounts" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator"),
+    [(["57.512", "61.003"], ";"), (["57.512 €", "61.003 €"], ","), (["958", "1.212"], ","), (["57.500", "1.210"], ",")],
+)
+def test_a_point_that_may_mark_thousands_is_refused(tmp_path, cells, separator):
+    with pytest.raises(InputError, match=r"on line [23], where the point could mark decimals or thousands"):
+        read(written(tmp_path, cells * 20, separator=separator), task="regression")
+
+
+@pytest.mark.parametrize(("cells", "first"), [(["57.512", "61.003"], 57.512), (["57.500", "0.125"], 57.5)])
+def test_three_decimals_are_decimals_where_nothing_speaks_against_it(tmp_path, cells, first):
+    assert read(written(tmp_path, cells * 20, separator=","), task="regression").labels[0] == first
+
+
+def test_a_forecasts_log_keeps_the_amounts_that_are_named_like_times():
+    columns = {"sales_last_week": TRUE.round(), "prep_time": STARS, "week": STARS, "start_time": 1.7e9 + 60 * TRUE}
+    rows = read(pd.DataFrame({"actual": TRUE, "forecast": SAID, **columns}))
+    assert (rows.inputs, rows.predictions[0]) == (("sales_last_week", "prep_time"), SAID[0])

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import binom, norm
 
@@ -162,6 +163,44 @@ def test_past_the_training_rows_a_model_that_levels_off_is_not_trusted_for_agree
     assert on_test(record, delta=0.1).scores.mean() > 0.9
     assert outside.competent.mean() == 0
     assert outside.scores.mean() < 0.3
+
+
+@pytest.mark.parametrize("fault", ["moved", "shuffled"])
+def test_predictions_that_cannot_be_the_models_own_are_not_trusted(fault):
+    record, log = made_up_run(), made_up_log(600, 9)
+    said = log["prediction"] + 12 if fault == "moved" else log["prediction"].to_numpy()[::-1]
+    [batch] = batches(record, as_split(log.assign(prediction=said), labelled=False), "batch")
+    found = summarise(record, batch, record.settings())
+    assert (found.dropped, found.unfamiliar_share > 0.5, found.trusted_share < 0.1) == (True, True, True)
+    faulty, rounded, usual = (
+        record.on(as_split(log.assign(prediction=own)), record.settings())
+        for own in (said, log["prediction"].round(), log["prediction"])
+    )
+    low, high = intervals(record, faulty, 0.9).T
+    assert log["price"].between(low, high).mean() > 0.85
+    assert np.abs(rounded.scores - usual.scores).mean() < 0.01
+
+
+def test_bounds_around_the_prediction_do_not_make_copies_of_rows_that_are_equal_by_chance():
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"years": rng.integers(30, size=900), "level": rng.choice(["a", "b", "c"], 900)})
+    log["prediction"] = 40.5 + 1.1 * log["years"] + 20 * (log["level"] == "a") + 7.3 * (log["level"] == "b")
+    log = log.assign(label=log["prediction"] + rng.normal(size=900), lower=0.9 * log["prediction"])
+    assert analyze(validation=log).threshold(0.3).certifying_rows > 280
+
+
+def test_the_true_mean_of_labels_that_are_mostly_0_is_not_called_a_fault(caplog):
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"risk": rng.uniform(0, 0.3, 3000)})
+    log = log.assign(prediction=1000 * log["risk"], label=(rng.random(3000) < log["risk"]) * rng.gamma(9, 111, 3000))
+    assert "missed" not in set(analyze(validation=log).regions()["cause"])
+    assert "always saying the median" not in caplog.text
+
+
+def test_an_intervals_ends_are_written_as_the_labels_are():
+    log = made_up_log(600)[["prediction", "price"]] / 20
+    ends = analyze(validation=log.round({"price": 1}), target="price").score()[["interval_low", "interval_high"]]
+    assert ends.equals(ends.round(1))
 
 
 def test_a_level_that_the_rows_cannot_show_is_refused():

@@ -67,6 +67,7 @@ def test_a_rule_on_the_inputs_is_exact_and_so_is_the_amount():
         -np.median(residuals(record.test)[rows]), abs=0.2
     )
     assert "size" in region_html(found, listed) and "size" not in region_html(found, listed, raw=False)
+    assert listed.region.identity.bare_title.endswith("on one group of rows")
     assert "size" not in listed.region.identity.bare_title
 
 

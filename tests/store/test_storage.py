@@ -53,7 +53,7 @@ def flip_a_bit(run):
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda run: edit_manifest(run, format_version=7), "newer alice-viz.*Upgrade"),
+        (lambda run: edit_manifest(run, format_version=8), "newer alice-viz.*Upgrade"),
         (lambda run: edit_manifest(run, data="../other"), "is damaged"),
         (lambda run: edit_manifest(run, splits=None), "is damaged"),
         (lambda run: (run / "manifest.json").write_text("{"), "manifest.json cannot be read"),

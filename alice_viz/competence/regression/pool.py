@@ -135,8 +135,8 @@ def _fit_terms(rows: Evidence, offsets: np.ndarray, bands: np.ndarray) -> Terms:
     line = _LINE_LEEWAY if n_members else _LONE_LINE_LEEWAY
     start = np.r_[np.full(n_members, 1 / (n_members + 1)), np.zeros(1 + len(bands))]
     # The members may be far better than the model, or far worse.
-    misses = min(offsets - rows.votes.offsets @ start[:n_members], offsets, key=_usual_size)
-    unit = _usual_size(misses) + _TINY
+    misses = min(offsets - rows.votes.offsets @ start[:n_members], offsets, key=usual_size)
+    unit = usual_size(misses) + _TINY
     design = _centre_design(rows, bands, unit)
     leeway = np.r_[np.full(n_members, _MEMBER_LEEWAY), 1, np.full(len(bands), line)]
     lowest = np.r_[np.zeros(n_members), np.full(1 + len(bands), -np.inf)]
@@ -155,7 +155,7 @@ def _fit_terms(rows: Evidence, offsets: np.ndarray, bands: np.ndarray) -> Terms:
     return Terms(bands, unit, weights, spread_weights, means)
 
 
-def _usual_size(misses: np.ndarray) -> float:
+def usual_size(misses: np.ndarray) -> float:
     """Their mean size, which a few wild ones do not decide."""
     sizes = np.abs(misses)
     return float(np.minimum(sizes, np.quantile(sizes, 0.98)).mean() or sizes.mean())

@@ -34,11 +34,14 @@ class Ridge:
 
         return rowwise(block, len(features), len(self.weights))
 
+    def outside(self, features: np.ndarray) -> np.ndarray:
+        """By how much each feature passes that range, weighed so that all rows' deviation is 1."""
+        return (features - np.clip(features, self.low, self.high)) * self.stretch
+
     def beyond(self, features: np.ndarray) -> np.ndarray:
-        """How far rows lie outside that range along the features that matter, where all rows' deviation is 1."""
+        """How far rows lie `outside` along the features that matter."""
         reach = (self.high - self.low) * self.stretch
-        weights = self.stretch * (reach > _MATTERS * reach.max())
-        return np.linalg.norm((features - np.clip(features, self.low, self.high)) * weights, axis=1)
+        return np.linalg.norm(self.outside(features)[:, reach > _MATTERS * reach.max()], axis=1)
 
     def arrays(self) -> Arrays:
         return {name: getattr(self, name) for name in _NAMES}
