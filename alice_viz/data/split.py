@@ -10,9 +10,9 @@ import numpy as np
 
 from alice_viz.data import checking
 from alice_viz.data.image_attributes import image_attributes
-from alice_viz.data.label_scale import LabelScale, fit_label_scale
-from alice_viz.data.labels import class_names
+from alice_viz.data.label_scale import LabelScale
 from alice_viz.data.layers import OUTPUT_LAYER
+from alice_viz.data.output_fields import class_fields, in_ranges, regression_fields
 from alice_viz.data.spelling import is_prose
 from alice_viz.data.tasks import CLASSIFICATION, REGRESSION, checked_task
 from alice_viz.exceptions import InputError
@@ -163,9 +163,9 @@ class Split:
                 raise InputError(
                     "A regression has no classes, probabilities or logits. Give its output as 'predictions' alone."
                 )
-            outputs = _regression_outputs(predictions, labels, labelled)
+            outputs = regression_fields(predictions, labels, labelled)
         else:
-            outputs = _class_outputs(probabilities, logits, predictions, classes, labels, labelled)
+            outputs = class_fields(probabilities, logits, predictions, classes, labels, labelled)
         n_rows = len(outputs["predictions"])
         for word, named in (("layers", layers), ("opinions", opinions)):
             if named is not None and not hasattr(named, "items"):
@@ -240,58 +240,9 @@ class Split:
         return rowwise(lambda rows: np.log(np.maximum(given[rows], SMALLEST_PROBABILITY)), *given.shape)
 
 
-def _class_outputs(
-    probabilities: Any, logits: Any, predictions: Any, classes: Any, labels: Any, labelled: Any
-) -> dict[str, Any]:
-    if probabilities is None and logits is None:
-        raise InputError(
-            "The model's output is missing. Give 'probabilities' or 'logits', one row an input, or a regressor's "
-            "'predictions' with the task regression."
-        )
-    logits = None if logits is None else checking.checked_logits(logits)
-    probabilities = (
-        checking.softmax_of(logits) if probabilities is None else checking.checked_probabilities(probabilities)
-    )
-    if logits is not None and logits.shape != probabilities.shape:
-        raise InputError(
-            f"'logits' has shape {logits.shape} and 'probabilities' {probabilities.shape}. Give only one of them."
-        )
-    names = class_names(classes, probabilities.shape[1])
-    codes, label_names = checking.checked_labels(labels, labelled, names, len(probabilities))
-    return {
-        "classes": names,
-        "probabilities": probabilities,
-        "logits": logits,
-        "predictions": checking.checked_predictions(predictions, probabilities, names),
-        "labels": codes,
-        "label_names": label_names,
-    }
-
-
-def _regression_outputs(predictions: Any, labels: Any, labelled: Any) -> dict[str, Any]:
-    predicted = checking.checked_predicted_values(predictions)
-    true = checking.checked_true_values(labels, labelled, len(predicted))
-    return _in_ranges(predicted, true, fit_label_scale(predicted if np.isnan(true).all() else true))
-
-
-def _in_ranges(predicted: np.ndarray, true: np.ndarray, scale: LabelScale) -> dict[str, Any]:
-    """A regression's labels have no names."""
-    codes = scale.codes(predicted)
-    return {
-        "classes": scale.names,
-        "probabilities": np.eye(len(scale.names), dtype=np.float32)[codes],
-        "predictions": codes,
-        "labels": scale.codes(true),
-        "label_names": np.full(len(codes), ""),
-        "predicted_values": predicted,
-        "true_values": true,
-        "scale": scale,
-    }
-
-
 def on_scale(split: Split, scale: LabelScale) -> Split:
     """A regression's rows in another split's ranges."""
-    return split if split.scale == scale else replace(split, **_in_ranges(*numbers(split), scale))
+    return split if split.scale == scale else replace(split, **in_ranges(*numbers(split), scale))
 
 
 def with_true_values(split: Split, values: np.ndarray) -> Split:
