@@ -149,7 +149,7 @@ def _searched(
         # Unfamiliar rows are a group whatever their labels, so worse regions that raise the average must not hide them.
         stands_out = summary.is_worse or summary.cause == UNFAMILIAR
         if record.scale:  # its rows in no region are the easy ones, and any group of the others fails more than they do
-            stands_out = summary.observed.low > sample.failed.sum() / max(1, sample.labelled.sum()) and stands_out
+            stands_out = stands_out and bool(summary.observed.low > sample.failed.sum() / max(1, sample.labelled.sum()))
         return stands_out and summary.p_value is not None and summary.p_value <= FALSE_ALARMS / (len(kept) + len(new))
 
     # A regression's names give an amount, which relative error turns into a share.
