@@ -16,7 +16,7 @@ from alice_viz.label_noise.suspects import Suspects, suspects_among
 from alice_viz.store.record import Record
 from alice_viz.text import counted
 
-NOT_FOR_REGRESSION = "The check for wrong labels is for classes, and does not apply to a regression."
+NOT_FOR_REGRESSION = "The check for wrong labels does not apply to a regression."
 
 logger = logging.getLogger(__name__)
 

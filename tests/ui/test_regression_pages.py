@@ -85,7 +85,7 @@ def test_each_page_opens_with_an_answer_and_talks_of_no_class_and_no_nan(stored,
     assert not app.toast
     words = all_words(app, views)
     assert (NOT_FOR_REGRESSION in words) == (page == "Regions")
-    assert [found[0] for found in OF_CLASSES.finditer(words.replace(NOT_FOR_REGRESSION, ""))] == []
+    assert [found[0] for found in OF_CLASSES.finditer(words)] == []
     assert page == "Regions" or any("figure" in data for data in views.values())
 
 
