@@ -116,9 +116,10 @@ def _edges(ordered: np.ndarray) -> tuple[float, ...]:
 
 
 def _step(ordered: np.ndarray, spread: float) -> float:
+    """Only one that a few digits give exactly. An interval would end just short of labels that come in thirds."""
     gaps = np.diff(ordered)
     gaps = gaps[gaps > 1e-9 * spread]
     if not 0 < len(gaps) < len(ordered) / 2 or gaps.min() < _FINEST_STEP * spread:
         return 0.0
     step = float(f"{gaps.min():.6g}")
-    return step if np.abs(gaps / step - np.round(gaps / step)).max() < 1e-3 else 0.0
+    return step if np.abs(gaps / step - np.round(gaps / step)).max() < 1e-8 else 0.0

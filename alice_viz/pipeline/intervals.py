@@ -18,6 +18,8 @@ from alice_viz.text import counted, exact_percent
 
 DEFAULT_LEVEL = 0.9
 _LEAST_FAMILIARITY = 0.1
+_SLACK = 1e-9
+"""Equal rows with equal labels lie exactly on an end, where rounding must not leave them all outside."""
 
 
 def checked_level(record: Record, level: Any) -> float:
@@ -42,7 +44,7 @@ def interval_margin(record: Record, rows: Assessment, level: float) -> float:
         )
     low, high, width = _own_ends(held_out, slice(None), level)
     true = numbers(held_out.split)[1]
-    return float(np.sort(np.maximum(low - true, true - high) / width)[rank - 1])
+    return float(np.sort(np.maximum(low - true, true - high) / width)[rank - 1]) + _SLACK
 
 
 def intervals(record: Record, rows: Assessment, level: float, margin: float | None = None) -> np.ndarray:

@@ -203,6 +203,16 @@ def test_an_intervals_ends_are_written_as_the_labels_are():
     assert ends.equals(ends.round(1))
 
 
+@pytest.mark.parametrize("decimals", [4, 15])
+def test_intervals_hold_labels_that_are_means_of_three_ratings(decimals):
+    log = made_up_log(3000)[["prediction", "price"]] / 30
+    log["price"] = ((3 * log["price"]).round() / 3).round(decimals)
+    ends = analyze(validation=log[:2000], test=log[2000:], target="price").score(level=0.8)
+    assert (
+        (ends["interval_low"] <= log["price"][2000:].values) & (ends["interval_high"] >= log["price"][2000:].values)
+    ).mean() > 0.76
+
+
 def test_a_level_that_the_rows_cannot_show_is_refused():
     with pytest.raises(InputError, match="takes 999 certifying rows"):
         intervals(made_up_run(), on_test(made_up_run()), 0.999)
