@@ -41,7 +41,8 @@ def typed_delta(delta: Any, error: Error, scale: LabelScale) -> Any:
     if isinstance(delta, str):
         typed, found = delta, _AMOUNT.fullmatch(delta.strip())
         if found is None and "," in delta:
-            raise InputError(f"The error tolerance (delta) is {typed}. Write it with a decimal point, as in 2.5.")
+            remedy = "Give a number with a decimal point, as in 2.5. In a shell, a $ needs single quotes."
+            raise InputError(f"The error tolerance (delta) is {typed}. {remedy}")
         if found is None:
             return delta
         delta, unit = float(found[2].replace(",", "")), (found[1] + found[3]).strip()
