@@ -111,12 +111,12 @@ def resolve(
         error = checked_error("zero-one" if error is None else error, n_classes)
     else:
         error, k = checked_regression_error(ABSOLUTE if error is None else error), None
-    same = saved if saved and _error_key(error) == _error_key(saved.error) else None
-    if delta is None:
-        delta = (
-            same.delta if same else default_delta(error, n_classes) if tuning is None else usual_delta(error, tuning)
-        )
-    usual_k = same.k if same else default_k(n_classes) if tuning is None else 1
+    if saved and _error_key(error) == _error_key(saved.error):
+        delta, usual_k = saved.delta if delta is None else delta, saved.k
+    elif tuning is None:
+        delta, usual_k = default_delta(error, n_classes) if delta is None else delta, default_k(n_classes)
+    else:
+        delta, usual_k = usual_delta(error, tuning) if delta is None else delta, 1
     groups = saved.groups if saved and epsilon is None else None
     if epsilon is None:
         epsilon = saved.epsilon if saved else DEFAULT_EPSILON

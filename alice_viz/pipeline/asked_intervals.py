@@ -12,11 +12,10 @@ from alice_viz.evaluation.assessment import Assessment
 from alice_viz.exceptions import InputError
 from alice_viz.pipeline.batches import TEST_ROWS, reference_key, shift_of
 from alice_viz.pipeline.intervals import DEFAULT_LEVEL, checked_level, interval_margin, intervals
-from alice_viz.pipeline.status import Status
+from alice_viz.pipeline.status import Status, is_batch
 from alice_viz.store.record import Record
 from alice_viz.text import exact_percent
 
-_FEWEST_IN_A_BATCH = 100
 _LAST_MARGIN: WeakKeyDictionary[Record, tuple[Any, float]] = WeakKeyDictionary()
 """With what decides it, so that a service which scores row by row reads the certifying rows once."""
 
@@ -70,9 +69,8 @@ def seen_doubt(record: Record) -> str | None:
 
 
 def warn_of_a_shift(record: Record, rows: Assessment, rule: IntervalRule, status: Status) -> None:
-    """Intervals rest on the same rows as a certificate, and need no saved one. A few rows are no batch."""
-    is_test = rows.split is record.test
-    if status.holds or not (is_test or len(rows) >= _FEWEST_IN_A_BATCH):
+    """Intervals rest on the same rows as a certificate, and need no saved one."""
+    if status.holds or not is_batch(record, rows):
         return
-    if cause := shift_of(record, rows.split).cause(TEST_ROWS if is_test else "these inputs"):
+    if cause := shift_of(record, rows.split).cause(TEST_ROWS if rows.split is record.test else "these inputs"):
         logger.warning("%s, so the intervals may hold fewer than %s of the labels.", cause, exact_percent(rule.level))

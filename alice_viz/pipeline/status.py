@@ -203,10 +203,14 @@ def _contradicted(record: Record, rows: Assessment, parts: list[_Part]) -> _Part
     return None
 
 
+def is_batch(record: Record, rows: Assessment) -> bool:
+    """Whether scored rows are looked at together. A few new ones are not."""
+    return rows.split is record.test or len(rows) >= _FEWEST_IN_A_BATCH
+
+
 def warn_unless_certified(record: Record, settings: Settings, rows: Assessment | None = None) -> Status:
-    """For a call that makes trust decisions. A few rows are no batch, so only their settings are looked at."""
-    is_batch = rows is not None and (rows.split is record.test or len(rows) >= _FEWEST_IN_A_BATCH)
-    status = certificate_status(record, settings, rows if is_batch else None)
+    """For a call that makes trust decisions. Of rows that are no batch, only the settings are looked at."""
+    status = certificate_status(record, settings, rows if rows is not None and is_batch(record, rows) else None)
     if status.state in (VOID, CONTRADICTED) and record.notes.operating_point:
         logger.warning("These trust decisions are not certified. %s", status.reason)
     elif status.holds and rows is not None and (odd := int((rows.trusted & (rows.scores <= LEAST_EPSILON)).sum())):
