@@ -6,3 +6,8 @@ class InputError(ValueError):
 
 
 NO_MEMORY = "There is not enough memory for this input. Use fewer rows or fewer layers."
+
+
+def how_to_install(extra: str) -> str:
+    """pip adds the extra to the alice-viz that is there, whether that came from a wheel or a clone."""
+    return f'Install the extra: pip install "alice-viz[{extra}]"'

@@ -78,6 +78,13 @@ def amount(value: float, unit: str = "", digits: int = 4) -> str:
     return f"{sign}{number}{' ' * unit[:1].isalpha()}{unit}"
 
 
+def in_bytes(size: int, digits: int = 3) -> str:
+    """ "512 bytes" or "19.1 GB", in steps of 1,024."""
+    steps = min(4, max(0, int(size).bit_length() - 1) // 10)
+    number = size / 1024**steps
+    return amount(number, ("bytes", "kB", "MB", "GB", "TB")[steps], max(digits, len(str(int(number)))))
+
+
 def counted(count: int, noun: str) -> str:
     """ "1 row" or "2,000 rows"."""
     plural = "" if count == 1 else "es" if noun.endswith(("s", "ch")) else "s"

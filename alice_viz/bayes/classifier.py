@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from alice_viz.bayes.diagnosis import convergence_problem
 from alice_viz.bayes.priors import PRIOR_SCALE, TEMPERATURE_SCALE
 from alice_viz.bounds import checked_number
-from alice_viz.exceptions import InputError
+from alice_viz.exceptions import InputError, how_to_install
 from alice_viz.execution.blocks import chunks
 
 MOST_PARAMETERS, MOST_PRODUCTS = 2_000, 20_000_000
@@ -281,7 +281,7 @@ class BayesianSoftmax(ClassifierMixin, BaseEstimator):
 
 def require_sampler() -> None:
     if not (find_spec("numpyro") and find_spec("arviz_stats")):
-        raise InputError("The Bayesian models need NumPyro and ArviZ. Install the extra: pip install -e '.[bayes]'.")
+        raise InputError(f"The Bayesian models need NumPyro and ArviZ. {how_to_install('bayes')}")
 
 
 def as_bytes(model: BayesianSoftmax) -> bytes:

@@ -12,9 +12,11 @@ from importlib import import_module
 from typing import Any, NoReturn, TextIO
 
 from alice_viz.cli.console import StepLog, logging_to_stderr
-from alice_viz.cli.output import print_error
-from alice_viz.exceptions import NO_MEMORY, InputError
+from alice_viz.cli.output import print_error, write_any_text
+from alice_viz.exceptions import InputError
+from alice_viz.execution.memory import telling_of_memory
 from alice_viz.execution.progress import reporting
+from alice_viz.execution.signals import Stopped, stopping_on_signals
 from alice_viz.version import __version__
 
 COMMANDS = {
@@ -34,6 +36,7 @@ COMMANDS = {
 """Each has a module of its name beside this one, with `add_options` and `run`."""
 GATES = ("check", "monitor", "compare")
 """Their output is written once they have decided, so that no failure to write can change the exit code to 0."""
+_READER_LEFT = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -68,17 +71,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")
-    arguments = build_parser(words[0]).parse_args(words)
+    write_any_text(sys.stdout, sys.stderr)
+    try:
+        with telling_of_memory():
+            parser = build_parser(words[0])
+    except InputError as error:
+        print_error(error)
+        return 2
+    arguments = parser.parse_args(words)
     held, code = io.StringIO(), 0
     try:
         with redirect_stdout(held) if words[0] in GATES else nullcontext():
             code = _run(arguments)
         print(held.getvalue(), end="", flush=True)
     except OSError as error:
-        if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EBADF) or error.filename:
+        if error.errno not in (*_READER_LEFT, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF) or error.filename:
             raise
         _silence(sys.stdout)
-        if error.errno != errno.EPIPE:  # as in `alice-viz score RUN | head`
+        if error.errno not in _READER_LEFT:  # as in `alice-viz score RUN | head`
             print_error(f"The output cannot be written ({error.strerror}). Send it to a place with room.")
             code = code or 2
     try:
@@ -90,16 +100,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: argparse.Namespace) -> int:
     try:
-        with logging_to_stderr(), reporting(StepLog()):
+        with telling_of_memory(), stopping_on_signals(), logging_to_stderr(), reporting(StepLog()):
             return arguments.handler(arguments) or 0
     except InputError as error:
         print_error(error)
         return 2
-    except MemoryError:
-        print_error(NO_MEMORY)
-        return 2
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+    except KeyboardInterrupt as stop:
+        return 128 + (stop.number if isinstance(stop, Stopped) else signal.SIGINT)
 
 
 def _silence(stream: TextIO) -> None:

@@ -1,11 +1,11 @@
 """`alice-viz reproduce`."""
 
 import logging
-import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from alice_viz.cli import options
+from alice_viz.cli.output import quoted
 from alice_viz.comparison.outcome import Comparison, sampler_notes
 from alice_viz.exceptions import InputError
 from alice_viz.execution.files import check_output
@@ -62,9 +62,9 @@ def run(arguments: Namespace) -> None:
     )
     print(_in_words(result))
     print(f"Wrote {out}, and what made it to {origin_path(out)}.")
-    kept = f"{shlex.quote(str(runs))}/{name}* " if runs and name != "iris" else ""
+    kept = f"{quoted(runs)}/{name}* " if runs and name != "iris" else ""
     page = "Compare" if name == "iris" else "Paper"
-    print(f"See it on the {page} page of: alice-viz serve {kept}--results {shlex.quote(str(out.parent))}")
+    print(f"See it on the {page} page of: alice-viz serve {kept}--results {quoted(out.parent)}")
 
 
 def _check_runs(folder: Path, name: str, *, overwrite: bool) -> None:

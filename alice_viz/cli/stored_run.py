@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 def open_run(arguments: Namespace, *, idle: tuple[str, ...] = ()) -> tuple[Record, Settings, float]:
     """The run, its settings and the confidence. ``idle`` names the options that this command has no use for."""
     record = storage.load(arguments.run)
+    if getattr(arguments, "save", False):
+        storage.check_editable(arguments.run)
     point = record.notes.operating_point
     given = {name: getattr(arguments, name) for name in SETTINGS}
     try:

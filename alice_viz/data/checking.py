@@ -75,6 +75,7 @@ def _output(name: str, values: Any) -> np.ndarray:
     if array.size == 0:
         raise InputError(f"'{name}' is empty. Give at least one row, with one column a class.")
     table = array.reshape(len(array), -1)
+    limits.check_outputs(*table.shape)
     return rowwise(lambda rows: table[rows].astype(np.float64), *table.shape)
 
 
@@ -116,11 +117,7 @@ def checked_layer(name: str, values: Any, n_rows: int, kind: str = "layer") -> n
     layer = _rows(key, _numbers(key, values), n_rows)
     if layer.ndim > 2 or layer.size == 0:
         raise InputError(f"'{key}' has shape {layer.shape}. Give rows × features: average over the positions first.")
-    if layer.size > limits.FEATURES * n_rows:
-        raise InputError(
-            f"'{key}' has {layer.shape[1]:,} features, over the limit of {limits.FEATURES:,}. "
-            f"Pool it, or choose another {kind}."
-        )
+    limits.check_features(key, layer.size // n_rows, kind)
     dtype = np.float64 if layer.dtype.itemsize > 4 else np.float32
     given = layer.reshape(n_rows, -1)
     layer = given if given.dtype == dtype else rowwise(lambda rows: given[rows].astype(dtype), *given.shape)

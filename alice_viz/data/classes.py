@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alice_viz.data.labels import is_missing_label, loosely, names_of
+from alice_viz.data.labels import is_missing_label, loosely, name_of, names_of
 from alice_viz.data.spelling import is_code, merged_spellings
 from alice_viz.text import counted, listed
 
@@ -22,7 +22,9 @@ class Classes:
 
 def classes_of(labels: np.ndarray | None, named: Collection[str] = ()) -> Classes:
     """Numbers come in their own order, and words in the alphabet's. A ``named`` spelling is a class, as it stands."""
-    counts = Counter(names_of(labels).tolist() if labels is not None else [])
+    counts = Counter(
+        () if labels is None else map(name_of, labels) if labels.dtype == object else names_of(labels).tolist()
+    )
     del counts[""]
     gaps = [name for name in counts if name not in named and _is_gap(name, counts)]
     present = {name: count for name, count in counts.items() if name not in gaps}

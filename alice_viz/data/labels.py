@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from alice_viz.data import limits
 from alice_viz.exceptions import InputError
 from alice_viz.text import listed
 
@@ -37,9 +38,9 @@ def name_of(value: Any) -> str:
 def names_of(values: np.ndarray) -> np.ndarray:
     """`name_of` for a whole array."""
     if values.dtype == object:
-        return np.array([name_of(value) for value in values], dtype=str)
+        return limits.text_array([name_of(value) for value in values])
     distinct, positions = np.unique(values, return_inverse=True)
-    return np.array([name_of(value) for value in distinct], dtype=str)[positions]
+    return limits.text_array([name_of(value) for value in distinct])[positions]
 
 
 def loosely(name: str) -> str:
@@ -66,6 +67,7 @@ def distinct_names(names: Sequence[Any]) -> tuple[str, ...]:
 
 def class_names(classes: Sequence[Any] | np.ndarray | None, count: int) -> tuple[str, ...]:
     """One distinct name for each of the output's columns."""
+    limits.at_most(count, limits.CLASSES, "classes", "Merge some of them.")
     if classes is None:
         return tuple(str(column) for column in range(count))
     given = np.asarray(classes, dtype=object)
@@ -115,4 +117,5 @@ def match(values: np.ndarray, classes: tuple[str, ...]) -> tuple[np.ndarray, np.
         classes[column] if column >= 0 else name if column == UNKNOWN else ""
         for column, name in zip(codes, distinct, strict=True)
     ]
+    limits.check_texts(shown, len(positions), "The column of labels")
     return np.array(codes, dtype=np.int32)[positions], np.array(shown, dtype=str)[positions]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from alice_viz.data import checking
+from alice_viz.data import checking, limits
 from alice_viz.data.label_scale import LabelScale, fit_label_scale
 from alice_viz.data.labels import class_names
 from alice_viz.exceptions import InputError
@@ -27,6 +27,7 @@ def class_fields(
             f"'logits' has shape {logits.shape} and 'probabilities' {probabilities.shape}. Give only one of them."
         )
     names = class_names(classes, probabilities.shape[1])
+    limits.check_texts(names, len(probabilities), "The column of predicted classes")
     codes, label_names = checking.checked_labels(labels, labelled, names, len(probabilities))
     return {
         "classes": names,

@@ -43,7 +43,11 @@ def is_time(cell: str) -> bool:
 def as_times(column: np.ndarray, name: str) -> np.ndarray:
     """A column of numbers or dates that can be put in order."""
     if column.dtype.kind in "USO":
-        cells = column.astype(str).astype(object)
+        cells = (
+            np.array([str(cell) for cell in column], object)
+            if column.dtype == object
+            else column.astype(str).astype(object)
+        )
         readings = list(time_readings(cells).values())
         if len(readings) > 1:
             raise InputError(

@@ -5,9 +5,9 @@ The cache only saves time: a damaged entry is a miss, and a folder that cannot b
 
 import contextlib
 import dataclasses
+import os
 import types
 import typing
-import uuid
 import zipfile
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -16,12 +16,17 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
+from alice_viz.execution.files import replacing
+from alice_viz.execution.partial import remove, remove_abandoned
 from alice_viz.resources import cache_folder
 
 T = TypeVar("T")
 
 LARGEST_BYTES = 2 * 2**30
+
+_writing = True
 
 
 class Memo(Protocol):
@@ -44,6 +49,12 @@ def code_digest() -> str:
     return digest([path.read_bytes() for path in files])
 
 
+def stop_writing() -> None:
+    """From now on this process only reads the cache."""
+    global _writing
+    _writing = False
+
+
 def entry_path(fit: Callable[..., Any], *arguments: Any) -> Path:
     """Where the result of ``fit(*arguments)`` is kept."""
     return cache_folder() / "fits" / f"{digest(code_digest(), fit.__qualname__, arguments)}.npz"
@@ -56,23 +67,21 @@ def read_entry(path: Path, kind: Any) -> Any:
             value = _unpack(kind, dict(stored))
     except (OSError, ValueError, KeyError, EOFError, TypeError, NotImplementedError, zipfile.BadZipFile):
         return None
-    with contextlib.suppress(OSError):
-        path.touch()  # eviction goes by last use
+    if _writing:
+        with contextlib.suppress(OSError):
+            os.utime(path)  # eviction goes by last use
     return value
 
 
 def write_entry(path: Path, value: Any) -> None:
     """Write, then rename, so that a reader never sees half an entry."""
-    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
-    try:
+    if not _writing:
+        return
+    with contextlib.suppress(OSError, InputError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
+        with replacing(path) as file:
             np.savez(file, allow_pickle=False, **_pack(value))
-        partial.replace(path)
         _evict(path.parent)
-    except OSError:
-        with contextlib.suppress(OSError):
-            partial.unlink()
 
 
 def cached(fit: Callable[..., T], *arguments: Any) -> T:
@@ -86,12 +95,13 @@ def cached(fit: Callable[..., T], *arguments: Any) -> T:
 
 
 def _evict(folder: Path) -> None:
-    entries = sorted(((path.stat(), path) for path in folder.iterdir()), key=lambda pair: -pair[0].st_mtime)
+    remove_abandoned(folder)
+    entries = sorted(((path.stat(), path) for path in folder.glob("[!.]*")), key=lambda pair: -pair[0].st_mtime)
     kept = 0
     for position, (status, path) in enumerate(entries):
         kept += status.st_size
         if position and kept > LARGEST_BYTES:
-            path.unlink(missing_ok=True)
+            remove(path)
 
 
 def _pack(value: Any, prefix: str = "") -> dict[str, np.ndarray]:

@@ -1,13 +1,23 @@
 """Files that are replaced whole or not at all."""
 
-import uuid
+import errno
+import os
+import shutil
+import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from alice_viz.exceptions import InputError
-from alice_viz.text import listed
+from alice_viz.execution.memory import process_limit
+from alice_viz.execution.partial import move, partial_name
+from alice_viz.text import in_bytes, listed
+
+_LEAST_BYTES = 4096
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, None)
+"""NumPy reports a write that was cut short without a number."""
 
 
 def first_bytes(path: Path) -> bytes:
@@ -23,29 +33,79 @@ def check_output(path: Path, endings: tuple[str, ...], *, overwrite: bool) -> No
     """Refuse an output file before any work is done."""
     if path.suffix.lower() not in endings:
         raise InputError(f"{path} has an ending that cannot be written. Use one of: {listed(endings)}.")
-    if path.is_dir() or not path.absolute().parent.is_dir():
-        raise InputError(f"{path} is a folder, or lies in one that does not exist. Give a file in an existing folder.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} already exists. Choose another file, or replace it with --overwrite.")
+    try:
+        if path.is_dir() or not path.absolute().parent.is_dir():
+            raise InputError(
+                f"{path} is a folder, or lies in one that does not exist. Give a file in an existing folder."
+            )
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} already exists. Choose another file, or replace it with --overwrite.")
+        try_writing(path)
+    except OSError as error:
+        raise unwritable(path, error, _LEAST_BYTES, "at least") from None
+
+
+def try_writing(path: Path, size: int = _LEAST_BYTES) -> None:
+    """Raises the OSError that replacing this file would. Permissions alone miss quotas, locks and read-only disks."""
+    with partial_name(path.parent, path.name) as partial:
+        partial.write_bytes(bytes(_LEAST_BYTES))
+    if shutil.disk_usage(path.parent).free < size:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    if path.is_dir():
+        raise IsADirectoryError(errno.EISDIR, f"{path.name} is a folder")
+    if path.is_file():
+        try:
+            os.close(os.open(path, os.O_WRONLY))
+        except PermissionError as error:
+            # POSIX lets anyone who may write to a folder replace its files, unless it is sticky or they are immutable.
+            if sys.platform == "win32" or error.errno == errno.EPERM or _is_kept_by_sticky_bit(path):
+                raise
+
+
+def _is_kept_by_sticky_bit(path: Path) -> bool:
+    folder = path.parent.stat()
+    return bool(folder.st_mode & stat.S_ISVTX) and os.geteuid() not in (folder.st_uid, path.lstat().st_uid)
+
+
+def unwritable(path: Path, error: OSError, size: int, exactly: str = "about") -> InputError:
+    """Why a file or run of this size could not be written."""
+    if error.errno in _NO_ROOM:
+        advice = f"It needs {exactly} {in_bytes(size)}, and {room_in(path)}. Make room or choose another folder"
+    elif error.errno == errno.ENAMETOOLONG:
+        advice = "Choose a shorter name"
+    else:
+        advice = "Close any program that has it open, or choose a folder that you may write to"
+    cause = error.strerror or "the write was cut short"
+    return InputError(f"{path} cannot be written ({cause}). {advice}; nothing that was there has changed.")
+
+
+def room_in(path: Path) -> str:
+    """What its disk has free, and the largest file that is allowed, in words."""
+    folder = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+    largest = process_limit("RLIMIT_FSIZE")
+    limit = "" if largest is None else f", with a limit of {in_bytes(largest)} on each file"
+    return f"the disk has {in_bytes(shutil.disk_usage(folder).free)} free{limit}"
 
 
 def write_file(path: Path, content: bytes) -> None:
-    with replacing(path) as file:
+    with replacing(path, len(content)) as file:
         file.write(content)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, size: int = 0) -> Iterator[BinaryIO]:
     """Write under another name and rename, so that a failure leaves an earlier file whole."""
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    written = 0
     try:
-        with partial.open("wb") as file:
-            yield file
-        partial.replace(path)
+        with partial_name(path.parent, path.name) as partial:
+            file = partial.open("wb")
+            try:
+                with file:
+                    yield file
+            finally:
+                written = partial.stat().st_size
+            move(partial, path)
     except OSError as error:
-        raise InputError(
-            f"{path} cannot be written ({error.strerror}). Choose a folder with room that you may write to."
-        ) from None
-    finally:
-        if partial.exists():
-            partial.unlink()
+        if error.errno == errno.ENOMEM:
+            raise
+        raise unwritable(path, error, size or written, "about" if size else "more than") from None

@@ -1,10 +1,12 @@
 """The array file: one .npz for each split (docs/formats.md). Nothing in it is unpickled."""
 
+import io
 import logging
 import math
 import zipfile
 import zlib
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,8 @@ from alice_viz.text import listed
 
 _PLAIN_KEYS = ("probabilities", "logits", "predictions", "labels", "labelled", "classes", "ids", "images")
 _GROUPS = {"layer": "layers", "opinion": "opinions", "meta": "meta"}
+_SMALLER = "Use fewer rows, or leave 'images' out."
+_LONGEST_HEADER = 2**14
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -104,12 +108,26 @@ def _holds_amounts(arguments: dict[str, Any], task: str | None) -> bool:
     return is_regression(np.atleast_1d(arguments["predictions"]), np.atleast_1d(arguments.get("labels", "")))
 
 
+@dataclass(frozen=True)
+class _Header:
+    """What a member says of its array, whose values begin at ``start``."""
+
+    key: str
+    shape: tuple[int, ...]
+    by_columns: bool
+    dtype: np.dtype
+    start: int
+
+
 def _arrays(path: Path) -> dict[str, np.ndarray]:
+    """All headers come first, so that nothing is unpacked from a file that is past a limit."""
     try:
         with zipfile.ZipFile(path) as archive:
+            limits.unpacked_at_most(archive, limits.UNPACKED_BYTES, _SMALLER)
             members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-            limits.unpacked_at_most(archive, limits.UNPACKED_BYTES, "Use fewer rows, or leave 'images' out.")
-            return {member.filename.removesuffix(".npy"): _array(archive, member) for member in members}
+            headers = {member: _header(archive, member) for member in members}
+            _check_sizes(headers.values())
+            return {header.key: _array(archive, member, header) for member, header in headers.items()}
     except InputError:
         raise
     except _DAMAGE:
@@ -118,27 +136,72 @@ def _arrays(path: Path) -> dict[str, np.ndarray]:
         ) from None
 
 
-def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
-    """Read the header first, so that a false shape is refused before memory is set aside for it."""
-    npy = np.lib.format
+def _header(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> _Header:
+    npy, key = np.lib.format, member.filename.removesuffix(".npy")
     with archive.open(member) as stream:
-        old = npy.read_magic(stream) == (1, 0)
-        shape, by_columns, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream)
-        if dtype.hasobject:
-            raise InputError(
-                f"'{member.filename.removesuffix('.npy')}' holds Python objects, which are never unpickled. "
-                "Save it as numbers or text, for example with numpy.asarray(values, dtype=str)."
-            )
-        if math.prod(shape) * dtype.itemsize > member.file_size:
-            raise EOFError
-        if math.prod(shape) * dtype.itemsize > scratch.IN_MEMORY_BYTES:
-            values = scratch.empty(shape[::-1] if by_columns else shape, dtype)
-            flat = values.reshape(-1).view(np.uint8)
-            for part in chunks(len(flat), 1):
-                flat[part] = np.frombuffer(stream.read(part.stop - part.start), np.uint8)
-            return values.T if by_columns else values
-        stream.seek(0)
-        return npy.read_array(stream, allow_pickle=False)
+        start = io.BytesIO(stream.read(_LONGEST_HEADER))
+    old = npy.read_magic(start) == (1, 0)
+    shape, by_columns, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(start)
+    if dtype.hasobject:
+        raise InputError(
+            f"'{key}' holds Python objects, which are never unpickled. "
+            "Save it as numbers or text, for example with numpy.asarray(values, dtype=str)."
+        )
+    if min(shape, default=0) < 0:
+        raise ValueError("a negative shape")
+    return _Header(key, shape, by_columns, dtype, start.tell())
+
+
+def _check_sizes(headers: Collection[_Header]) -> None:
+    limits.bytes_at_most(sum(map(_checked_size, headers)), limits.UNPACKED_BYTES, _SMALLER)
+    some_are_left_out = any(_role(header.key) == ("layers", "") for header in headers)
+    for header in headers:
+        kind, name = _role(header.key)
+        if name and len(header.shape) == 2 and (kind == "opinion" or (kind == "layer" and not some_are_left_out)):
+            limits.check_features(header.key, header.shape[1], kind)
+
+
+def _checked_size(header: _Header) -> int:
+    """In the type that it will be held in: outputs as float64, layers as float32 or wider, and text as Unicode."""
+    kind, name = _role(header.key)
+    n_rows, *rest = header.shape or (1,)
+    has, width, itemsize = f"'{header.key}' has", math.prod(rest), max(1, header.dtype.itemsize)
+    limits.at_most(n_rows, limits.ARRAY_ROWS, "rows", "Give a sample of them.", has)
+    if header.dtype.kind in "SU":
+        itemsize *= 4 if header.dtype.kind == "S" else 1
+        holds = f"{has} {{}} of text, as each cell gets the room of the longest"
+        limits.bytes_at_most(n_rows * width * itemsize, limits.TEXT_COLUMN_BYTES, "Shorten its longest cells.", holds)
+    elif not name and kind in ("probabilities", "logits") and len(rest) == 1:
+        limits.check_outputs(n_rows, width)
+        itemsize = 8
+    elif not name and kind == "classes":
+        limits.at_most(n_rows * width, limits.CLASSES, "classes", "Merge some of them.")
+    elif not name and kind == "images":
+        limits.at_most(math.prod(sorted(rest)[-2:]), limits.PIXELS, "pixels in an image", "Shrink them.", has)
+    elif name and kind in ("layer", "opinion"):
+        itemsize = max(4, itemsize)
+    return n_rows * width * itemsize
+
+
+def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo, header: _Header) -> np.ndarray:
+    size = math.prod(header.shape) * header.dtype.itemsize
+    if size > member.file_size:
+        raise EOFError
+    with archive.open(member) as stream:
+        if size <= scratch.IN_MEMORY_BYTES:
+            return np.lib.format.read_array(stream, allow_pickle=False)
+        stream.read(header.start)
+        values = scratch.empty(header.shape[::-1] if header.by_columns else header.shape, header.dtype)
+        flat = values.reshape(-1).view(np.uint8)
+        for part in chunks(len(flat), 1):
+            flat[part] = np.frombuffer(stream.read(part.stop - part.start), np.uint8)
+        return values.T if header.by_columns else values
+
+
+def _role(key: str) -> tuple[str, str]:
+    """Its kind, and the name that follows."""
+    kind, _, name = key.strip().partition("_")
+    return kind.lower(), name
 
 
 def _arguments(path: Path) -> dict[str, Any]:
@@ -147,8 +210,7 @@ def _arguments(path: Path) -> dict[str, Any]:
     arguments: dict[str, Any] = {"layers": {}, "opinions": {}, "meta": {}}
     order, unused = None, []
     for key, values in arrays.items():
-        kind, _, name = key.strip().partition("_")
-        kind = kind.lower()
+        kind, name = _role(key)
         if name and kind in _GROUPS:
             arguments[_GROUPS[kind]][name] = values
         elif not name and kind in _PLAIN_KEYS:

@@ -56,7 +56,7 @@ def _from_file(path: Path, classes: Sequence[str]) -> np.ndarray:
 
 
 def _numbers(cells: np.ndarray, table: Table) -> np.ndarray:
-    infinite = np.char.lower(cells.astype(str)) == "inf"
+    infinite = np.array([cell.lower() == "inf" for cell in cells.ravel()]).reshape(cells.shape)
     flat = np.where(infinite, "0", cells).ravel().tolist()
     if (word := next((cell for cell in flat if not is_number(cell)), None)) is not None:
         raise InputError(f"{word!r} is no cost. Give a number in every cell, and 0 where an answer costs nothing.")

@@ -12,19 +12,30 @@ from alice_viz.exceptions import InputError
 from alice_viz.io.table import Line
 
 _DELIMITERS = ("\t", ";", "|", ",")
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
+
+
+def delimiter_of(text: str) -> str:
+    csv.field_size_limit(limits.TEXT_BYTES)
+    return declared[1] if (declared := _DECLARED.match(text)) else _sniff(text[: 2**20])
+
+
+def check_delimited(start: str, delimiter: str, n_lines: int, n_delimiters: int) -> None:
+    """The limits, by the text's start and its counts."""
+    start = start[: 2**22]
+    widest = max(map(len, islice(_reader(start, delimiter), 20)), default=0)
+    has = "It has" if "\n" in start or len(start) < 2**21 else "It has at least"
+    limits.at_most(widest, limits.COLUMNS, "columns", "Give fewer, or an array file.", has)
+    limits.at_most(n_lines - 1, limits.ROWS, "lines after the first", "Give a sample of them.")
+    limits.at_most(n_delimiters + n_lines - widest, limits.TEXT_CELLS, "cells", "Save it as Parquet, or give a sample.")
 
 
 def read_lines(text: str) -> tuple[list[Line], str]:
     """The rows that are not empty, and the delimiter."""
-    declared = re.match(r'"?sep=(.)"?[,;\t ]*(\r\n|\r|\n)', text, re.IGNORECASE)
-    if declared:
+    delimiter = delimiter_of(text)
+    if declared := _DECLARED.match(text):
         text = "\n" + text[declared.end() :]
-    csv.field_size_limit(limits.TEXT_BYTES)
-    delimiter = declared[1] if declared else _sniff(text[: 2**20])
-    widest = max(map(len, islice(_reader(text[: 2**22], delimiter), 20)), default=0)
-    limits.at_most(widest, limits.COLUMNS, "columns", "Give fewer, or an array file.")
-    limits.at_most(text.count("\n") - 100, limits.ROWS, "lines", "Give a sample of them.")
-    limits.at_most(text.count(delimiter), limits.TEXT_CELLS, "cells", "Save it as Parquet, or give a sample.")
+    check_delimited(text, delimiter, max(text.count("\n"), text.count("\r")), text.count(delimiter))
 
     # Spaces belong to their cell, unless they stand between a delimiter and a quotation mark.
     lines, broken = _split(text, delimiter, skip_spaces=False)

@@ -18,6 +18,7 @@ from alice_viz.data import limits
 from alice_viz.data.columns import column_key, find_column
 from alice_viz.exceptions import InputError
 from alice_viz.io.cells import as_cell
+from alice_viz.io.excel_size import check_sheet, check_workbook_size, with_text
 from alice_viz.io.header import find_header, table_of_lines
 from alice_viz.io.reader import Signature, Wanted
 from alice_viz.io.table import Line, Table
@@ -47,14 +48,17 @@ def read_workbook(file: Signature, wanted: Wanted) -> Table:
     notes: list[str] = []
     try:
         with zipfile.ZipFile(file.path) as archive:
-            limits.unpacked_at_most(archive, limits.TEXT_BYTES, "Save it as CSV or Parquet.")
+            check_workbook_size(archive)
             sheet = _chosen(_sheets(file.path), wanted.columns, notes)
             merged, uncomputed = _merged_and_uncomputed(archive.read(sheet.part))
     except InputError:
         raise
     except Exception:  # openpyxl raises many kinds
         raise InputError("It is not an Excel workbook, or it is damaged. Save it again as .xlsx or CSV.") from None
+    check_sheet(len(sheet.lines), len(sheet.lines) * max(len(cells) for _, cells in sheet.lines[:50]))
     header = _fill_merged(sheet.lines, merged, wanted, notes)
+    if merged:
+        with_text(0, (cell for _, cells in sheet.lines for cell in cells))
     table = table_of_lines(sheet.lines, wanted, ".", notes)
     dates = {
         name: pd.to_datetime(pd.Series(cells), format="ISO8601")
@@ -72,12 +76,15 @@ def _sheets(path: Path) -> dict[str, _Sheet]:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
             sheet.reset_dimensions()  # the size that a sheet declares is often wrong
-            lines, stamps, cells_read = [], set[str](), 0
+            lines, stamps, n_cells, size = [], set[str](), 0, 0
             for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-                limits.at_most(cells_read := cells_read + len(values), limits.TEXT_CELLS, "cells", "Give a sample.")
-                stamps.update(as_cell(value) for value in values if isinstance(value, datetime))
-                if "".join(cells := [as_cell(value) for value in values]).strip():
-                    lines.append((number, cells))
+                if values or number > limits.ROWS:
+                    check_sheet(number, n_cells := n_cells + len(values))
+                    stamps.update(as_cell(value) for value in filter(None, values) if isinstance(value, datetime))
+                    cells = ["" if value is None else as_cell(value) for value in values]
+                    size = with_text(size, cells)
+                    if any(map(str.strip, filter(None, cells))):
+                        lines.append((number, cells))
             if lines and sheet.sheet_state == "visible":
                 sheets[sheet.title] = _Sheet(lines, sheet._worksheet_path, stamps)
     return sheets
@@ -128,6 +135,7 @@ def _fill_merged(lines: list[Line], merged: list[str], wanted: Wanted, notes: li
             return False
         is_in_a_row = top >= first_across and sum(map(bool, cells)) > 1
         end, value = min(right, width) if is_in_a_row else left, cells[left - 1]
+        check_sheet(len(covered), len(covered) * end)
         for _, row in covered:
             row += [""] * (end - len(row))
             row[left - 1 : end] = [value] * (end - left + 1)

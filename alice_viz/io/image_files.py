@@ -1,6 +1,7 @@
 """One image file's bytes, as the 8-bit picture that a viewer would show."""
 
 import io
+import re
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +11,7 @@ from PIL import Image, ImageOps
 
 from alice_viz.data import limits
 from alice_viz.exceptions import InputError
+from alice_viz.text import in_bytes
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
 """Pillow hands some other formats, such as EPS, to outside programs."""
@@ -23,6 +25,8 @@ def is_image(source: bytes | str) -> bool:
     """Whether these bytes start an image's file."""
     try:
         return isinstance(source, bytes) and _opened(source) is not None
+    except InputError:  # too large, which is said when it is read
+        return True
     except (OSError, ValueError):
         return False
 
@@ -76,8 +80,18 @@ def _opened(content: bytes) -> Any:
     with warnings.catch_warnings(action="ignore"):
         try:
             opened = Image.open(io.BytesIO(content), formats=[name for name in _FORMATS if name in Image.OPEN])
-        except Image.DecompressionBombError:
-            raise InputError(f"over the limit of {limits.PIXELS:,} pixels") from None
+        except Image.DecompressionBombError as error:
+            raise _too_large(int(re.findall(r"\d+", str(error))[0])) from None
     if opened.width * opened.height > limits.PIXELS:
-        raise InputError(f"over the limit of {limits.PIXELS:,} pixels")
+        raise _too_large(opened.width * opened.height)
     return opened
+
+
+def _too_large(pixels: int) -> InputError:
+    return InputError(f"{pixels:,} pixels, over the limit of {limits.PIXELS:,}")
+
+
+def check_image_bytes(size: int) -> None:
+    """Of its file."""
+    if size > (limit := limits.IMAGE_BYTES):
+        raise InputError(f"{limits.size_beside(size, limit)}, over the limit of {in_bytes(limit)}")

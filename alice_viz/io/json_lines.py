@@ -8,8 +8,13 @@ from alice_viz.io.cells import as_cell, decimal_mark
 from alice_viz.io.table import Table, distinct_columns, tidied
 
 
+def check_json(n_rows: int, n_cells: int) -> None:
+    limits.at_most(n_rows, limits.ROWS, "rows", "Give a sample of them.")
+    limits.at_most(n_cells, limits.TEXT_CELLS, "cells", "Save it as Parquet, or give a sample.")
+
+
 def json_table(text: str, notes: list[str]) -> Table:
-    limits.at_most(text.count("\n"), limits.ROWS, "lines", "Give a sample of them.")
+    check_json(text.count("\n"), 0)
     decoder, records, lines, position, line = json.JSONDecoder(), [], [], 0, 1
     while position < len(text):
         if text[position].isspace():
@@ -31,7 +36,7 @@ def json_table(text: str, notes: list[str]) -> Table:
     if not keys:
         raise InputError("It is empty. Give at least one row.")
     limits.at_most(len(keys), limits.COLUMNS, "columns", "Give fewer, or an array file.")
-    limits.at_most(len(keys) * len(records), limits.TEXT_CELLS, "cells", "Save it as Parquet, or give a sample.")
+    check_json(len(records), len(keys) * len(records))
     columns = [[as_cell(record.get(key)) for record in records] for key in keys]
     names = distinct_columns(keys)
     return Table(

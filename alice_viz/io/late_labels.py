@@ -12,6 +12,7 @@ import pandas as pd
 from alice_viz.data.columns import find_column
 from alice_viz.data.copies import row_keys
 from alice_viz.data.labels import UNKNOWN, UNLABELLED, match, names_of
+from alice_viz.data.limits import text_array
 from alice_viz.data.schema import LABEL, NUMBER, Column
 from alice_viz.data.split import Split, numbers, outputs_of, with_true_values
 from alice_viz.exceptions import InputError
@@ -92,7 +93,7 @@ def _ids(split: Split, name: str | None) -> np.ndarray | None:
 
 def _as_numbers(ids: Any) -> np.ndarray:
     """A spreadsheet drops an id's leading zeros, and a data frame with gaps writes 17 as 17.0."""
-    return pd.Series(ids, dtype=str).str.replace(r"^0*(\d+)(?:\.0+)?$", r"\1", regex=True).to_numpy(str)
+    return text_array(pd.Series(ids, dtype=str).str.replace(r"^0*(\d+)(?:\.0+)?$", r"\1", regex=True).tolist())
 
 
 def _table(source: Any, names: tuple[str | None, ...]) -> Table:

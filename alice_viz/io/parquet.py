@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from alice_viz.data import limits
 from alice_viz.exceptions import InputError
+from alice_viz.io.parquet_size import check_parquet_size
 from alice_viz.io.reader import Signature, Wanted
 from alice_viz.io.table import Table, distinct_columns, tidied
 
@@ -21,13 +21,7 @@ def read_parquet(source: Signature, wanted: Wanted) -> Table:
 
     try:
         with parquet.ParquetFile(source.path) as file:
-            about = file.metadata
-            limits.at_most(about.num_rows, limits.ROWS, "rows", "Give a sample of them.")
-            limits.at_most(about.num_columns, limits.COLUMNS, "columns", "Give fewer, or an array file.")
-            declared = sum(about.row_group(index).total_byte_size for index in range(about.num_row_groups))
-            limits.bytes_at_most(
-                max(declared, 8 * about.num_rows * about.num_columns), limits.UNPACKED_BYTES, "Give a sample."
-            )
+            check_parquet_size(source.path, file.metadata)
             table = file.read()
     except (pa.ArrowException, OSError):
         raise InputError("It is a damaged Parquet file. Write it again.") from None

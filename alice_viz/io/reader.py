@@ -5,10 +5,13 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from alice_viz.data import limits
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.schema import Schema
 from alice_viz.data.split import Split
 from alice_viz.io.table import Table
+
+_ZIP_END_BYTES = 98
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,19 @@ class Signature:
             return Signature(path)
         with path.open("rb") as file:
             start = file.read(8)
+            if start.startswith(b"PK"):
+                file.seek(max(0, path.stat().st_size - _ZIP_END_BYTES))
+                limits.at_most(_members_stated(file.read()), limits.IMAGES, "files", "Give a sample of the images.")
         try:
             with zipfile.ZipFile(path) as archive:
                 return Signature(path, start, archive.namelist())
         except (zipfile.BadZipFile, OSError, NotImplementedError, UnicodeDecodeError):
             return Signature(path, start)
+
+
+def _members_stated(end: bytes) -> int:
+    """Only a zip of very many ends with this record, and zipfile would take long to list them."""
+    return int.from_bytes(end[32:40], "little") if end.startswith(b"PK\x06\x06") else 0
 
 
 @dataclass(frozen=True)

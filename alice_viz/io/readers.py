@@ -5,6 +5,7 @@ from pathlib import Path
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.split import Split
 from alice_viz.exceptions import InputError
+from alice_viz.execution.memory import telling_of_memory
 from alice_viz.io.array_file import is_array_file, read_arrays
 from alice_viz.io.excel import is_workbook, read_workbook
 from alice_viz.io.images import is_image_folder, read_image_folder
@@ -26,6 +27,7 @@ READERS = {
 """From the general to the particular: the last one that accepts a file reads it."""
 
 
+@telling_of_memory()
 def read_file(path: Path, wanted: Wanted) -> Table | Dataset | Split:
     try:
         file = Signature.of(path)

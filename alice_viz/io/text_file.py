@@ -15,6 +15,7 @@ from alice_viz.io.images import IMAGE_ENDINGS
 from alice_viz.io.json_lines import json_table
 from alice_viz.io.reader import Signature, Wanted
 from alice_viz.io.table import Table
+from alice_viz.io.text_size import REMEDY, check_text_size
 
 ENCODINGS = ["utf_32", "utf_16", "utf_8", "utf_16_le", "utf_16_be", "cp1252"]
 """In order of preference. The first two need their mark."""
@@ -25,8 +26,9 @@ def read_text_table(file: Signature, wanted: Wanted) -> Table:
     if file.ending in IMAGE_ENDINGS:
         raise InputError("This is a single image. Give the folder that holds it.")
     notes: list[str] = []
-    text = decode(_content(file.path, zipped=file.start.startswith(b"\x1f\x8b")), notes)
-    if text.lstrip().startswith("{") or {".json", ".jsonl", ".ndjson"} & {file.ending, *file.path.suffixes[-2:-1]}:
+    named_as_json = bool({".json", ".jsonl", ".ndjson"} & {file.ending, *file.path.suffixes[-2:-1]})
+    text = decode(_content(file.path, zipped=file.start.startswith(b"\x1f\x8b"), named_as_json=named_as_json), notes)
+    if named_as_json or text.lstrip().startswith("{"):
         return json_table(text, notes)
     lines, delimiter = read_lines(text)
     return table_of_lines(lines, wanted, None, notes, delimiter)
@@ -54,13 +56,20 @@ def _is_text(text: str, encoding: str) -> bool:
     return "\0" not in text.rstrip(_PADDING) and ("\n" in text or "\r" in text or not encoding.startswith("utf_16_"))
 
 
-def _content(path: Path, *, zipped: bool) -> bytes:
-    remedy = "Save it as Parquet, or give a sample of its rows."
-    limits.bytes_at_most(path.stat().st_size, limits.TEXT_BYTES, remedy)
+def _content(path: Path, *, zipped: bool, named_as_json: bool) -> bytes:
+    limits.bytes_at_most(size := path.stat().st_size, limits.TEXT_BYTES, REMEDY, "It holds {}")
     try:
         with gzip.open(path) if zipped else path.open("rb") as file:
-            content = file.read(limits.TEXT_BYTES + 1) if zipped else file.read()
+            if zipped or size > limits.ROWS:
+                check_text_size(file, named_as_json=named_as_json, declared=_stated_size(path) if zipped else size)
+                file.seek(0)
+            return file.read()
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError("It is damaged or cut short. Compress it again, or give it unpacked.") from None
-    limits.bytes_at_most(len(content), limits.TEXT_BYTES, remedy)
-    return content
+
+
+def _stated_size(path: Path) -> int:
+    """A gzipped file ends with its unpacked size, less any multiple of 4 GB."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 4))
+        return int.from_bytes(file.read(), "little")

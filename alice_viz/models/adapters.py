@@ -10,6 +10,7 @@ from typing import Any
 from alice_viz.data.labels import distinct_names
 from alice_viz.data.tasks import CLASSIFICATION, REGRESSION
 from alice_viz.exceptions import InputError
+from alice_viz.execution.memory import telling_of_memory
 from alice_viz.models import estimator_files, functions
 from alice_viz.models.base import Adapter, Model, ModelOptions
 from alice_viz.models.estimators import Estimator
@@ -32,6 +33,7 @@ def load_model(given: Any, options: ModelOptions) -> Model:
     return model
 
 
+@telling_of_memory()
 def _loaded(given: Any, options: ModelOptions) -> Model:
     """A model that names its classes is a classifier, and one that does not tell has the task that was asked for."""
     model = _adapter_for(given).load(given, options)

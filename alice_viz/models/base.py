@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from alice_viz.data.dataset import Dataset, Images
-from alice_viz.exceptions import InputError
+from alice_viz.exceptions import InputError, how_to_install
 
 RECIPE = 2
 """The version of how models are read. A run keeps its own, so that new rows get the layers that it was fitted on.
@@ -167,7 +167,7 @@ def are_probabilities(output: np.ndarray, *, raw: bool, sigmoid: bool) -> bool:
 
 
 def missing_extra(package: str, extra: str) -> InputError:
-    return InputError(f'It needs {package}. In the folder of alice-viz, run: pip install -e ".[{extra}]"')
+    return InputError(f"It needs {package}. {how_to_install(extra)}")
 
 
 def first_line(error: BaseException) -> str:

@@ -11,6 +11,7 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
+from alice_viz.data import limits
 from alice_viz.exceptions import InputError
 from alice_viz.text import listed
 
@@ -21,6 +22,7 @@ def read_checkpoint(path: Path) -> tuple[dict[str, torch.Tensor], list[Any] | No
     """The tensors, out of whatever wraps them, and the class names if the checkpoint has any. No code is run."""
     if not path.is_file():
         raise InputError(f"There is no checkpoint at {path}. Give --weights a .safetensors, .pt or .pth file.")
+    limits.check_model_file(path)
     try:
         with path.open("rb") as file:
             is_safetensors = file.read(9)[8:] == b"{"
@@ -64,6 +66,7 @@ def restored(build: Callable[[int], nn.Module], state: dict[str, torch.Tensor], 
             state[key] = state.pop(moved[0])
 
     n_classes = len(state[head[-1]]) if head[-1] in state and state[head[-1]].ndim else 2
+    limits.check_outputs(1, n_classes)
     module = build(n_classes)
     wanted = {key: value for key, value in module.state_dict().items() if not key.endswith("num_batches_tracked")}
     problems = {

@@ -61,6 +61,8 @@ def encode(encoding: Encoding, rows: Dataset) -> tuple[np.ndarray, list[str]]:
     names = [require_column(rows.columns, column["name"], "that the model reads") for column in encoding]
     widths = [len(feature_names([column])) for column in encoding]
     limits.at_most(sum(widths), limits.FEATURES, "features once it is encoded", "Leave columns out with --ignore.")
+    holds = f"Its {len(rows):,} rows of {sum(widths):,} features take {{}} once they are encoded"
+    limits.bytes_at_most(4 * len(rows) * sum(widths), limits.UNPACKED_BYTES, "Give fewer rows or columns.", holds)
     encoded = np.zeros((len(rows), sum(widths)), dtype=np.float32)
     for column, name, block in zip(encoding, names, np.split(encoded, np.cumsum(widths)[:-1], axis=1), strict=True):
         _ENCODERS[column["kind"]](column, rows.columns[name], block)

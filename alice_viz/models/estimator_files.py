@@ -1,16 +1,15 @@
 """Estimators from files: skops, which runs no code, and pickles, which do."""
 
-import io
 import sys
 import threading
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from alice_viz.data import limits
+from alice_viz.data.limits import check_model_file
 from alice_viz.exceptions import InputError
+from alice_viz.execution.memory import telling_of_memory
 from alice_viz.models.base import first_line
 from alice_viz.models.trusted_types import TRUSTED_TYPES
 from alice_viz.text import listed
@@ -22,6 +21,7 @@ _IMPORTING = threading.Lock()
 def read_estimator(path: Path, *, allow_pickle: bool) -> Any:
     if not path.is_file():
         raise InputError("There is no such file. Check its path.")
+    check_model_file(path)
     return read_skops(path.read_bytes()) if path.suffix.lower() == ".skops" else _read_pickle(path, allow_pickle)
 
 
@@ -39,14 +39,13 @@ def _without_torch() -> Iterator[None]:
                 del sys.modules[name]
 
 
+@telling_of_memory()
 def read_skops(content: bytes) -> Any:
     """An estimator from skops's format, which runs no code of the file's."""
     with _without_torch():
         import skops.io
 
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            limits.unpacked_at_most(archive, limits.UNPACKED_BYTES, "Give a smaller model.")
         needed = skops.io.get_untrusted_types(data=content)
         if unknown := [name for name in needed if name not in TRUSTED_TYPES]:
             raise InputError(
@@ -64,6 +63,7 @@ def read_skops(content: bytes) -> Any:
         ) from None
 
 
+@telling_of_memory()
 def _read_pickle(path: Path, allowed: bool) -> Any:
     if not allowed:
         raise InputError(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from alice_viz.data import limits
 from alice_viz.data.classes import Classes, classes_of
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names, loosely, match, name_of
@@ -33,11 +34,16 @@ def classes_to_learn(rows: Dataset, named: Sequence[Any] | None = None, task: st
         raise InputError(
             f"{where} has {'only one class' if found.names else 'no labels'}. It takes at least two classes."
         )
-    if len(found.names) > min(MOST_CLASSES, max(10, len(rows) / 3)):
+    if len(found.names) > (most := min(MOST_CLASSES, max(10, len(rows) // 3))):
         raise InputError(
             f"{where} has {len(found.names):,} different labels in {len(rows):,} rows, so they are no classes. "
-            "Choose another --target."
+            f"The limit is {most:,}. Choose another --target."
         )
+    try:
+        limits.check_texts(found.names, len(rows), "Its column of labels")
+        limits.check_outputs(len(rows), len(found.names))
+    except InputError as error:
+        raise InputError(f"{rows.source}: {error}") from None
     return replace(found, doubts=(*asked, *(f"{where}: {doubt}" for doubt in found.doubts)))
 
 

@@ -16,6 +16,7 @@ from alice_viz.data.columns import find_column, require_column
 from alice_viz.data.dataset import Dataset, Images
 from alice_viz.data.labels import class_names, distinct_names, match
 from alice_viz.data.layers import layer_index
+from alice_viz.data.limits import check_model_file
 from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
@@ -202,6 +203,7 @@ def load_onnx(spec: str, options: ModelOptions) -> OnnxModel:
         raise missing_extra("onnx and onnxruntime", "onnx") from None
     if not Path(spec).is_file():
         raise InputError("There is no such file. Check its path.")
+    check_model_file(Path(spec))
     try:
         proto = onnx.load(spec)
     except Exception as error:  # onnx and protobuf raise many kinds

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from alice_viz.data import limits
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import match
 from alice_viz.data.layers import INPUT_LAYER, layer_index
@@ -114,6 +115,7 @@ class OwnOutputs(Log):
     def _of_decisions(self, rows: Dataset) -> Outputs:
         """What the decision's own probability leaves is shared evenly among the other classes."""
         assert rows.predictions is not None
+        limits.check_outputs(len(rows), len(self.outputs))
         (codes, answers), n_classes = self._decisions(rows.predictions), len(self.outputs)
         top = np.ones(len(rows)) if rows.top_probability is None else rows.top_probability
         if (gaps := np.isnan(top) & (codes >= 0)).any():
@@ -137,4 +139,4 @@ class OwnOutputs(Log):
         texts = [
             text[:_LONGEST_ANSWER] or NO_ANSWER if code < 0 else "" for text, code in zip(decisions, codes, strict=True)
         ]
-        return codes, np.array(texts, dtype=str)
+        return codes, limits.text_array(texts, "The column of decisions")
