@@ -1,8 +1,5 @@
 """`alice-viz analyze`."""
 
-import shlex
-import signal
-import threading
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
@@ -11,7 +8,7 @@ import numpy as np
 from alice_viz.api.analysis import analyze
 from alice_viz.api.run import run_record
 from alice_viz.cli import options
-from alice_viz.cli.output import in_columns
+from alice_viz.cli.output import in_columns, quoted
 from alice_viz.competence.regression.errors import error_words
 from alice_viz.competence.settings import shown_epsilon
 from alice_viz.competence.training import CDFS, COVARIANCES
@@ -113,8 +110,6 @@ def _typed_column(text: str) -> tuple[str, str]:
 
 
 def run(arguments: Namespace) -> None:
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled analysis tidies up
     classes, layers = arguments.classes, arguments.layers
     analysis = analyze(
         arguments.train,
@@ -207,4 +202,4 @@ def _summarise(record: Record, path: Path) -> None:
     if made.schema:
         table = schema_table(made.schema, record.classes)
         print(f"\n{in_columns([list(table.columns), *table.to_numpy().tolist()])}\n")
-    print(f"Open it with: alice-viz serve {shlex.quote(str(path))}")
+    print(f"Open it with: alice-viz serve {quoted(path)}")

@@ -11,6 +11,8 @@ from alice_viz.cli.stored_run import model_again, new_split, open_run
 from alice_viz.data.split import Split
 from alice_viz.evaluation.shift import FEWEST_ROWS, NOTABLE_SHARE
 from alice_viz.exceptions import InputError
+from alice_viz.execution.cluster import connected
+from alice_viz.io.reading import is_sharded
 from alice_viz.pipeline.batches import Batch, batches
 from alice_viz.pipeline.monitoring import BatchSummary, moved_words, observed_words, summarise
 from alice_viz.pipeline.status import CONTRADICTED, HOLDS
@@ -36,9 +38,15 @@ def add_options(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="write JSON")
     options.add_model_again(parser)
+    options.add_scheduler(parser)
 
 
 def run(arguments: Namespace) -> int:
+    with connected(arguments.scheduler, spare=any(map(is_sharded, arguments.inputs))):
+        return _monitor(arguments)
+
+
+def _monitor(arguments: Namespace) -> int:
     """A batch that cannot be read is reported, and the others are still looked at."""
     record, settings, confidence = open_run(arguments, idle=("confidence",))
     faults: list[str] = []

@@ -87,7 +87,7 @@ def add_images(group: Any) -> None:
 
 
 def add_scheduler(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="do the work on this Dask cluster (docs/scale.md)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="do the work on this Dask cluster (docs/cluster.md)")
 
 
 def add_promise(parser: argparse.ArgumentParser) -> None:

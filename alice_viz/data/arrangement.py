@@ -11,6 +11,7 @@ from alice_viz.data.alignment import Widths, aligned
 from alice_viz.data.copies import equal_rows
 from alice_viz.data.holdout import HoldoutRules, certifying_rows, dealt, divide
 from alice_viz.data.labels import UNKNOWN, UNLABELLED
+from alice_viz.data.sampling import Sample
 from alice_viz.data.split import Split, answered, has_features, numbers, take
 from alice_viz.exceptions import InputError
 from alice_viz.text import counted, listed
@@ -40,6 +41,7 @@ class Splits:
     """``certifying`` marks the validation rows that tune nothing. ``notes`` say what was held out.
 
     With ``shared``, the training rows are the tuning rows. ``given`` has the splits as they came.
+    With a ``sample``, there are more training rows than these.
     """
 
     train: Split
@@ -53,6 +55,7 @@ class Splits:
     unseen: bool = True
     shared: bool = False
     folds: tuple[Fold, ...] = ()
+    sample: Sample | None = None
 
     @property
     def notes_in_order(self) -> tuple[str, ...]:

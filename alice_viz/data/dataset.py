@@ -1,39 +1,48 @@
 """Rows as a user brings them, before any model has seen them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageOps
+from PIL import Image
 
 from alice_viz.data.copies import row_keys, table_keys
+from alice_viz.data.image_sources import ImageSource, Mirrored
 from alice_viz.data.schema import LABEL, Schema
+from alice_viz.execution.blocks import gathered
 
 
 @dataclass(frozen=True)
 class Images:
-    """Images that are decoded when asked for. ``array`` is set where they came as one.
+    """Images that are decoded when asked for. Each row has a thumbnail, and a position in the ``source``.
 
     ``ranges`` has the values that became black and white, for each kind of image of more than 8 bits.
     """
 
-    load: Callable[[int], Image.Image]
+    source: ImageSource
     thumbnails: np.ndarray
     positions: np.ndarray
-    array: np.ndarray | None = None
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
 
+    @property
+    def array(self) -> np.ndarray | None:
+        return self.source.array
+
     def image(self, row: int) -> Image.Image:
-        return self.load(int(self.positions[row]))
+        return self.source.image(int(self.positions[row]))
 
     def mirrored(self) -> "Images":
-        array = None if self.array is None else self.array[:, :, ::-1]
-        thumbnails = self.thumbnails[:, :, ::-1]
-        return replace(
-            self, load=lambda position: ImageOps.mirror(self.load(position)), thumbnails=thumbnails, array=array
-        )
+        return replace(self, source=Mirrored(self.source), thumbnails=self.thumbnails[:, :, ::-1])
+
+    def source_of(self, rows: np.ndarray) -> ImageSource:
+        """What a worker needs to read the images of some rows."""
+        return self.source.part(self.positions[rows])
+
+    def portable(self) -> "Images":
+        """With nothing of the source's other images, and with thumbnails that have no pixels."""
+        rows = np.arange(len(self.positions))
+        return Images(self.source_of(rows), self.thumbnails[:, :0], rows, self.ranges)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,15 +109,18 @@ class Dataset:
         return bool(self.outputs) or self.predictions is not None
 
     def take(self, chosen: np.ndarray) -> "Dataset":
+        """The rows picked by a mask or by indices."""
+        rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         arrays = ("positions", "labels", "ids", "predictions", "top_probability", "parts")
-        picked = {name: getattr(self, name)[chosen] for name in arrays if getattr(self, name) is not None}
+        picked: dict[str, Any] = {n: getattr(self, n)[rows] for n in arrays if getattr(self, n) is not None}
         for group in ("columns", "cells", "outputs", "embeddings", "opinions"):
-            picked[group] = {name: values[chosen] for name, values in getattr(self, group).items()}
-        images = self.images
+            picked[group] = {name: gathered(values, rows) for name, values in getattr(self, group).items()}
+        if images := self.images:
+            images = replace(images, thumbnails=gathered(images.thumbnails, rows), positions=images.positions[rows])
         return replace(
             self,
-            images=images and replace(images, thumbnails=images.thumbnails[chosen], positions=images.positions[chosen]),
-            original={name: values.iloc[chosen] for name, values in self.original.items()},
+            images=images,
+            original={name: values.iloc[rows] for name, values in self.original.items()},
             notes=(),
             **picked,
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from alice_viz.data import checking
+from alice_viz.data import checking, limits
 from alice_viz.data.image_attributes import image_attributes
 from alice_viz.data.label_scale import LabelScale
 from alice_viz.data.layers import OUTPUT_LAYER
@@ -281,9 +281,11 @@ def output_order(split: Split) -> np.ndarray:
     return 0.5 + np.arctan(standardised_predictions(split)) / np.pi if split.scale else split.confidence
 
 
-def stored_text(column: np.ndarray) -> np.ndarray:
+def stored_text(column: np.ndarray, what: str = "A column") -> np.ndarray:
     """A column as a run can keep it."""
-    return np.array([text[:LONGEST_STORED_TEXT] for text in column], dtype=str) if column.dtype == object else column
+    return (
+        limits.text_array([text[:LONGEST_STORED_TEXT] for text in column], what) if column.dtype == object else column
+    )
 
 
 def has_features(split: Split) -> bool:

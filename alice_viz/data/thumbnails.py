@@ -30,7 +30,11 @@ def thumbnails(images: np.ndarray) -> np.ndarray:
     if shrink >= 1:
         return images
     size = (max(1, round(images.shape[2] * shrink)), max(1, round(images.shape[1] * shrink)))
-    return np.stack([np.asarray(Image.fromarray(image).resize(size)) for image in images])
+
+    def shrunk(rows: slice) -> np.ndarray:
+        return np.stack([np.asarray(Image.fromarray(image).resize(size)) for image in images[rows]])
+
+    return assembled(map(shrunk, chunks(len(images), images[0].size)), len(images))
 
 
 def channels_last(images: np.ndarray) -> np.ndarray:

@@ -1,12 +1,12 @@
-"""Images in folders, zips and arrays. A zip is read in place and never unpacked, so it can write nothing."""
+"""Images in folders, zips and arrays."""
 
-import io
-import zipfile
+import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -14,10 +14,17 @@ from PIL import Image, ImageOps
 
 from alice_viz.data import limits
 from alice_viz.data.dataset import Dataset, Images
-from alice_viz.data.thumbnails import LONGEST_SIDE, as_bytes, channels_last, thumbnails
+from alice_viz.data.image_sources import InArray
+from alice_viz.data.thumbnails import LONGEST_SIDE, black_and_white, channels_last, thumbnails
 from alice_viz.exceptions import InputError
+from alice_viz.execution.blocks import assembled, blocks
+from alice_viz.execution.cluster import on_cluster, unseen_by_a_worker
+from alice_viz.execution.memory import lack_of_memory
 from alice_viz.execution.progress import tracked
-from alice_viz.io.image_files import Ranges, decode_image, read_image, usual_range
+from alice_viz.execution.scratch import GrowingArray
+from alice_viz.execution.workers import CLUSTER
+from alice_viz.io.image_files import Ranges, in_eight_bits, read_image, usual_range
+from alice_viz.io.image_readers import Archive, Folder, ImageFiles
 from alice_viz.io.reader import Signature, Wanted
 from alice_viz.text import counted, listed
 
@@ -45,15 +52,15 @@ _PARTS = {
     "test": "test",
     "testing": "test",
 }
-_MOST_LISTED = 50
+_MOST_LISTED, _FILES_AT_ONCE = 50, 128
 _ROOT: ContextVar[Path | None] = ContextVar("image root", default=None)
 
 
 def array_images(images: np.ndarray) -> Images:
     """Images from n × H × W [× C] numbers."""
     small, images = thumbnails(images), channels_last(images)
-    pixels = images if images.dtype == np.uint8 else as_bytes(images)
-    return Images(lambda row: Image.fromarray(pixels[row]), small, np.arange(len(images)), images)
+    levels = None if images.dtype == np.uint8 else black_and_white(images)
+    return Images(InArray(images, levels), small, np.arange(len(images)))
 
 
 def is_image_folder(file: Signature) -> bool:
@@ -65,22 +72,13 @@ def read_image_folder(source: Signature, wanted: Wanted) -> Dataset:
     path = source.path
     if path.is_dir():
         names = sorted(file.relative_to(path).as_posix() for file in _files_under(path))
-        return _rows(str(path), names, lambda name: _read(path / name), wanted.image_ranges)
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(path.read_bytes()) if path.stat().st_size < 2**26 else path)
-    except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError):
-        raise InputError("It is a damaged zip file. Make it again, or give the folder itself.") from None
+        return _rows(str(path), names, Folder(path.absolute()), wanted.image_ranges)
+    place = Archive(path)
+    archive, members = place.opened
     limits.unpacked_at_most(archive, limits.UNPACKED_BYTES, "Give a sample of the images.")
-    members = {_member_name(member): member for member in archive.infolist() if not member.is_dir()}
     if any(member.flag_bits & 1 for member in members.values()):
         raise InputError("It is protected by a password. Make a zip without one.")
-
-    def read(name: str) -> bytes:
-        if members[name].file_size > limits.IMAGE_BYTES:
-            raise InputError(f"over the limit of {limits.IMAGE_BYTES // 2**20} MB")
-        return archive.read(members[name])
-
-    return _rows(str(path), sorted(name for name in members if not name.endswith("/")), read, wanted.image_ranges)
+    return _rows(str(path), sorted(name for name in members if not name.endswith("/")), place, wanted.image_ranges)
 
 
 @contextmanager
@@ -96,19 +94,8 @@ def confined_to(root: Path | None) -> Iterator[None]:
 def listed_images(sources: Sequence[str | bytes], folder: Path, ranges: Ranges) -> tuple[Images, np.ndarray, list[str]]:
     """The images that a table holds or has the paths of, which of its rows could be read, and notes."""
     root = _ROOT.get()
-
-    def read(row: int) -> bytes:
-        name = sources[row]
-        if isinstance(name, bytes):
-            return name
-        file = folder / name if (folder / name).exists() else folder / name.replace("\\", "/")
-        if root is not None and not file.resolve().is_relative_to(root.resolve()):
-            raise InputError("outside the folder that may be read")
-        return _read(file)
-
-    return _decoded(
-        [name if isinstance(name, str) and name else f"row {row}" for row, name in enumerate(sources)], read, ranges
-    )
+    names = [name if isinstance(name, str) and name else f"row {row}" for row, name in enumerate(sources)]
+    return _decoded(names, ImageFiles(Folder(folder.absolute(), root and root.resolve()), sources), ranges)
 
 
 def _files_under(folder: Path, seen: frozenset[Path] = frozenset()) -> list[Path]:
@@ -119,28 +106,11 @@ def _files_under(folder: Path, seen: frozenset[Path] = frozenset()) -> list[Path
             files.append(entry)
         elif entry.resolve() not in seen:
             files += _files_under(entry, seen)
-        limits.at_most(len(files), limits.IMAGES, "files", "Give a sample of the images.")
+        limits.at_most(len(files), limits.IMAGES, "files", "Give a sample of the images.", "It has at least")
     return files
 
 
-def _read(file: Path) -> bytes:
-    if not file.is_file():
-        raise InputError("not found")
-    if file.stat().st_size > limits.IMAGE_BYTES:
-        raise InputError(f"over the limit of {limits.IMAGE_BYTES // 2**20} MB")
-    return file.read_bytes()
-
-
-def _member_name(member: zipfile.ZipInfo) -> str:
-    """Windows writes backslashes, and macOS writes UTF-8 without saying so."""
-    name = member.filename.replace("\\", "/")
-    try:
-        return name if member.flag_bits & 0x800 else name.encode("cp437").decode()
-    except UnicodeError:
-        return name
-
-
-def _rows(source: str, names: list[str], read: Callable[[str], bytes], ranges: Ranges) -> Dataset:
+def _rows(source: str, names: list[str], place: Folder | Archive, ranges: Ranges) -> Dataset:
     limits.at_most(len(names), limits.IMAGES, "files", "Give a sample of the images.")
 
     def is_named_as_image(name: str) -> bool:
@@ -156,7 +126,7 @@ def _rows(source: str, names: list[str], read: Callable[[str], bytes], ranges: R
             f"It holds no images ({listed(stray) or 'it is empty'}). Give {listed(IMAGE_ENDINGS[:7])} files, "
             "or a folder of Parquet or array shards."
         )
-    decoded, readable, notes = _decoded(images, lambda row: read(images[row]), ranges)
+    decoded, readable, notes = _decoded(images, ImageFiles(place, images), ranges)
     if stray:
         notes.append(f"{counted(len(stray), 'stray file')} left out: {listed(stray, _MOST_LISTED)}.")
     paths = [PurePosixPath(images[row]).parts for row in readable]
@@ -189,37 +159,42 @@ def _rows(source: str, names: list[str], read: Callable[[str], bytes], ranges: R
     return replace(rows.take(~outside) if outside.any() else rows, notes=tuple(notes))
 
 
-def _decoded(names: Sequence[str], read: Callable[[int], bytes], known: Ranges) -> tuple[Images, np.ndarray, list[str]]:
+@dataclass(frozen=True)
+class _Look:
+    """An image's thumbnail, or the kind and the extremes of a deep one whose range is open, or why there is neither."""
+
+    thumbnail: np.ndarray | None = None
+    deep: tuple[str, float, float] | None = None
+    failure: str | None = None
+    is_missing: bool = False
+
+
+def _decoded(names: Sequence[str], files: ImageFiles, known: Ranges) -> tuple[Images, np.ndarray, list[str]]:
     """Decode every image once, so that an unreadable one is found before the model runs.
 
     All deep images of a kind share one range, or a dark one would look as bright as the rest.
     """
     side = LONGEST_SIDE if len(names) <= 30_000 else LONGEST_SIDE // 2
-    small: dict[int, Image.Image | None] = {}
-    failures, extremes = [], defaultdict[str, list[float]](list)
-    for row, name in enumerate(tracked(names, "Reading images", "image")):
-        try:
-            image, kind = read_image(read(row))
-        except Exception as error:  # Pillow and zipfile raise many kinds
-            failures.append(f"{name} ({error if isinstance(error, InputError) else 'damaged, or no image'})")
-            continue
-        if isinstance(image, np.ndarray):
-            extremes[str(kind)] += [image.min(), image.max()]
-        small[row] = None if isinstance(image, np.ndarray) else _shrunk(image, side)
-    if not small:
+    failures, extremes, small = [], defaultdict[str, list[float]](list), _Thumbnails()
+    deep: list[int] = []
+    for row, look in enumerate(_looks(files, np.arange(len(names)), side)):
+        if look.thumbnail is not None:
+            small.add(row, look.thumbnail)
+        elif look.deep:
+            extremes[look.deep[0]] += look.deep[1:]
+            deep.append(row)
+        else:
+            if look.is_missing and CLUSTER.get() and _can_be_read(file := files.place.file(str(files.files[row]))):
+                raise unseen_by_a_worker(file)
+            failures.append(f"{names[row]} ({look.failure})")
+    if len(failures) == len(names):
         raise InputError(f"None of its images can be read: {listed(failures, 3)}. Check the files and their paths.")
-    ranges = {
-        kind: known.get(kind) or usual_range(kind, float(min(ends)), float(max(ends)))
-        for kind, ends in extremes.items()
-    }
-
-    def load(row: int) -> Image.Image:
-        return decode_image(read(row), ranges)
-
-    shown = [image or _shrunk(load(row), side) for row, image in small.items()]
-    size = max(image.width for image in shown), max(image.height for image in shown)
-    mode = "L" if all(image.mode == "L" for image in shown) else "RGB"
-    stacked = np.stack([np.asarray(ImageOps.pad(image.convert(mode), size, color="grey")) for image in shown])
+    ranges = {kind: known.get(kind) or usual_range(kind, min(ends), max(ends)) for kind, ends in extremes.items()}
+    files = replace(files, ranges=ranges)
+    for row, look in zip(deep, _looks(files, np.array(deep, dtype=int), side), strict=True):
+        if look.thumbnail is None:
+            raise InputError(f"{names[row]} can no longer be read. Leave it as it is until the work is done.")
+        small.add(row, look.thumbnail)
     notes = [f"{counted(len(failures), 'unreadable image')} left out: {listed(failures, _MOST_LISTED)}."] * bool(
         failures
     )
@@ -228,10 +203,66 @@ def _decoded(names: Sequence[str], read: Callable[[int], bytes], known: Ranges) 
             notes.append(f"Its images of {kind} reach {max(extremes[kind]):g}, and are cut at the run's own {high:g}.")
         elif kind not in known and (low, high) not in ((0, 1), (0, 65535)):
             notes.append(f"In its images of {kind}, {low:g} is taken for black and {high:g} for white.")
-    readable = np.array(list(small))
-    return Images(load, stacked, readable, ranges=ranges), readable, notes
+    readable, stacked = small.stacked()
+    return Images(files, stacked, readable, ranges), readable, notes
 
 
-def _shrunk(image: Image.Image, side: int) -> Image.Image:
+def _looks(files: ImageFiles, rows: np.ndarray, side: int) -> Iterator[_Look]:
+    starts = tracked(range(0, len(rows), _FILES_AT_ONCE), "Reading images", "batch")
+    return chain.from_iterable(
+        on_cluster(_read_images, side, (files.part(rows[s : s + _FILES_AT_ONCE]) for s in starts))
+    )
+
+
+def _read_images(side: int, files: ImageFiles) -> list[_Look]:
+    return [_look(files, position, side) for position in range(len(files.files))]
+
+
+def _look(files: ImageFiles, position: int, side: int) -> _Look:
+    try:
+        image, kind = read_image(files.content(position))
+    except FileNotFoundError:
+        return _Look(failure="not found", is_missing=True)
+    except PermissionError:
+        return _Look(failure="no permission to read it", is_missing=True)
+    except Exception as error:  # Pillow and zipfile raise many kinds
+        if lack_of_memory(error):
+            raise
+        return _Look(failure=str(error) if isinstance(error, InputError) else "damaged, or no image")
+    if isinstance(image, np.ndarray) and kind not in files.ranges:
+        return _Look(deep=(str(kind), float(image.min()), float(image.max())))
+    image = in_eight_bits(image, kind, files.ranges)
     image.thumbnail((side, side))
-    return image
+    return _Look(np.asarray(image))
+
+
+def _can_be_read(file: Path) -> bool:
+    return os.access(file, os.R_OK) and file.is_file()
+
+
+class _Thumbnails:
+    """Pictures of several sizes, which wait on disk if they are many, until the largest is known."""
+
+    def __init__(self) -> None:
+        self._pixels, self._size = GrowingArray(), 0
+        self._places: dict[int, tuple[int, tuple[int, ...]]] = {}
+
+    def add(self, row: int, pixels: np.ndarray) -> None:
+        self._places[row] = self._size, pixels.shape
+        self._pixels.add(pixels.ravel())
+        self._size += pixels.size
+
+    def stacked(self) -> tuple[np.ndarray, np.ndarray]:
+        """Their rows in order, and their pictures at one size."""
+        rows, pixels = np.array(sorted(self._places)), self._pixels.array()
+        shapes = {shape for _, shape in self._places.values()}
+        size = max(shape[1] for shape in shapes), max(shape[0] for shape in shapes)
+        mode = "L" if all(len(shape) == 2 for shape in shapes) else "RGB"
+
+        def padded(row: int) -> np.ndarray:
+            start, shape = self._places[row]
+            image = Image.fromarray(np.ndarray(shape, np.uint8, pixels, start))
+            return np.asarray(ImageOps.pad(image.convert(mode), size, color="grey"))
+
+        parts = (np.stack([padded(row) for row in rows[part]]) for part in blocks(len(rows), size[0] * size[1]))
+        return rows, assembled(parts, len(rows))

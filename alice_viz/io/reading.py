@@ -2,11 +2,11 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,16 +15,23 @@ from alice_viz.data.dataset import Dataset
 from alice_viz.data.split import Split
 from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
+from alice_viz.execution.cluster import on_cluster, require_in_sight
+from alice_viz.execution.memory import telling_of_memory
+from alice_viz.execution.workers import CLUSTER
 from alice_viz.io.frames import frame_rows, is_table, labels_apart
 from alice_viz.io.images import array_images
 from alice_viz.io.named_datasets import dataset_named, dataset_rows
 from alice_viz.io.reader import Wanted
 from alice_viz.io.readers import read_file
 from alice_viz.io.roles import ColumnRoles
-from alice_viz.io.shard_folder import Shard, shard_files, text_columns
+from alice_viz.io.shard_folder import Shard, shard_files, shard_paths, text_columns
+from alice_viz.io.shard_images import left_in_shard
 from alice_viz.io.shards import joined
 from alice_viz.io.table import Table
 from alice_viz.io.table_rows import table_rows, with_images
+
+Item = TypeVar("Item")
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -48,11 +55,8 @@ def read_data(
     if isinstance(source, Split):
         return source
     if is_path(source) and (shards := shard_files(Path(source))):
-        whole = joined(_shards(shards, roles, training, prefer_images), os.fspath(source))
-        if isinstance(whole, Split):
-            return whole
-        pictured = _named(whole.source, lambda: with_images(replace(whole, notes=()), Path(source), roles))
-        return replace(pictured, notes=(*whole.notes, *pictured.notes))
+        parts = each_shard(_whole, ShardReader(roles, training, prefer_images), shards, repeat(None))
+        return with_listed_images(joined(parts, os.fspath(source)), roles)
     if is_path(source) and not Path(source).exists() and (dataset := dataset_named(os.fspath(source))):
         return _named(os.fspath(source), lambda: dataset_rows(dataset[0], dataset[1] or part))
     if not is_path(source):
@@ -63,6 +67,18 @@ def read_data(
         return rows if isinstance(rows, Split) else with_images(rows, Path(source).parent, roles)
 
     return _named(os.fspath(source), read)
+
+
+def is_sharded(source: Any) -> bool:
+    return is_path(source) and bool(shard_paths(Path(source)))
+
+
+def with_listed_images(rows: Dataset | Split, roles: ColumnRoles) -> Dataset | Split:
+    """A folder's shards, joined, with the images that a column of theirs holds or names."""
+    if isinstance(rows, Split):
+        return rows
+    pictured = _named(rows.source, lambda: with_images(replace(rows, notes=()), Path(rows.source), roles))
+    return replace(pictured, notes=(*rows.notes, *pictured.notes))
 
 
 def roles_like(rows: Dataset | Split, roles: ColumnRoles) -> ColumnRoles:
@@ -83,7 +99,8 @@ def shown_task(rows: Dataset | Split) -> str | None:
 def _named(name: str, read: Callable[[], Any]) -> Any:
     """Read, with the source's name before an error and before each note, which is logged."""
     try:
-        rows = read()
+        with telling_of_memory():
+            rows = read()
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     if isinstance(rows, Split):
@@ -126,11 +143,51 @@ def _from_memory(inputs: Any, labels: Any, roles: ColumnRoles, name: str, traini
     return Dataset(name, np.arange(0), None if labels is None else as_array("labels", labels), native=inputs)
 
 
-def _shards(shards: list[Shard], roles: ColumnRoles, training: bool, prefer_images: bool) -> Iterator[Dataset | Split]:
-    """The first shard settles the schema."""
-    roles = replace(roles, texts=text_columns(shards))
-    for shard in shards:
-        name, own = str(shard.path), replace(roles, partition=shard.partition)
-        yield (rows := _named(name, partial(_from_file, name, own, training, prefer_images)))
-        if roles.schema is None:
-            roles = roles_like(rows, roles)
+@dataclass(frozen=True)
+class ShardReader:
+    """The arguments of `read_data`. With ``quiet``, the shards' notes are dropped, as they will be read again."""
+
+    roles: ColumnRoles
+    training: bool
+    prefer_images: bool
+    quiet: bool = False
+    leaves_images: bool = False
+
+    def read(self, shard: Shard) -> Dataset | Split:
+        require_in_sight(shard.file)
+
+        def read() -> Dataset | Split:
+            roles = replace(self.roles, partition=shard.partition)
+            rows = replace(
+                _from_file(str(shard.file), roles, self.training, self.prefer_images), source=str(shard.path)
+            )
+            if isinstance(rows, Split):
+                return rows
+            images = left_in_shard(rows.images, shard.file) if rows.images and self.leaves_images else rows.images
+            return replace(rows, images=images, notes=() if self.quiet else rows.notes)
+
+        return _named(str(shard.path), read)
+
+
+def each_shard(
+    work: Callable[[Dataset | Split, Item], T], reader: ShardReader, shards: list[Shard], items: Iterable[Item]
+) -> Iterator[T]:
+    """``work(rows, item)`` for each shard and its item, wherever that is read. The first shard settles the schema."""
+    roles = replace(reader.roles, texts=text_columns(shards))
+    reader, pairs = replace(reader, roles=roles, leaves_images=bool(CLUSTER.get())), zip(shards, items, strict=False)
+    [(first, roles)] = on_cluster(_read_shard, (reader, work), [next(pairs)])
+    yield first
+    for result, _ in on_cluster(_read_shard, (replace(reader, roles=roles), work), pairs):
+        yield result
+
+
+def _read_shard(
+    shared: tuple[ShardReader, Callable[[Dataset | Split, Any], Any]], pair: tuple[Shard, Any]
+) -> tuple[Any, ColumnRoles]:
+    (reader, work), (shard, item) = shared, pair
+    rows = reader.read(shard)
+    return work(rows, item), reader.roles if reader.roles.schema else roles_like(rows, reader.roles)
+
+
+def _whole(rows: Dataset | Split, _: None) -> Dataset | Split:
+    return rows

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from alice_viz.data.alignment import Widths, aligned
-from alice_viz.data.dataset import Dataset
+from alice_viz.data.dataset import Dataset, Images
 from alice_viz.data.label_scale import fit_label_scale
 from alice_viz.data.labels import names_of
 from alice_viz.data.split import COLUMNS, Split, numbers, on_scale
 from alice_viz.exceptions import InputError
 from alice_viz.execution.scratch import GrowingArray
 from alice_viz.io.images import array_images
+from alice_viz.io.shard_images import InShards
 from alice_viz.text import listed
 
 _REMEDY = "Write every shard in the same way."
@@ -63,20 +64,34 @@ def _splits(first: Split, shards: Iterable[Split], source: str) -> Split:
 def _rows(first: Dataset, shards: Iterable[Dataset], source: str) -> Dataset:
     notes: list[str] = []
     parts: list[Dataset] = []
+    left: list[InShards] = []
 
     def arrays(shard: Dataset) -> tuple[str, dict[tuple[str, str], Any]]:
         notes.extend(shard.notes)
         parts.append(
-            Dataset(shard.source, shard.positions, cells=shard.cells, texts=shard.texts, original=shard.original)
+            Dataset(
+                shard.source,
+                np.broadcast_to(0, len(shard)),
+                cells=shard.cells,
+                texts=shard.texts,
+                original=shard.original,
+            )
         )
         own = {name: getattr(shard, name) for name in ("positions", "labels", "ids", "predictions", "top_probability")}
         own["images"] = shard.images and shard.images.array
+        if shard.images and isinstance(shard.images.source, InShards):
+            own["8-bit images"] = shard.images.thumbnails
+            left.append(shard.images.source)
         groups = {"": own, "column ": shard.columns, "prob_": shard.outputs, "embedding ": shard.embeddings}
         return shard.source, _named(groups | {"opinion_": shard.opinions})
 
     whole = _concatenated(map(arrays, shards))
     own: dict[str, Any] = whole[""] | {"positions": np.arange(len(whole[""]["positions"]))}
-    images = array_images(own.pop("images")) if first.images else None
+    images: Images | None
+    if left:
+        images = Images(InShards.joined(left), own.pop("8-bit images"), own["positions"])
+    else:
+        images = array_images(own.pop("images")) if first.images else None
     own |= {"columns": whole["column "], "outputs": whole["prob_"], "embeddings": whole["embedding "]}
     own["opinions"] = whole["opinion_"]
     typed_everywhere = [name for name in first.original if all(name in part.original for part in parts)]

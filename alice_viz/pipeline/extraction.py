@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from alice_viz.data import limits
 from alice_viz.data.dataset import Dataset
 from alice_viz.data.labels import class_names, distinct_names
 from alice_viz.data.split import LONGEST_STORED_TEXT, Split, stored_text
@@ -47,6 +48,7 @@ def with_yielded(rows: Dataset, outputs: Outputs) -> Dataset:
 
 def to_split(given: Dataset, outputs: Outputs, classes: tuple[str, ...]) -> Split:
     rows, predictions = with_yielded(given, outputs), outputs.predictions
+    limits.check_texts(classes, len(rows), f"{rows.source}: The column of predicted classes")
     if predictions is not None and predictions.dtype.kind == "i":
         predictions = np.array(classes)[predictions]
     labels: Any = rows.labels
@@ -85,6 +87,10 @@ def question_one_output(model: Model, rows: Dataset, outputs: Outputs) -> None:
         raise InputError(f"{rows.source}: The model has one output, and the labels are {found.words}. {EITHER_TASK}")
 
 
+def _as_text(ids: np.ndarray) -> np.ndarray:
+    return limits.text_array(list(map(str, ids)), "The column of ids") if ids.dtype == object else ids.astype(str)
+
+
 def _assembled(rows: Dataset, outputs: Outputs, **arrays: Any) -> Split:
     """``arrays`` are the output and the labels, as `Split.from_arrays` takes them."""
     shown = {name: values for name, values in rows.columns.items() if name not in rows.hidden}
@@ -92,9 +98,10 @@ def _assembled(rows: Dataset, outputs: Outputs, **arrays: Any) -> Split:
         split = Split.from_arrays(
             **arrays,
             layers=outputs.layers if rows.is_log else rows.embeddings | outputs.layers,
-            meta={name: stored_text(values) for name, values in shown.items()},
+            meta={name: stored_text(values, f"Column {name!r}") for name, values in shown.items()},
             images=rows.images.thumbnails if rows.images else outputs.images,
         )
+        ids = None if rows.ids is None else _as_text(rows.ids)
     except InputError as error:
         raise InputError(f"{rows.source}: {error}") from None
     long = {name: values for name, values in shown.items() if split.meta[name].itemsize >= 4 * LONGEST_STORED_TEXT}
@@ -103,7 +110,7 @@ def _assembled(rows: Dataset, outputs: Outputs, **arrays: Any) -> Split:
         source=rows.source,
         opinions=rows.opinions,
         source_rows=rows.positions,
-        ids=None if rows.ids is None else rows.ids.astype(str),
+        ids=ids,
         inputs=tuple(name for name in outputs.inputs if name in shown),
         answers=outputs.answers if outputs.answers is not None and (outputs.answers != "").any() else None,
         top_probability=outputs.top_probability,

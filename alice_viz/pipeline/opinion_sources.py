@@ -12,7 +12,7 @@ from alice_viz.data.layers import INPUT_LAYER
 from alice_viz.data.opinions import COLUMNS, IMAGES, MIRROR, TEXTS, TREES, OpinionSource
 from alice_viz.data.schema import TEXT
 from alice_viz.data.spelling import is_prose
-from alice_viz.data.split import Split
+from alice_viz.data.split import LONGEST_STORED_TEXT, Split
 from alice_viz.exceptions import InputError
 
 ENCODERS = {IMAGES: "facebook/dinov2-small", TEXTS: "sentence-transformers/all-MiniLM-L6-v2"}
@@ -72,10 +72,9 @@ def _text_columns(columns: dict[str, np.ndarray], inputs: tuple[str, ...], types
     """The inputs that are prose, or a lone one of any words, or else other columns of prose."""
     columns = {name: values[:: 1 + len(values) // 2000] for name, values in columns.items()}
     words = [name for name, values in columns.items() if values.dtype.kind in "OU" and values.ndim == 1]
-    prose = [name for name in words if (types[name] == TEXT if name in types else is_prose(columns[name].astype(str)))]
-    lone = [
-        name for name in words if inputs == (name,) and len(set(columns[name].astype(str))) > len(columns[name]) / 2
-    ]
+    texts = {name: np.array([str(cell)[:LONGEST_STORED_TEXT] for cell in columns[name]], dtype=str) for name in words}
+    prose = [name for name in words if (types[name] == TEXT if name in types else is_prose(texts[name]))]
+    lone = [name for name in words if inputs == (name,) and len(set(texts[name])) > len(texts[name]) / 2]
     return tuple([name for name in prose if name in inputs] or lone or prose)
 
 

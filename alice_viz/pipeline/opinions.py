@@ -1,7 +1,7 @@
 """Reading the features of second opinions: for the splits of an analysis, and in the same way for new rows."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,15 +12,19 @@ from PIL import Image
 
 from alice_viz.competence.calibrated.ensemble import training_rows
 from alice_viz.data.columns import find_column
-from alice_viz.data.dataset import Dataset
+from alice_viz.data.dataset import Dataset, Images
+from alice_viz.data.image_sources import ImageSource, InArray
 from alice_viz.data.labels import UNLABELLED
 from alice_viz.data.layers import INPUT_LAYER
 from alice_viz.data.opinions import IMAGES, MIRROR, TEXTS, TREES, OpinionSource
 from alice_viz.data.split import LONGEST_STORED_TEXT, Split
-from alice_viz.data.thumbnails import as_bytes, black_and_white, channels_last
+from alice_viz.data.thumbnails import black_and_white, channels_last
 from alice_viz.exceptions import InputError
 from alice_viz.execution import progress, scratch
+from alice_viz.execution.blocks import chunks, gathered, rowwise
 from alice_viz.execution.cache import Memo, no_memo
+from alice_viz.execution.cluster import on_cluster
+from alice_viz.execution.workers import CLUSTER
 from alice_viz.models.base import Model, first_line
 from alice_viz.pipeline.extraction import extract_split
 from alice_viz.pipeline.opinion_sources import native_columns
@@ -32,6 +36,9 @@ if TYPE_CHECKING:
 ENCODED_TRAINING_ROWS, ENCODED_FOR_A_CLASS = 6000, 100
 """An encoder reads this many training rows, or this many for each class if that is more."""
 _ROWS_AT_ONCE = {IMAGES: 64, TEXTS: 1024}
+
+_Batch = list[str] | tuple[ImageSource, int]
+"""Some texts, or some images and their number."""
 
 logger = logging.getLogger(__name__)
 
@@ -90,9 +97,14 @@ def _settled(source: OpinionSource, first: Pass) -> OpinionSource:
     if (tensors := _tensors(first)) is not None:
         black, white = black_and_white(tensors).tolist()
         source = replace(source, black=tuple(black), white=tuple(white))
-    image = _images(source, first)
-    sample = (image(row) for row in range(0, len(first.split), -(-len(first.split) // 32)))
-    return replace(source, side=_encoder(source).side_for(max(sample, key=lambda each: max(each.size))))
+    rows = np.arange(0, len(first.split), -(-len(first.split) // 32))
+    [side] = on_cluster(_encoder_side, source, [(_images(source, first).source_of(rows), len(rows))])
+    return replace(source, side=side)
+
+
+def _encoder_side(source: OpinionSource, some: tuple[ImageSource, int]) -> int | None:
+    images, count = some
+    return _encoder(source).side_for(max(map(images.image, range(count)), key=lambda image: max(image.size)))
 
 
 def _of_training_rows(source: OpinionSource, train: Pass, memo: Memo) -> np.ndarray:
@@ -107,7 +119,10 @@ def _of_training_rows(source: OpinionSource, train: Pass, memo: Memo) -> np.ndar
     rows = np.sort(training_rows(split.probabilities, split.labels, most))
     found = _encoded(source, train, rows, memo)
     values = scratch.empty((len(split), found.shape[1]), np.float32)
-    values[:], values[rows] = np.nan, found
+    for part in chunks(*values.shape):
+        values[part] = np.nan
+    for part in chunks(*found.shape):
+        values[rows[part]] = found[part]
     return values
 
 
@@ -136,7 +151,9 @@ def _mirrored(given: Pass) -> np.ndarray:
     again = extract_split(model, rows, list(split.layers), split.classes)
     if len(again) != len(split) or (again.labels != split.labels).any():
         raise InputError(f"{split.source} yields other rows when it is read again. Give a Dataset, or a fixed order.")
-    return np.hstack([again.probabilities, *again.features.values()], dtype=np.float32)
+    parts = [again.probabilities, *again.features.values()]
+    width = sum(part.shape[1] for part in parts)
+    return rowwise(lambda rows: np.hstack([part[rows] for part in parts], dtype=np.float32), len(again), width)
 
 
 def _as_numbers(source: OpinionSource, given: Pass) -> np.ndarray:
@@ -157,8 +174,32 @@ def _as_numbers(source: OpinionSource, given: Pass) -> np.ndarray:
 
 
 def _encoded(source: OpinionSource, given: Pass, rows: np.ndarray, memo: Memo) -> np.ndarray:
-    encoder, size = _encoder(source), _ROWS_AT_ONCE[source.reads]
-    read = _images(source, given) if source.reads == IMAGES else _texts(source, given)
+    """A cluster's workers use no cache, as only they see the images."""
+    size = _ROWS_AT_ONCE[source.reads]
+    parts = progress.tracked(np.split(rows, range(size, len(rows), size)), "Second opinion", "batch")
+    batches: Iterator[_Batch]
+    if source.reads == IMAGES:
+        images = _images(source, given)
+        batches = ((images.source_of(part), len(part)) for part in parts)
+    else:
+        columns = _columns(source, given)
+        batches = ([_text(columns, row) for row in part] for part in parts)
+    found = scratch.GrowingArray()
+    for features in on_cluster(
+        _encoder_pass, (source, given.split.source, no_memo if CLUSTER.get() else memo), batches
+    ):
+        found.add(features)
+    return found.array()
+
+
+def _encoder_pass(shared: tuple[OpinionSource, str, Memo], batch: _Batch) -> np.ndarray:
+    source, name, memo = shared
+    encoder = _encoder(source)
+    inputs: list[Any] = (
+        batch
+        if isinstance(batch, list)
+        else [np.asarray(batch[0].image(row).convert("RGB")) for row in range(batch[1])]
+    )
 
     def features(weights: str | None, side: int | None, inputs: list[Any]) -> np.ndarray:
         """The arguments are all that the cache knows of it."""
@@ -166,43 +207,38 @@ def _encoded(source: OpinionSource, given: Pass, rows: np.ndarray, memo: Memo) -
             return encoder.of_texts(inputs)
         return encoder.of_images([Image.fromarray(pixels) for pixels in inputs], side)
 
-    found = scratch.GrowingArray()
-    for part in progress.tracked(np.split(rows, range(size, len(rows), size)), "Second opinion", "batch"):
-        inputs = [read(row) if source.reads == TEXTS else np.asarray(read(row).convert("RGB")) for row in part]
-        try:
-            found.add(memo(features, source.digest, source.side, inputs))
-        except (RuntimeError, ValueError, TypeError, AttributeError) as error:
-            raise InputError(
-                f"The second opinion hf:{source.name} failed on {given.split.source} ({first_line(error)}). "
-                f"Give a plain encoder of {source.reads}, or auto."
-            ) from error
-    return found.array()
+    try:
+        return memo(features, source.digest, source.side, inputs)
+    except (RuntimeError, ValueError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"The second opinion hf:{source.name} failed on {name} ({first_line(error)}). "
+            f"Give a plain encoder of {source.reads}, or auto."
+        ) from error
 
 
-def _images(source: OpinionSource, given: Pass) -> Callable[[int], Any]:
+def _images(source: OpinionSource, given: Pass) -> Images:
     tensors, thumbnails = _tensors(given), given.split.images
     if tensors is not None:
         levels = np.array([source.black, source.white]) if source.black else black_and_white(tensors)
-        return lambda row: Image.fromarray(as_bytes(tensors[row : row + 1], levels)[0])
+        return Images(InArray(tensors, levels), tensors[:, :0], np.arange(len(tensors)))
     if given.rows is not None and given.rows.images:
-        return given.rows.images.image
+        return given.rows.images
     if thumbnails is None:
         raise _no_images(source.name, given.split)
-    return lambda row: Image.fromarray(thumbnails[row])
+    return Images(InArray(thumbnails), thumbnails, np.arange(len(thumbnails)))
 
 
 def _tensors(given: Pass) -> np.ndarray | None:
     """The images, where they are numbers on the model's own scale."""
     images = None if given.rows is None else given.rows.images
     if images and images.array is not None and images.array.dtype != np.uint8:
-        return images.array[images.positions]
+        return gathered(images.array, images.positions)
     return None if given.tensors is None else channels_last(given.tensors)
 
 
-def _texts(source: OpinionSource, given: Pass) -> Callable[[int], Any]:
-    """As far as a run keeps them, so that stored rows and new ones are read alike."""
-    columns = _columns(source, given)
-    return lambda row: "\n".join("" if pd.isna(v[row]) else str(v[row])[:LONGEST_STORED_TEXT] for v in columns)
+def _text(columns: list[np.ndarray], row: int) -> str:
+    """As far as a run keeps it, so that stored rows and new ones are read alike."""
+    return "\n".join("" if pd.isna(values[row]) else str(values[row])[:LONGEST_STORED_TEXT] for values in columns)
 
 
 def _columns(source: OpinionSource, given: Pass) -> list[np.ndarray]:

@@ -11,14 +11,15 @@ import numpy as np
 
 from alice_viz.data.dataset import Dataset
 from alice_viz.exceptions import InputError
+from alice_viz.execution.cluster import unheard
+from alice_viz.execution.memory import telling_of_memory
 from alice_viz.execution.scratch import GrowingArray
 from alice_viz.execution.workers import CLUSTER, on_workers
-from alice_viz.io.images import array_images
 from alice_viz.models.adapters import load_model
 from alice_viz.models.base import Model, ModelOptions, Outputs
 from alice_viz.models.trained import restore
 
-BLOCK_ROWS, BLOCK_IMAGES = 8192, 1024
+BLOCK_ROWS, BLOCK_IMAGES = 8192, 256
 WHOLE_UP_TO = 100_000
 
 _loaded = threading.local()
@@ -44,9 +45,8 @@ class PortableModel:
         """Each thread keeps a copy of its own, or they would have to take turns with it."""
         if getattr(_loaded, "token", None) != self.token:
             try:
-                model = (
-                    restore(self.name, self.classes, self.files) if self.files else load_model(self.name, self.options)
-                )
+                with unheard():
+                    model = self._load()
             except InputError as error:
                 raise InputError(f"On a worker, {error} Every machine must have the model at the same path.") from None
             if model.digest() != self.digest:
@@ -54,17 +54,20 @@ class PortableModel:
             _loaded.token, _loaded.model = self.token, model
         return _loaded.model
 
+    def _load(self) -> Model:
+        return restore(self.name, self.classes, self.files) if self.files else load_model(self.name, self.options)
 
+
+@telling_of_memory()
 def run_model(model: Model, rows: Dataset, layers: Sequence[str] | None) -> Outputs:
-    """`Model.run`, in bounded memory. Images that lie in files are read here, and a caller's own object runs here."""
+    """`Model.run`, in bounded memory. A caller's own object runs here."""
     if layers is not None and not rows.is_log:
         layers = [name for name in layers if name not in rows.embeddings]
-    in_files = rows.images is not None and rows.images.array is None
     try:
         if rows.native is not None:
             return model.run(rows, layers)
-        if CLUSTER.get() and not in_files and not model.native:
-            return _gathered(on_workers(_model_pass, (PortableModel.of(model), layers), _sendable(rows)))
+        if CLUSTER.get() and not model.native:
+            return _gathered(on_workers(_model_pass, (PortableModel.of(model), layers), map(_portable, _blocks(rows))))
         if len(rows) > WHOLE_UP_TO and not rows.images:
             return _gathered(model.run(block, layers) for block in _blocks(rows))
         return model.run(rows, layers)
@@ -77,18 +80,13 @@ def _blocks(rows: Dataset) -> Iterator[Dataset]:
     return (rows.take(np.arange(start, min(start + step, len(rows)))) for start in range(0, len(rows), step))
 
 
-def _sendable(rows: Dataset) -> Iterator[tuple[Dataset, np.ndarray | None]]:
-    for block in _blocks(rows):
-        images = block.images
-        array = None if images is None or images.array is None else images.array[images.positions]
-        yield replace(block, images=None), array
+def _portable(block: Dataset) -> Dataset:
+    return replace(block, images=block.images and block.images.portable())
 
 
-def _model_pass(
-    shared: tuple[PortableModel, Sequence[str] | None], block: tuple[Dataset, np.ndarray | None]
-) -> Outputs:
-    (model, layers), (rows, images) = shared, block
-    return model.loaded().run(rows if images is None else replace(rows, images=array_images(images)), layers)
+def _model_pass(shared: tuple[PortableModel, Sequence[str] | None], rows: Dataset) -> Outputs:
+    model, layers = shared
+    return model.loaded().run(rows, layers)
 
 
 def _gathered(blocks: Iterable[Outputs]) -> Outputs:

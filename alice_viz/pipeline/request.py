@@ -41,6 +41,8 @@ from alice_viz.pipeline.opinions import Pass, with_opinions
 from alice_viz.pipeline.passes import run_model
 from alice_viz.pipeline.sources import ROLES, Request, read_sources
 from alice_viz.pipeline.task_choice import require_task, stated_task, with_task
+from alice_viz.pipeline.whole_counts import sample_words, with_whole_counts
+from alice_viz.pipeline.worker_fits import fitting_on_workers, trained
 from alice_viz.store.record import Record
 from alice_viz.text import counted
 
@@ -49,15 +51,17 @@ logger = logging.getLogger(__name__)
 
 def analyze_request(request: Request) -> tuple[Record, Model | None]:
     """Read the data, run the model on it, and analyse that. Also returns the model."""
-    request = with_task(request, stated_task(request))
+    request = replace(with_task(request, stated_task(request)), memo=fitting_on_workers(request.memo))
     model, kind = _loaded(request), fit_kind(request.model)
     request = with_task(request, model.task if model else None)
     if kind and "train" not in request.sources:
         raise InputError(f"{request.model} is trained here, so it needs training rows. Give them with --train.")
     with progress.part(0, 0.1):
         progress.report("Reading the data")
-        data = read_sources(request)
+        data, sample = read_sources(request)
     notes = [note for rows in data.values() if isinstance(rows, Dataset) for note in rows.notes]
+    if sample:
+        _note(sample_words(data["train"].source, sample), notes)
     request = with_task(request, request.task or shown_task(next(iter(data.values()))))
     require_task(data.values(), request.task)
     if model and request.task:
@@ -90,12 +94,13 @@ def analyze_request(request: Request) -> tuple[Record, Model | None]:
         sources = tuple(source for source in sources if source.name in splits.test.opinions)
         if not has_features(splits.test):  # outputs alone need no rows of their own to be fitted on
             splits = arrange(splits.given, rules, unseen=request.unseen)
+    splits = replace(splits, sample=sample)
     with progress.part(0.7 if sources else end, 1):
         origin = replace(_origin(model, first, read, request, notes), second_opinions=sources)
         with progress.part(0, 0.75):
             record = analyze_arranged(splits, rules, request.density, origin, request.memo)
         with progress.part(0.75, 0.85):
-            record = with_label_check(record, splits.train, request.memo)
+            record = with_whole_counts(with_label_check(record, splits.train, request.memo), splits)
         with progress.part(0.85, 1):
             return with_competence_map(record, request.memo), model
 
@@ -214,7 +219,7 @@ def _regressor(
     progress.report(f"Training {request.model} on {len(raw['train']):,} rows")
     train, labels = raw["train"].take(~np.isnan(labels)), labels[~np.isnan(labels)]
     _warn([label_leak(train, labels)], notes)
-    return train_regressor(kind, train, labels, rules.seed), raw
+    return trained(train_regressor, kind, train, labels, rules.seed), raw
 
 
 def _held_out(raw: dict[str, Dataset], codes: np.ndarray, rules: HoldoutRules, notes: list[str]) -> dict[str, Dataset]:
@@ -247,7 +252,7 @@ def _trained(kind: str, train: Dataset, classes: tuple[str, ...], seed: int, not
             f"{train.source}: Its earliest rows have only one class. Give the splits as files of their own."
         )
     _warn([leaking_columns(train, targets)], notes)
-    return train_model(kind, train, targets, tuple(classes[code] for code in present), seed)
+    return trained(train_model, kind, train, targets, tuple(classes[code] for code in present), seed)
 
 
 def _run(

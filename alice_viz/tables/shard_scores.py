@@ -11,6 +11,7 @@ import pandas as pd
 from alice_viz.competence.settings import Settings
 from alice_viz.data.columns import find_column
 from alice_viz.exceptions import InputError
+from alice_viz.execution.cluster import require_in_sight
 from alice_viz.execution.workers import CLUSTER, on_workers
 from alice_viz.io.shard_folder import Shard, declared_kinds
 from alice_viz.models.base import Model
@@ -59,7 +60,7 @@ def shard_scores(
         order = _Order(
             record.path, record.provenance.fingerprint, settings, portable, bool(named), kinds, typed, locate, rule
         )
-        tables = on_workers(_score_shard, order, [replace(shard, path=shard.path.resolve()) for shard in shards])
+        tables = on_workers(_score_shard, order, [replace(shard, path=shard.file) for shard in shards])
     else:
         tables = (_scores(record, shard, settings, model, bool(named), kinds, typed, locate, rule) for shard in shards)
     done, columns = 0, None
@@ -106,12 +107,8 @@ def _scores(
 
 
 def _score_shard(order: _Order, shard: Shard) -> pd.DataFrame:
-    path = shard.path
-    if not (path.exists() and order.run.exists()):
-        missing = order.run if path.exists() else path
-        raise InputError(
-            f"A worker cannot see {missing}. Every machine must have the run and the shards at the same paths."
-        )
+    require_in_sight(shard.file)
+    require_in_sight(order.run)
     record = _opened(order.run, order.token)
     if record.provenance.fingerprint != order.fingerprint:
         raise InputError(f"A worker has another run at {order.run}. Share the same one.")
