@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from alice_viz.text import words
 
@@ -177,7 +177,7 @@ def _difference(name: str, values: np.ndarray, members: np.ndarray) -> tuple[flo
         # Among many rows, a difference that nobody would notice is far beyond chance too.
         if side.holds(values[members]).mean() < side.holds(values[~members]).mean() + _CLEAR:
             return None
-        return abs(z_score(rankdata(values))), Difference(side, f"{name} is {word}", words)
+        return abs(z_score(pd.Series(values).rank().to_numpy())), Difference(side, f"{name} is {word}", words)
     commonest = [value for value, _ in Counter(values[members].tolist()).most_common(6)]
     value = max(commonest, key=lambda value: z_score(values == value))
     own, usual = np.mean(values[members] == value), np.mean(values[~members] == value)

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from alice_viz.competence.gaussians import shortened, squared_distances
+from alice_viz.execution.cache import Memo, no_memo
 from alice_viz.projection.competence_space import FAR_OUT, Places, fit_competence_space
 from alice_viz.regions.error_groups import Sides, clearly_worse, error_groups
 from alice_viz.regions.membership import (
@@ -50,6 +51,7 @@ class RowFeatures(Places):
     failure : whether the row failed or, without a label, the chance that it does. Read on ``finding`` rows only.
     rows : their numbers among the test rows.
     values, sides : set exactly for a regression.
+    memo : what the fits of k-means to these rows go through.
     """
 
     predictions: np.ndarray
@@ -58,6 +60,7 @@ class RowFeatures(Places):
     rows: np.ndarray
     values: RowValues | None = None
     sides: Sides | None = None
+    memo: Memo = no_memo
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,8 @@ def _unfamiliar(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
     for _ in range(5):
         rows = np.flatnonzero(free & features.finding)
         own, novelty = points[rows], features.novelty[rows]
-        seeds = _seeds(features.residuals[rows] / lengths[rows], novelty > 1, features.failure[rows] > 0.5)
+        directions = features.residuals[rows] / lengths[rows]
+        seeds = _seeds(directions, novelty > 1, features.failure[rows] > 0.5, features.memo)
         groups = [group for seed in seeds if (group := _refined(own, novelty, precision, seed)) and group[2] > least]
         if not groups:
             return
@@ -145,10 +149,10 @@ def _unfamiliar(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
         free, peeled = free & ~members, (*peeled, boundary)
 
 
-def _seeds(directions: np.ndarray, unusual: np.ndarray, failing: np.ndarray) -> Iterator[np.ndarray]:
+def _seeds(directions: np.ndarray, unusual: np.ndarray, failing: np.ndarray, memo: Memo) -> Iterator[np.ndarray]:
     for rows, counts in ((np.flatnonzero(unusual), (1, 3, 8)), (np.flatnonzero(unusual & failing), (1, 3))):
         for count in (count for count in counts if count * FEWEST_ROWS <= len(rows)):
-            groups = squared_distances(directions[rows], _centres(directions[rows], count)).argmin(axis=1)
+            groups = squared_distances(directions[rows], memo(_centres, directions[rows], count)).argmin(axis=1)
             yield from (rows[groups == group] for group in np.unique(groups))
 
 
@@ -223,7 +227,7 @@ def _clusters(features: RowFeatures, free: np.ndarray) -> Iterator[Region]:
     fitted = fit_competence_space(features.take(slice(None, None, math.ceil(len(free) / _SPACE_ROWS))))
     for kind, space, points in (("cluster", None, features.points), ("cell", fitted, fitted(features))):
         for count in counts:
-            centres = _centres(points[rows], count)
+            centres = features.memo(_centres, points[rows], count)
             cells = squared_distances(points, centres).argmin(axis=1)
             for cell in np.unique(cells[rows]):
                 key = f"{kind}-{features.rows[rows[cells[rows] == cell][0]]}-{count}"

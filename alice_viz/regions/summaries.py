@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import hypergeom
+from scipy.special import betaln
 
 from alice_viz.data.labels import UNKNOWN
 from alice_viz.data.split import answered, is_right, prediction_names
@@ -164,9 +164,7 @@ class RegionSummariser:
         )
         p_value = None
         if not observed.reason:
-            p_value = float(
-                hypergeom.sf(failed[inside].sum() - 1, len(failed), failed.sum(), inside.sum()) if inside.any() else 1
-            )
+            p_value = chance_of_as_many(failed, inside)
         average = assessment.failed.sum() / max(1, assessment.labelled.sum())
         is_worse = bool(observed.value > min(_WORSE * average, (1 + average) / 2))
         is_unseen, unsure = bool(observed.low > max(2 * expected, expected + 0.1)), self._is_unsure(members)
@@ -290,3 +288,18 @@ class RegionSummariser:
             chosen.append(among[np.linalg.norm(points[among] - points[row], axis=1).argmin()])
             good = good[good != chosen[-1]]
         return np.array(chosen, dtype=int)
+
+
+def chance_of_as_many(failed: np.ndarray, inside: np.ndarray) -> float:
+    """That at least as many of the failures would fall inside at random: Fisher's exact test, one-sided.
+
+    Importing scipy.stats for it would hold up the dashboard's first page by half a second.
+    """
+
+    def log_ways(count: int, chosen: np.ndarray | int) -> np.ndarray:
+        return -np.log1p(count) - betaln(count - chosen + 1, chosen + 1)
+
+    rows, failures, drawn = len(failed), int(failed.sum()), int(inside.sum())
+    hits = np.arange(failed[inside].sum(), min(failures, drawn) + 1)
+    ways = log_ways(failures, hits) + log_ways(rows - failures, drawn - hits)
+    return min(1.0, float(np.exp(ways - log_ways(rows, drawn)).sum()))
