@@ -8,9 +8,11 @@ failures that the score does not see. In a regression, `error_groups` takes the 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy.special import xlogy
+from threadpoolctl import ThreadpoolController
 
 from alice_viz.competence.gaussians import shortened, squared_distances
 from alice_viz.execution.cache import Memo, no_memo
@@ -244,4 +246,11 @@ def _centres(points: np.ndarray, count: int) -> np.ndarray:
 
     distinct = (len(np.unique(some[:, :8].round(5), axis=0)) for some in (points[: 2 * count], points))
     count = count if next(distinct) >= count else min(count, next(distinct))
-    return KMeans(count, n_init=1, max_iter=30, random_state=0).fit(points).cluster_centers_
+    with _openmp().limit(limits=1):
+        return KMeans(count, n_init=1, max_iter=30, random_state=0).fit(points).cluster_centers_
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    """A caller's limit misses scikit-learn's threads where it was set before that was imported."""
+    return ThreadpoolController().select(user_api="openmp")
