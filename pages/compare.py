@@ -1,5 +1,7 @@
 """Which model should we ship?"""
 
+from pathlib import Path
+
 import streamlit as st
 
 from alice_viz.comparison.measures import measures_in
@@ -11,7 +13,7 @@ from alice_viz.comparison.outcome import (
     regression_notes,
     sampler_notes,
 )
-from alice_viz.comparison.stored_runs import SideBySide, side_by_side
+from alice_viz.comparison.stored_runs import SideBySide, comparable_pair, side_by_side
 from alice_viz.competence.errors import BINARY_ERRORS, ERRORS
 from alice_viz.competence.methods import METHODS, default_first
 from alice_viz.competence.regression.errors import REGRESSION_ERRORS
@@ -21,16 +23,19 @@ from alice_viz.figures.inputs import gallery
 from alice_viz.report.comparison_report import runs_report, table_report
 from alice_viz.report.sections import run_sections, table_sections
 from alice_viz.tables.rows import score_table
-from alice_viz.text import counted, markdown
+from alice_viz.text import counted, listed, markdown
 from alice_viz.ui import compare_page, components, results, tasks, url, workspace
 from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.memory import shared_result
 
 MODES = ("Models on a table", "Stored runs")
+MOST_RUNS = 6
 
 
 def on_a_table() -> None:
-    if not HOSTING.read_only:
+    if HOSTING.read_only:
+        st.caption("This server is read-only, so no new comparison can be started here.")
+    else:
         with st.expander("Start a new comparison", icon=":material/add:", key="new_comparison"):
             try:
                 compare_page.new_comparison()
@@ -71,30 +76,52 @@ def only_one(compared: SideBySide, first: str, second: str, key: str) -> None:
             components.panel(key, gallery(assessment, rows[: 12 if assessment.split.images is not None else 4]))
 
 
+def usual_pair(runs: dict[str, Path]) -> list[str]:
+    """Two runs that can be compared, with the open one among them if it has a partner."""
+    manifests, shown = {name: m for name, m in workspace.manifests().items() if name in runs}, url.get("run")
+    key = repr(("comparable pair", shown, [(name, manifest["data"]) for name, manifest in manifests.items()]))
+    return shared_result(key, lambda: comparable_pair(manifests, lambda name: workspace.open_run(runs[name])[0], shown))
+
+
+def nothing_to_compare(answer: str) -> None:
+    st.header(answer, anchor=False)
+    where = "" if HOSTING.read_only else ", here on the Load page or by command"
+    st.info(
+        f"Analyse each model with the same data{where}, and open them together: `alice-viz serve RUN RUN`",
+        icon=":material/info:",
+    )
+
+
 def on_stored_runs() -> None:
-    runs = workspace.available()
+    runs = {name: path for name, path in workspace.available().items() if not workspace.is_gone(path)}
+    titles, asked = {name: name for name in runs} | workspace.titles(), list(dict.fromkeys(url.get_all("runs")))
+    if gone := [name for name in asked if name not in runs]:
+        st.caption(markdown(f"Left out, being gone from this server: {listed(gone)}."))
     if len(runs) < 2:
-        st.header("Comparing takes two runs on the same test rows.", anchor=False)
-        st.info(
-            "Analyse each model with the same data, here on the Load page or by command, and open them together: "
-            "`alice-viz serve RUN RUN`",
-            icon=":material/info:",
-        )
+        nothing_to_compare("Comparing takes two runs on the same test rows.")
         return
-    names = [name for name in url.get_all("runs") if name in runs] or list(runs)[:2]
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.multiselect("Runs", list(runs), max_selections=6, **url.bound("runs", list(dict.fromkeys(names))[:6]))
-        opened = {name: workspace.open_run(runs[name]) for name in names[:6]}
-        errors = REGRESSION_ERRORS if opened[names[0]][0].scale else ERRORS
+    names = [name for name in asked if name in runs][:MOST_RUNS] or usual_pair(runs)
+    controls = st.container(horizontal=True, vertical_alignment="bottom")
+    controls.multiselect(
+        "Runs", list(runs), format_func=titles.__getitem__, max_selections=MOST_RUNS, **url.bound("runs", list(names))
+    )
+    if not names:
+        nothing_to_compare("No two of these runs share labelled test rows, so none can be compared.")
+        return
+    opened = {titles[name]: workspace.open_run(runs[name]) for name in names}
+    errors = REGRESSION_ERRORS if opened[titles[names[0]]][0].scale else ERRORS
+    with controls:
         method = st.selectbox(
-            "Method", width=130, **url.choice("method", default_first(METHODS), lambda: url.put(layer=None))
+            "Method", width=130, **url.choice("method", default_first(METHODS), url.putting(layer=None))
         )
-        error = st.selectbox("Error function", width=150, **url.choice("error", errors, lambda: url.put(delta=None)))
+        error = st.selectbox("Error function", width=150, **url.choice("error", errors, url.putting(delta=None)))
         delta = next((number for number in url.get_numbers("delta") if number >= 0), None)
+        if url.get("error") not in (None, error):  # the δ of another task's error
+            delta = None
         if error not in BINARY_ERRORS:
-            compare_page.delta_input(error, **url.bound("delta", delta))
+            compare_page.delta_input(error, **url.bound("delta", delta, url.putting(error=error)))
         risk = next((number for number in url.get_numbers("risk") if 0.01 <= number <= 99), 2.0)
-        st.number_input("Most errors (%)", 0.01, 99.0, step=1.0, format="%g", width=140, **url.bound("risk", risk))
+        st.number_input("Most errors (%)", 0.01, 99.0, step=1.0, format="%g", width=140, **url.typed("risk", risk))
     if len(opened) < 2:
         st.header("Choose a second run.", anchor=False)
         return

@@ -1,24 +1,17 @@
 """Bring your own model and data."""
 
-from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from alice_viz.demo.examples import write_example
 from alice_viz.exceptions import InputError
 from alice_viz.models.trained import fit_kind
 from alice_viz.ui.load import analyses
 from alice_viz.ui.load.data import Data, data_step
-from alice_viz.ui.load.files import session_folder
 from alice_viz.ui.load.library import run_list
 from alice_viz.ui.load.model import model_step
 from alice_viz.ui.load.remedies import CONTROLS, in_page_words
 from alice_viz.ui.load.second_opinion import opinion_choice
-
-
-def start_example(name: str) -> None:
-    analyses.start(write_example(name, session_folder()), name.lower())
 
 
 def first_files_role(data: Data, keywords: dict[str, Any]) -> dict[str, Any]:
@@ -35,7 +28,7 @@ def first_files_role(data: Data, keywords: dict[str, Any]) -> dict[str, Any]:
 
 def last_step(data: Data, keywords: dict[str, Any]) -> None:
     with st.container(horizontal=True):
-        name = analyses.free_name(st.text_input("Name", data.name, max_chars=60))
+        name = st.text_input("Name", data.name[:60], max_chars=60)
         if data.columns:
             for keyword in ("group", "time"):
                 keywords[keyword] = st.selectbox(CONTROLS[keyword], data.columns, index=None, placeholder="No column")
@@ -43,17 +36,18 @@ def last_step(data: Data, keywords: dict[str, Any]) -> None:
     if data.only_train and not fit_kind(keywords.get("model")):
         keywords |= first_files_role(data, keywords)
     keywords["second_opinion"] = opinion_choice(data, keywords)
-    st.code(analyses.command_line(keywords | {"out": name}), language="bash", wrap_lines=True)
+    st.code(
+        analyses.command_line(keywords | {"out": analyses.free_folder(name).name}), language="bash", wrap_lines=True
+    )
     with st.container(horizontal=True, vertical_alignment="center"):
-        start = partial(analyses.start, keywords, name, from_folder=data.from_folder)
-        st.button("Analyse", type="primary", disabled=analyses.busy(), on_click=start)
+        analyses.analyse_button(keywords, name, from_folder=data.from_folder)
         st.caption("The command above does the same. The analysis goes on if you leave this page.")
 
 
 with st.container(key="plain", horizontal=True, vertical_alignment="center"):
     st.header("Bring a log of predictions, or a model and its data.", anchor=False)
     for example in ("DIGITS", "Iris"):
-        st.button(f"Try {example}", on_click=start_example, args=(example,), disabled=analyses.busy())
+        analyses.example_button(example)
 
 try:
     with st.card("1. The data", border=True, height="content"):

@@ -12,7 +12,7 @@ from alice_viz.tables.regions import region_codes
 from alice_viz.tables.row_findings import as_columns
 from alice_viz.tables.rows import score_table
 from alice_viz.text import counted, markdown
-from alice_viz.ui import components, map_filters, map_panel, regions, url
+from alice_viz.ui import components, map_filters, map_panel, regions, umap_job, url
 from alice_viz.ui.context import current
 from alice_viz.ui.controls import filter_line
 from alice_viz.ui.detail import input_dialog, open_input
@@ -29,7 +29,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         "Projection",
         map_panel.PROJECTIONS,
         required=True,
-        **url.bound("projection", wanted, lambda: url.put(zoom=None, zoom_on=None)),
+        **url.bound("projection", wanted, url.putting(zoom=None, zoom_on=None)),
     )
     panels = st.segmented_control("Panels", required=True, **url.choice("panels", ("One", "Four")))
     colour = st.selectbox(
@@ -48,7 +48,7 @@ with st.container():
         filter_line("; ".join(filters), len(assessment), len(context.assessment), map_filters.clear, key="map")
     points, projection = map_panel.layout(context, str(wanted), position)
     if projection != wanted:
-        map_panel.umap_progress(context, position)
+        umap_job.umap_progress(context, position)
 
 found = regions.listed_regions(context)
 region = regions.chosen_region(found)
@@ -93,7 +93,7 @@ with (
     with st.container(horizontal=True, vertical_alignment="center"):
         page = st.pagination(pages, max_visible_pages=1, key=f"gallery_{len(chosen)}")
         if selected is not None:
-            st.button("Clear", on_click=lambda: url.put(lasso=None, lasso_on=None, region=None), type="tertiary")
+            st.button("Clear", on_click=url.putting(lasso=None, lasso_on=None, region=None), type="tertiary")
     with tiles:
         components.panel(
             "gallery",

@@ -21,10 +21,9 @@ from alice_viz.figures.style import estimator_colour
 from alice_viz.tables.estimators import estimator_title, estimator_titles
 from alice_viz.tables.metrics import METRICS
 from alice_viz.text import markdown
-from alice_viz.ui import background, components, results, tasks, url
+from alice_viz.ui import components, experiment_job, results, url
 from alice_viz.ui.hosting import HOSTING
 
-TASK = "experiment"
 MOODS = {HOLDS: ("✓", "good"), FAILS: ("✗", "bad"), UNTESTED: ("–", "")}
 TITLES = {name: title for name, (title, _) in METRICS.items()} | {"mean_score": "Mean score", "accuracy": "Accuracy"}
 
@@ -35,11 +34,11 @@ with st.container(key="plain"):
     name = st.segmented_control(
         "Experiment",
         required=True,
-        format_func=lambda key: f"{EXPERIMENTS[key].shows}: {key}",
-        **url.choice("experiment", names, lambda: url.put(result=None, metric=None, shown_error=None)),
+        format_func={key: f"{EXPERIMENTS[key].shows}: {key}" for key in names}.__getitem__,
+        **url.choice("experiment", names, url.putting(result=None, metric=None, shown_error=None)),
     )
 experiment, headline = EXPERIMENTS[name], st.empty()
-tasks.open_when_done(TASK, "result", results.own_label, cancelled="Running it again goes on from where it stopped.")
+experiment_job.status()
 
 files = {label: path for label, path in results.json_files().items() if experiment_in(path) == name}
 command = f"alice-viz reproduce {name} --runs runs --out {name}.csv"
@@ -47,12 +46,6 @@ if not files:
     headline.header(f"There is no result for {name} yet.", anchor=False)
     st.code(f"{command}\nalice-viz serve --results .", language="bash")
     st.stop()
-
-
-def rerun() -> None:
-    out = results.new_file(name, ".csv")
-    tasks.start(TASK, f"Reproducing {name}", out, background.reproduce, {"name": name, "out": out})
-
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     path = files[st.selectbox("Result", width=260, **url.choice("result", list(files)))]
@@ -66,8 +59,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     if name in ("projection", "calibration"):
         methods = ["alice-paper", "alice-calibrated"]
         estimator = st.selectbox("Picture of", format_func=estimator_title, width=200, **url.choice("of", methods))
-    if not experiment.network and not HOSTING.read_only:
-        st.button("Run it again", icon=":material/replay:", on_click=rerun, disabled=tasks.busy(TASK))
+    if not experiment.network:
+        experiment_job.again_button(name)
 
 judged = claims(result)
 tested = [claim.verdict == HOLDS for claim in judged if claim.verdict != UNTESTED]

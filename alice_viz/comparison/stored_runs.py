@@ -1,9 +1,11 @@
 """Stored runs side by side on the test rows that they share."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,9 +16,11 @@ from alice_viz.comparison.error_sizes import SIZES, Measured, certified_coverage
 from alice_viz.comparison.paired import LEVEL, TIE, holm
 from alice_viz.competence.regression.errors import error_words
 from alice_viz.competence.settings import Settings, warn_of_idle_options
+from alice_viz.data.arrangement import UNCALIBRATED
 from alice_viz.data.label_scale import LabelScale
+from alice_viz.data.labels import UNLABELLED
 from alice_viz.data.same_rows import matching_rows
-from alice_viz.data.split import residuals
+from alice_viz.data.split import Split, residuals
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.estimate import share
@@ -27,6 +31,7 @@ from alice_viz.exceptions import InputError
 from alice_viz.pipeline.certificate import Certificate, certify_run
 from alice_viz.pipeline.certifying_rows import units_of, validation_rows
 from alice_viz.pipeline.given_settings import typed_settings
+from alice_viz.store.manifest import Manifest
 from alice_viz.store.record import Record
 from alice_viz.tables.findings import findings_of
 from alice_viz.tables.regions import region_list
@@ -238,6 +243,36 @@ def side_by_side(records: Mapping[str, Record], risk: float, confidence: float, 
         promise = checked_promise(record.classes, risk, 1 - (1 - confidence) / len(records))
         certificates[name] = certify_run(record, settings, promise).certificate
     return SideBySide(records, assessments, certificates, risk, confidence, delta_given)
+
+
+def comparable_pair(
+    manifests: Mapping[str, Manifest], load: Callable[[str], Record], preferred: str | None = None
+) -> list[str]:
+    """The first two runs that share labelled test rows, or none. A pair with the ``preferred`` run goes first.
+
+    Only runs whose manifests fit together are loaded.
+    """
+
+    @cache
+    def labelled_test_rows(name: str) -> Split | None:
+        with suppress(InputError):
+            if ((test := load(name).test).labels != UNLABELLED).any():
+                return test
+        return None
+
+    outlines = {
+        name: (manifest["rows"]["test"], "label_scale" in manifest)
+        for name, manifest in manifests.items()
+        if manifest.get("design") != UNCALIBRATED
+    }
+    pairs = [pair for pair in combinations(outlines, 2) if outlines[pair[0]] == outlines[pair[1]]]
+    for pair in sorted(pairs, key=lambda pair: preferred not in pair):
+        first, second = map(labelled_test_rows, pair)
+        if first is not None and second is not None:
+            with suppress(InputError):
+                matching_rows(first, second)
+                return list(pair)
+    return []
 
 
 def warn_of_doubts(compared: SideBySide, *, delta: float | None, k: int | None) -> None:

@@ -1,12 +1,15 @@
-"""A function called in a process of its own, which can be cancelled and outlives a page reload.
+"""A function called in a process of its own, which can be cancelled and ends with its caller.
 
 The process tells how it is doing in lines of JSON on its standard output: progress, warnings, and a result or an error.
+Its standard input stays open, and the system closes that however the caller ends.
 """
 
 import atexit
+import io
 import json
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -19,13 +22,16 @@ from pathlib import Path
 from typing import IO, Any
 from weakref import WeakSet
 
-from alice_viz.exceptions import NO_MEMORY, InputError
+from alice_viz.exceptions import InputError
+from alice_viz.execution.memory import telling_of_memory
 from alice_viz.execution.progress import reporting
+from alice_viz.execution.signals import stopping_on_signals
 
 if sys.platform == "win32":
     _APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
 else:
     _APART: dict[str, Any] = {"start_new_session": True}
+_TIDYING_SECONDS = 3
 _LIFELINES: WeakSet[IO[bytes]] = WeakSet()
 
 
@@ -33,8 +39,8 @@ class Job:
     """Calls ``function(**keywords)`` in ``folder``, with ``given`` on its standard input.
 
     The keywords and the result are JSON values, and a Path arrives as text. A function that the caller must not import
-    is named as "module:function". A ``lasting`` job gets none of the caller's interrupts, and its standard input stays
-    open for `when_caller_ends`.
+    is named as "module:function". A job gets none of the caller's interrupts. If the caller is killed, the job
+    removes the caller's ``temporary`` folder and stops; a ``lasting`` one sees to that itself, by `when_caller_ends`.
 
     Attributes
     ----------
@@ -49,6 +55,7 @@ class Job:
         *,
         given: bytes = b"",
         folder: Path | None = None,
+        temporary: Path | None = None,
         lasting: bool = False,
     ) -> None:
         self.started = time.monotonic()
@@ -64,23 +71,21 @@ class Job:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=folder,
-            **(_APART if lasting else {}),
+            **_APART,
         )
-        call = json.dumps(keywords, default=os.fspath).encode() + b"\n" + given
-        self._reader = threading.Thread(target=self._communicate, args=(call, lasting), daemon=True)
-        self._reader.start()
+        call = json.dumps([keywords, len(given), temporary, lasting], default=os.fspath).encode() + b"\n"
+        self._reader = threading.Thread(target=self._communicate, args=([call, given],), daemon=True)
         atexit.register(self.cancel)
+        self._reader.start()
 
-    def _communicate(self, call: bytes, lasting: bool) -> None:
+    def _communicate(self, unsent: list[bytes]) -> None:
         assert self._process.stdin and self._process.stdout
         stream = self._process.stdin
         with suppress(OSError):  # it may have ended already
-            stream.write(call)
-            if lasting:
-                stream.flush()
-                _LIFELINES.add(stream)
-            else:
-                stream.close()
+            while unsent:  # so that a large input is not held while the job runs
+                stream.write(unsent.pop(0))
+            stream.flush()
+            _LIFELINES.add(stream)
         with self._process.stdout as lines:
             for line in lines:
                 with suppress(ValueError):  # half a line, from a process that was killed
@@ -112,9 +117,12 @@ class Job:
     def seconds(self) -> float:
         return time.monotonic() - self.started
 
+    def join(self) -> None:
+        self._reader.join()
+
     def wait(self) -> Any:
         """The result. A failure is raised as an InputError."""
-        self._reader.join()
+        self.join()
         if not self.succeeded:
             raise InputError(self.error)
         return self.result
@@ -125,14 +133,14 @@ class Job:
             self.cancelled = True
             self._process.terminate()
             try:
-                self._process.wait(3)
+                self._process.wait(_TIDYING_SECONDS)
             except subprocess.TimeoutExpired:
                 self._process.kill()
-        self._reader.join(3)
+        self._reader.join(_TIDYING_SECONDS)
 
 
 def when_caller_ends(action: Callable[[], None]) -> None:
-    """For a lasting job's function. The system closes its standard input however the caller ends."""
+    """In a job's process, once."""
     lifeline = os.dup(0)
     with Path(os.devnull).open("rb") as nothing:  # on Windows, a waiting read of standard input blocks imports
         os.dup2(nothing.fileno(), 0)
@@ -143,6 +151,16 @@ def when_caller_ends(action: Callable[[], None]) -> None:
         action()
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _stop_without_caller(temporary: str | None) -> None:
+    """What `Job.cancel` would have done."""
+    if temporary:
+        atexit.register(shutil.rmtree, temporary, ignore_errors=True)  # the work may fail and exit first
+        shutil.rmtree(temporary, ignore_errors=True)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(_TIDYING_SECONDS)
+    os._exit(1)
 
 
 def _drop_lifelines() -> None:
@@ -160,7 +178,7 @@ class _Events(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
-        self._stream = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+        self._stream = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
     def send(self, kind: str, content: Any) -> None:
@@ -174,16 +192,20 @@ class _Events(logging.Handler):
 def _work(module: str, function: str) -> int:
     events = _Events()
     logging.getLogger("alice_viz").addHandler(events)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that cancelled work tidies up
     try:
-        keywords = json.loads(sys.stdin.buffer.readline())
-        with reporting(lambda step, share: events.send("progress", [step, share])):
+        keywords, size, temporary, lasting = json.loads(sys.stdin.buffer.readline())
+        sys.stdin = io.TextIOWrapper(io.BytesIO(sys.stdin.buffer.read(size)))
+        if not lasting:
+            when_caller_ends(lambda: _stop_without_caller(temporary))
+        with (
+            stopping_on_signals(),  # so that cancelled work tidies up
+            telling_of_memory(),
+            reporting(lambda step, share: events.send("progress", [step, share])),
+        ):
             events.send("result", getattr(import_module(module), function)(**keywords))
         return 0
     except InputError as error:
         events.send("error", str(error))
-    except MemoryError:
-        events.send("error", NO_MEMORY)
     except Exception as error:
         events.send("error", f"{type(error).__name__}: {error}")
     return 1

@@ -11,6 +11,7 @@ from alice_viz.data.decisions import decided_at
 from alice_viz.data.holdout import HoldoutRules
 from alice_viz.data.schema import EMBEDDING, VECTOR, Schema
 from alice_viz.data.split import Split, numbers, on_scale, take
+from alice_viz.exceptions import InputError
 from alice_viz.execution import progress
 from alice_viz.execution.cache import cached
 from alice_viz.io.images import array_images
@@ -22,7 +23,9 @@ from alice_viz.pipeline.maps import with_competence_map
 from alice_viz.pipeline.opinions import Pass, with_opinions
 from alice_viz.pipeline.sources import ROLES
 from alice_viz.store.record import Record
-from alice_viz.text import exact_percent, listed
+from alice_viz.text import listed, percent
+
+FEWEST_LEFT = 2
 
 
 def can_retrain(record: Record) -> bool:
@@ -32,16 +35,38 @@ def can_retrain(record: Record) -> bool:
     return str(made.model.get("name")).startswith("fit:") and bool(record.files) and not has_vectors
 
 
-def without_some(record: Record, columns: Sequence[int], share: float) -> Record:
-    """Remove this share of each class's or range's training rows, leaving at least two, and keep all else as it was."""
+def held_counts(record: Record) -> np.ndarray:
+    """Each class's or range's training rows that the run holds. Of many rows it holds a sample."""
+    return np.bincount(record.train.labels, minlength=len(record.classes))
 
+
+def rows_left(record: Record, columns: Sequence[int], share: float) -> np.ndarray:
+    """Of each of these classes or ranges, once `without_some` has taken this share of the rows that the run holds."""
+    held = held_counts(record)[list(columns)]
+    return np.minimum(held, np.maximum(FEWEST_LEFT, np.rint((1 - share) * held).astype(int)))
+
+
+def removed_share(record: Record, columns: Sequence[int], left: int) -> float:
+    """What is missing of the rows that the model was trained on, where ``left`` are left of these classes or ranges."""
+    trained_on = int(record.results.training_counts[list(columns)].sum())
+    return 1 - left / trained_on if trained_on else 0.0
+
+
+def without_some(record: Record, columns: Sequence[int], share: float) -> Record:
+    """Train again with the `rows_left`, and keep all else as it was. The result records its `removed_share`."""
+    names, left = [record.classes[column] for column in columns], rows_left(record, columns, share)
+    starved = f"with a label of {' or '.join(names)}" if record.scale else f"of {listed(names)}"
+    if (left == held_counts(record)[list(columns)]).all():
+        raise InputError(
+            f"That removes none of the {left.sum():,} training rows {starved}, of which at least {FEWEST_LEFT} stay. "
+            "Choose a larger share, or one with more rows."
+        )
     made, labels = record.provenance, record.train.labels
     kind = made.model["name"].removeprefix("fit:")
     rules = HoldoutRules(*(made.options[name] for name in ("seed", "group", "time")))
     kept, rng = np.ones(len(labels), dtype=bool), np.random.default_rng(rules.seed)
-    for column in columns:
-        rows = rng.permutation(np.flatnonzero(labels == column))
-        kept[rows[max(2, round((1 - share) * len(rows))) :]] = False
+    for column, count in zip(columns, left, strict=True):
+        kept[rng.permutation(np.flatnonzero(labels == column))[count:]] = False
 
     progress.report(f"Training {made.model['name']} on {kept.sum():,} rows")
     parts = [_rows(split, made.schema) for split in (take(record.train, kept), record.validation, record.test)]
@@ -59,10 +84,9 @@ def without_some(record: Record, columns: Sequence[int], share: float) -> Record
     splits = [on_scale(split, record.scale) if record.scale else split for split in given.values()]
     if (threshold := made.options.get("decision_threshold")) is not None:
         splits = [decided_at(split, threshold) for split in splits]
-    about = {"digest": model.digest(), "what_if": {"of": made.fingerprint, "columns": list(columns), "share": share}}
-    names = [record.classes[column] for column in columns]
-    starved = f"with a label of {' or '.join(names)}" if record.scale else f"of {listed(names)}"
-    message = f"A what-if of {record.name}: {exact_percent(share)} of the training rows {starved} are removed."
+    removed = removed_share(record, columns, int(left.sum()))
+    about = {"digest": model.digest(), "what_if": {"of": made.fingerprint, "columns": list(columns), "share": removed}}
+    message = f"A what-if of {record.name}: {percent(removed)} of the training rows {starved} are removed."
     with progress.part(0.6, 0.9):
         changed = analyze_splits(
             *splits,

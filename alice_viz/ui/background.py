@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from alice_viz.api import analysis
+from alice_viz.api.run import run_record
 from alice_viz.comparison.outcome import write_comparison
 from alice_viz.execution.progress import current_progress
 from alice_viz.io.images import confined_to
@@ -15,11 +16,16 @@ from alice_viz.models.adapters import load_model
 from alice_viz.models.base import ModelOptions
 from alice_viz.pipeline.what_if import without_some
 from alice_viz.store import storage
+from alice_viz.store.version import check_version
 
 
-def analyze(root: str, keywords: dict[str, Any]) -> None:
+def analyze(root: str, keywords: dict[str, Any], title: str | None) -> str | None:
+    """Returns the run's version."""
     with confined_to(Path(root)):
-        analysis.analyze(**keywords, progress=current_progress())
+        record = run_record(analysis.analyze(**keywords, progress=current_progress()))
+    if title:
+        record.notes.update(name=title)
+    return record.notes.version
 
 
 def describe_model(spec: str, weights: str | None, image_size: int | None) -> dict[str, Any]:
@@ -54,5 +60,8 @@ def reproduce(name: str, out: str) -> None:
     running.reproduce(name, Path(out))
 
 
-def retrain(run: str, columns: list[int], share: float, out: str) -> None:
+def retrain(run: str, version: str, columns: list[int], share: float, out: str) -> None:
+    """``version`` is of the run that the page showed. The job may have waited since."""
+    storage.check_destination(Path(out), overwrite=False)
+    check_version(Path(run), version)
     storage.save(without_some(storage.load(Path(run)), columns, share), Path(out))

@@ -27,7 +27,7 @@ from alice_viz.ui import background, components, results, tasks, url
 from alice_viz.ui.hosting import HOSTING
 from alice_viz.ui.load.columns import column_controls, guessed, show_rows
 from alice_viz.ui.load.data import file_version, read_preview
-from alice_viz.ui.load.files import choose_file, image_root, safe_name, session_folder
+from alice_viz.ui.load.files import choose_file, files_for_a_job, image_root, safe_name
 
 TASK = "comparison"
 _EXAMPLES = {"All at 1": 1.0, "β₁ = 2": 2.0, "β₁ = 0.5": 0.5}
@@ -138,10 +138,11 @@ def new_comparison() -> None:
         if len(models) == 1:
             st.caption("A single model is compared with itself under another seed.")
 
-        def start() -> None:
-            out = results.new_file(safe_name(name), ".json")
+        def plan() -> tasks.Work:
+            results.own_folder().mkdir(parents=True, exist_ok=True)
+            out, files = tasks.free_path(results.own_folder(), safe_name(name), ".json"), files_for_a_job()
             call = {
-                "root": image_root(from_folder=from_folder),
+                "root": image_root(files, from_folder=from_folder),
                 "table": file,
                 "columns": columns,
                 "models": models if len(models) > 1 else [models[0], models[0]],
@@ -151,6 +152,6 @@ def new_comparison() -> None:
                 "task": task,
                 "judging": judging,
             }
-            tasks.start(TASK, f"Comparing on {name}", out, background.compare, call, session_folder())
+            return tasks.Work(f"Comparing on {name}", out, background.compare, call, files)
 
-        st.button("Compare", type="primary", on_click=start, disabled=not models or tasks.busy(TASK))
+        tasks.start_button("Compare", TASK, plan, disabled=not models)

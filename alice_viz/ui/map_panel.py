@@ -15,7 +15,6 @@ from alice_viz.projection.lasso import inside, simplified
 from alice_viz.projection.umap_layout import FEWEST_ROWS
 from alice_viz.store.record import COMPETENCE
 from alice_viz.tables.regions import ListedRegion, RegionList
-from alice_viz.text import markdown
 from alice_viz.ui import components, regions, umap_job, url
 from alice_viz.ui.context import Context
 from alice_viz.ui.detail import open_input, opened_row
@@ -52,35 +51,6 @@ def layout(context: Context, projection: str, position: int) -> tuple[np.ndarray
     return context.per_run(lambda: stored_points(record, name, position), "layout", name, position), name.upper()
 
 
-def umap_progress(context: Context, position: int) -> None:
-    """Start UMAP in a worker, and watch it without holding the page up."""
-    if len(context.record.test) < FEWEST_ROWS:
-        st.info(f"UMAP needs at least {FEWEST_ROWS} test rows, so this is NCA.", icon=":material/info:")
-        return
-    layer = list(context.record.test.features.values())[position]
-    path = context.per_run(lambda: umap_job.layout_path(layer), "umap path", position)
-
-    @st.fragment(run_every=1)
-    def watch() -> None:
-        if umap_job.finished_layout(path) is not None:
-            st.rerun()
-        job = umap_job.layout_job(path, layer)
-        with st.container(horizontal=True, vertical_alignment="center", border=True):
-            if job.running:
-                st.markdown(
-                    f":material/hourglass_top: {markdown(job.step)} ({job.seconds:.0f} s). NCA is shown meanwhile."
-                )
-                st.button("Cancel", on_click=job.cancel)
-            else:
-                st.markdown(
-                    "UMAP was cancelled, so this is NCA." if job.cancelled else f"UMAP failed: {markdown(job.error)}"
-                )
-                if st.button("Start UMAP"):
-                    umap_job.layout_job(path, layer, again=True)
-
-    watch()
-
-
 def lassoed(context: Context) -> np.ndarray | None:
     """Which test rows the lasso holds. It is matched on the map that it was drawn on, whichever is shown now."""
     outline, drawn_on = url.get_numbers("lasso"), url.get_all("lasso_on")
@@ -114,6 +84,7 @@ def show_map(
 ) -> None:
     """``selected`` marks test rows. Each ``key`` keeps a zoom of its own, for the projection that it was made on."""
     record, zoom_name = context.record, "zoom" if key == EXPLORED else f"zoom_{key}"
+    layer = record.layers[record.layer_position(context.settings)]
 
     def received(message: dict[str, Any]) -> None:
         if interactive:
@@ -124,7 +95,7 @@ def show_map(
             url.put(**{f"{zoom_name}_on": projection})
         if "lasso" in message:
             url.put_numbers("lasso", simplified(np.array(message["lasso"], dtype=float)).round(5).ravel().tolist())
-            url.put(lasso_on=[projection, record.layers[record.layer_position(context.settings)]], region=None)
+            url.put(lasso_on=[projection, layer], region=None)
 
     zoom = _zoom(zoom_name) if (url.get(f"{zoom_name}_on") or "NCA") == projection else None
     windowed, whole = len(assessment) > MOST_POINTS, len(assessment)

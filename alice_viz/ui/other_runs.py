@@ -20,11 +20,11 @@ from alice_viz.store.record import Record
 from alice_viz.tables.estimators import RunRows
 from alice_viz.tables.groups import group_nouns
 from alice_viz.tables.imbalance import before_and_after, by_count
-from alice_viz.text import exact_percent, listed, markdown, natural_order, percent
+from alice_viz.text import listed, markdown, natural_order, percent
 from alice_viz.ui import background, components, tasks, url, workspace
 from alice_viz.ui.context import Context
 from alice_viz.ui.hosting import HOSTING
-from alice_viz.ui.load.analyses import free_name
+from alice_viz.ui.load.analyses import free_folder
 
 MOST_CHECKPOINTS, MOST_CLASSES = 5, 30
 _TASK = "what-if"
@@ -32,11 +32,9 @@ _TASK = "what-if"
 
 def _alike(record: Record) -> dict[str, tuple[Path, Manifest]]:
     """The server's other runs with the same classes and as many test rows, going by their manifests."""
-    found = {}
+    found, manifests = {}, workspace.manifests()
     for name, path in workspace.available().items():
-        try:
-            manifest = storage.read_manifest(path)
-        except InputError:
+        if (manifest := manifests.get(name)) is None:
             continue
         same = set(manifest["classes"]) == set(record.classes) and manifest["rows"]["test"] == len(record.test)
         if same and path.resolve() != record.path:
@@ -67,17 +65,25 @@ def checkpoints_card(context: Context) -> None:
         )
         return
     chosen = [name for name in others if name in url.get_all("beside")][:MOST_CHECKPOINTS]
+    titles = workspace.titles()
+
+    def titled(name: str) -> str:
+        return titles.get(name, name)
+
     st.multiselect(
         "Checkpoints to show beside this one",
-        sorted(others, key=natural_order),
+        sorted(others, key=lambda name: natural_order(titled(name))),
+        format_func=titled,
         max_selections=MOST_CHECKPOINTS,
         placeholder="Runs on the same test rows",
         **url.bound("beside", chosen),
     )
     if not chosen:
         return
-    assessments = {name: _same_rows(context, workspace.open_run(others[name][0])[0]).assessment for name in chosen}
-    assessments[str(url.get("run"))] = context.known.assessment
+    assessments = {
+        titled(name): _same_rows(context, workspace.open_run(others[name][0])[0]).assessment for name in chosen
+    }
+    assessments[titled(str(url.get("run")))] = context.known.assessment
     parts = [
         pd.DataFrame({"panel": name, **asdict(reliability(assessments[name].scores, assessments[name].competent))})
         for name in sorted(assessments, key=natural_order)
@@ -99,13 +105,18 @@ def what_if_card(context: Context) -> None:
     if not what_if.can_retrain(record):
         st.caption(
             "This needs a model that alice-viz can train again. Analyse with `--model fit:forest` or another `fit:` "
-            + ("model." if record.scale else "model, or press **Try DIGITS** on the Load page.")
+            + ("model." if record.scale or HOSTING.read_only else "model, or press **Try DIGITS** on the Load page.")
         )
         return
-    if not HOSTING.read_only:
+    if HOSTING.read_only:
+        st.caption(
+            "Retraining is off, because this server is read-only and starts no job. Make a what-if on a server of "
+            "your own, and serve it beside this run to show it here."
+        )
+    else:
         _start_what_if(record)
     made = {
-        name: (path, about)
+        name: (path, about["columns"], manifest["rows"]["train"])
         for name, (path, manifest) in sorted(
             _alike(record).items(), key=lambda item: item[1][1]["created"], reverse=True
         )
@@ -114,16 +125,19 @@ def what_if_card(context: Context) -> None:
     if not made:
         return
 
-    def described(name: str) -> str:
-        about = made[name][1]
-        return (
-            f"Without {exact_percent(about['share'])} of {listed(record.classes[c] for c in about['columns'])} ({name})"
-        )
+    titles, held = workspace.titles(), what_if.held_counts(record)
 
-    path, about = made[st.selectbox("Compare with", format_func=described, **url.choice("what_if", list(made)))]
+    def described(name: str) -> str:
+        """By the counts of rows, as older what-ifs hold the share that was asked for."""
+        _, columns, rows = made[name]
+        share = what_if.removed_share(record, columns, rows - int(np.delete(held, columns).sum()))
+        return f"Without {percent(share)} of {listed(record.classes[c] for c in columns)} ({titles.get(name, name)})"
+
+    path, columns, _ = made[st.selectbox("Compare with", format_func=described, **url.choice("what_if", list(made)))]
     other, token = workspace.open_run(path)
     before, after = context.known, _same_rows(context, other)
-    starved = np.isin(np.arange(len(record.classes)), about["columns"])
+    starved = np.isin(np.arange(len(record.classes)), columns)
+    st.caption(markdown(f"Removed: {_removed_words(record, columns, other.results.training_counts[columns])}"))
     table = context.per_delta(lambda: before_and_after(before, after), "what if", token)
     own = table[table[noun].isin(np.array(record.classes)[starved]) & (table["rows"] > 0)]
     if len(own):
@@ -141,8 +155,6 @@ def what_if_card(context: Context) -> None:
     caption = (
         f"Rows are grouped by their true {noun}, with 95% intervals. The what-if is a run of its own in the sidebar."
     )
-    if len(record.train) < record.results.training_counts.sum():
-        caption += f" It starts from the {len(record.train):,} training rows that the run keeps, and lacks the rest."
     if not record.train.inputs:
         caption += " It is trained on the thumbnails, so larger images lose detail too."
     components.chart("Before and after", "what_if", what_if_figure(table[table[noun].isin(drawn)]), table, caption)
@@ -151,20 +163,41 @@ def what_if_card(context: Context) -> None:
     components.chart("Do the scores notice?", "what_if_scores", count_figure(scores), scores, caption)
 
 
+def _removed_words(record: Record, columns: list[int], left: np.ndarray) -> str:
+    """How many training rows each starved class or range loses, and why that may not be the share asked for."""
+    (noun, nouns), counts, held = group_nouns(record.test), record.results.training_counts, what_if.held_counts(record)
+    each = (
+        f"{counts[column] - rows:,} of the {counts[column]:,} training rows of {record.classes[column]} "
+        f"({percent(what_if.removed_share(record, [column], rows))})"
+        for column, rows in zip(columns, left, strict=True)
+    )
+    words = f"{listed(each)}."
+    if (left <= what_if.FEWEST_LEFT).any():
+        words += f" A {noun} keeps at least {what_if.FEWEST_LEFT} rows."
+    if held.sum() < counts.sum():
+        words += f" The share is taken from the {held.sum():,} training rows that the run keeps"
+        others = np.delete(np.arange(len(counts)), columns).tolist()
+        lost = what_if.removed_share(record, others, int(held[others].sum()))
+        words += f", so the other {nouns} lose {percent(lost)} too." if lost else "."
+    return words
+
+
 def _start_what_if(record: Record) -> None:
     _, nouns = group_nouns(record.test)
+
+    def plan() -> tasks.Work:
+        assert record.path is not None
+        out = free_folder(f"{record.path.name}-what-if")
+        call = {"run": record.path, "version": record.notes.version, "columns": columns, "share": share}
+        title, tidy = f"Retraining {record.name}", storage.remove_unfinished
+        return tasks.Work(title, out, background.retrain, call | {"out": out}, tidy=tidy)
+
     with st.container(horizontal=True, vertical_alignment="bottom"):
         classes = st.multiselect(f"{nouns.capitalize()} to starve", record.classes, placeholder=f"Choose {nouns}")
+        columns = [record.classes.index(name) for name in classes]
         share = st.slider("Share to remove (%)", 5, 99, 95, width=220) / 100
-
-        def start() -> None:
-            assert record.path is not None
-            out = workspace.library() / free_name(f"{record.path.name}-what-if")
-            columns = [record.classes.index(name) for name in classes]
-            call = {"run": record.path, "columns": columns, "share": share, "out": out}
-            tasks.start(_TASK, "Retraining", out, background.retrain, call)
-
-        st.button("Retrain", type="primary", on_click=start, disabled=not classes or tasks.busy(_TASK))
-    tasks.open_when_done(
-        _TASK, "what_if", lambda out: out.name, cancelled="Nothing was stored.", tidy=storage.remove_unfinished
-    )
+        tasks.start_button("Retrain", _TASK, plan, disabled=not classes)
+    if columns:
+        left = what_if.rows_left(record, columns, share)
+        st.caption(markdown(f"Retraining would remove {_removed_words(record, columns, left)}"))
+    tasks.open_when_done(_TASK, "what_if", workspace.name_of, cancelled="Nothing was stored.")

@@ -19,13 +19,6 @@ def own_folder() -> Path:
     return library() / ".results"
 
 
-def new_file(stem: str, ending: str) -> Path:
-    own_folder().mkdir(parents=True, exist_ok=True)
-    taken = {path.stem for path in own_folder().iterdir()}
-    names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 3)))
-    return own_folder() / f"{next(name for name in names if name not in taken)}{ending}"
-
-
 def own_label(path: Path) -> str:
     """The name of a file in `own_folder` among `json_files`."""
     return f"{_OWN}: {path.stem}"

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+from collections import Counter
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -11,6 +13,7 @@ import platformdirs
 from alice_viz.demo.stored import demo_folder, ensure_demo
 from alice_viz.exceptions import InputError
 from alice_viz.store import storage
+from alice_viz.store.manifest import Manifest
 from alice_viz.store.notes import Notes
 from alice_viz.store.record import Record
 from alice_viz.ui.hosting import HOSTING
@@ -47,9 +50,40 @@ def title(path: Path) -> str:
         return path.name
 
 
+def titles() -> dict[str, str]:
+    """By each run's name in the URL, what people call it. No two are the same."""
+    found = {name: title(path) + " (gone)" * is_gone(path) for name, path in available().items()}
+    shared = {words for words, runs in Counter(found.values()).items() if runs > 1}
+    found = {name: f"{words} ({name})" if words in shared else words for name, words in found.items()}
+    return found if len(set(found.values())) == len(found) else {name: name for name in found}
+
+
+def name_of(path: Path) -> str | None:
+    """A run's name in the URL."""
+    return next((name for name, known in available().items() if known == path), None)
+
+
+def is_demo(path: Path) -> bool:
+    """Whether it is the run that this server builds on first use."""
+    return not HOSTING.runs and path == demo_folder()
+
+
+def is_gone(path: Path) -> bool:
+    return not is_demo(path) and not storage.is_run(path)
+
+
+def manifests() -> dict[str, Manifest]:
+    """Of the runs whose manifest can be read, by their names in the URL."""
+    found = {}
+    for name, path in available().items():
+        with suppress(InputError):
+            found[name] = storage.read_manifest(path)
+    return found
+
+
 def open_run(path: Path) -> tuple[Record, str]:
     """The run, and the token by which the browser asks for its rows. Analysing again gives a new one."""
-    if HOSTING.runs or path != demo_folder():
+    if not is_demo(path):
         return _current(path)
     ensure_demo()
     try:

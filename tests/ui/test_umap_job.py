@@ -1,7 +1,5 @@
 """UMAP in its worker process."""
 
-import time
-
 import numpy as np
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
@@ -17,11 +15,7 @@ def test_the_worker_lays_classes_out_apart_and_the_result_is_cached(monkeypatch,
     labels = np.arange(300) % 3
     layer = 8 * np.eye(3, 10)[labels] + np.random.default_rng(0).normal(size=(300, 10))
     path = umap_job.layout_path(layer)
-    job = umap_job.layout_job(path, layer)
     assert umap_job.finished_layout(path) is None
-    assert umap_job.layout_job(path, layer) is job
-    while job.running:
-        time.sleep(0.2)
-    assert job.succeeded, job.error
+    umap_job.layout_work(path, layer).start().wait()
     points = umap_job.finished_layout(path)
     assert KNeighborsClassifier().fit(points[:150], labels[:150]).score(points[150:], labels[150:]) > 0.99

@@ -1,39 +1,53 @@
 """The analysis that the Load page starts."""
 
 import shlex
-from itertools import count
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
+from alice_viz.demo.examples import write_example
+from alice_viz.execution.temporary import TemporaryFolder
 from alice_viz.resources import PAGES
 from alice_viz.store import storage
+from alice_viz.store.version import stored_version
 from alice_viz.text import markdown
-from alice_viz.ui import background, tasks, url, workspace
-from alice_viz.ui.load.files import image_root, safe_name, session_folder
+from alice_viz.ui import actions, background, tasks, url, workspace
+from alice_viz.ui.load.files import files_for_a_job, image_root, safe_name
 from alice_viz.ui.load.remedies import in_page_words
 
 _TASK = "analysis"
 
 
-def busy() -> bool:
-    return tasks.busy(_TASK)
+def free_folder(name: str) -> Path:
+    """For a new run. No kept run has it, and none that is waiting to be made."""
+    return tasks.free_path(workspace.library(), safe_name(name))
 
 
-def free_name(name: str) -> str:
-    """A folder's name that no kept run has."""
-    name = safe_name(name)
-    return next(
-        n for n in (name if i == 1 else f"{name}-{i}" for i in count(1)) if not (workspace.library() / n).exists()
-    )
+def analyse_button(keywords: dict[str, Any], name: str, *, from_folder: bool) -> None:
+    """It calls `analyze` with these keywords."""
+    tasks.start_button("Analyse", _TASK, lambda: _analysis(keywords, name, files_for_a_job(), from_folder=from_folder))
 
 
-def start(keywords: dict[str, Any], name: str, *, from_folder: bool = False) -> None:
-    """Call `analyze` with these keywords, one analysis at a time."""
-    out = workspace.library() / free_name(name)
-    call = {"root": image_root(from_folder=from_folder), "keywords": keywords | {"out": out}}
-    tasks.start(_TASK, f"Analysing {out.name}", out, background.analyze, call, session_folder())
+def example_button(name: str) -> None:
+    def plan() -> tasks.Work:
+        files = TemporaryFolder()
+        return _analysis(write_example(name, files.path), name.lower(), files)
+
+    st.button(f"Try {name}", on_click=actions.on_click(partial(tasks.start, _TASK, plan)), disabled=tasks.busy(_TASK))
+
+
+def _analysis(keywords: dict[str, Any], name: str, files: TemporaryFolder, *, from_folder: bool = False) -> tasks.Work:
+    """A name that no folder can have is kept as the run's title."""
+    out = free_folder(name)
+    title = name.strip() + out.name.removeprefix(safe_name(name)) if name.strip() else out.name
+    call = {
+        "root": image_root(files, from_folder=from_folder),
+        "keywords": keywords | {"out": out},
+        "title": None if title == out.name else title,
+    }
+    return tasks.Work(f"Analysing {title}", out, background.analyze, call, files, tidy=storage.remove_unfinished)
 
 
 def command_line(keywords: dict[str, Any]) -> str:
@@ -54,19 +68,23 @@ def command_line(keywords: dict[str, Any]) -> str:
 def open_run(path: Path) -> None:
     """Go to a run's map."""
     url.clear()
-    url.put(run=next((name for name, known in workspace.available().items() if known == path), None))
+    url.put(run=workspace.name_of(path))
     st.switch_page(PAGES / "map.py")
 
 
 def status() -> None:
-    """Progress and a way to cancel, or how the latest analysis ended."""
-    done = tasks.watch(_TASK, cancelled="Nothing was stored.", tidy=storage.remove_unfinished, worded=in_page_words)
-    if done is None or not storage.is_run(done.out):
+    """Progress and a way to cancel, or how this tab's latest analysis ended."""
+    done = tasks.watch(_TASK, cancelled="Nothing was stored.", worded=in_page_words)
+    if done is None or done.turn.job is None:
+        return
+    if stored_version(done.out) != done.turn.job.result:
+        words = f"{done.title} succeeded, but the run has since been deleted or replaced."
+        st.info(markdown(words), icon=":material/info:")
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.success(f"{markdown(done.out.name)} is ready.", icon=":material/check:")
+        st.success(f"{markdown(workspace.title(done.out))} is ready.", icon=":material/check:")
         if st.button("Open its map", type="primary"):
             tasks.forget(_TASK)
             open_run(done.out)
-    for warning in done.job.warnings:
+    for warning in done.turn.job.warnings:
         st.caption(f":material/warning: {in_page_words(warning)}")

@@ -1,9 +1,10 @@
 """Files that the browser uploads or picks. Neither can name a path outside the folders meant for them."""
 
+import os
 import re
-import tempfile
+import shutil
 from collections.abc import Iterator, Sequence
-from functools import cache
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -11,26 +12,37 @@ import streamlit as st
 
 from alice_viz.exceptions import InputError
 from alice_viz.execution.files import write_file
-from alice_viz.ui.hosting import HOSTING
+from alice_viz.execution.temporary import TemporaryFolder
+from alice_viz.ui.hosting import HOSTING, check_writable
+from alice_viz.ui.uploads import file_name, own_name
 
 MOST_LISTED = 2000
-
-
-@cache
-def _uploads() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="alice-viz-")  # removed when the server stops
+CLASSES_FILE = "classes.txt"
+"""The page writes it among the uploads."""
 
 
 def session_folder() -> Path:
-    """Where this viewer's uploads lie, and where their analysis runs."""
+    """Where this viewer's uploads lie, for as long as the server keeps the session."""
+    check_writable()
     if "upload_folder" not in st.session_state:
-        st.session_state["upload_folder"] = Path(tempfile.mkdtemp(dir=_uploads().name))
-    return st.session_state["upload_folder"]
+        st.session_state["upload_folder"] = TemporaryFolder()
+    return st.session_state["upload_folder"].path
 
 
-def image_root(*, from_folder: bool) -> Path | None:
-    """The folder that the image paths in a chosen table must stay inside."""
-    return HOSTING.folder if from_folder else session_folder()
+def files_for_a_job() -> TemporaryFolder:
+    """The uploads as they are now. Neither a later upload nor the end of the session changes these."""
+    files = TemporaryFolder()
+    for upload in session_folder().iterdir():
+        try:
+            os.link(upload, files.path / upload.name)
+        except OSError:  # a file system without hard links
+            shutil.copyfile(upload, files.path / upload.name)
+    return files
+
+
+def image_root(files: TemporaryFolder, *, from_folder: bool) -> Path | None:
+    """The folder that the image paths in a job's table must stay inside."""
+    return HOSTING.folder if from_folder else files.path
 
 
 def safe_name(name: str) -> str:
@@ -45,6 +57,7 @@ def choose_file(
     *,
     from_folder: bool,
     folders: bool = False,
+    is_model: bool = False,
     help: str | None = None,
 ) -> str | None:
     """A path as the command would be given it: relative to `session_folder` for an upload."""
@@ -52,12 +65,14 @@ def choose_file(
         return _pick(label, key, endings, folders=folders, help=help)
     file = st.file_uploader(label, type=list(endings), key=f"upload_{key}", help=help)
     saved: dict[str, tuple[str, str]] = st.session_state.setdefault("saved_uploads", {})
+    if key in saved and (file is None or saved[key][0] != file.file_id):
+        with suppress(OSError):
+            (session_folder() / saved.pop(key)[1]).unlink()
     if file is None:
-        saved.pop(key, None)
         return None
-    if saved.get(key, ("", ""))[0] != file.file_id:
-        name = safe_name(file.name)
-        if any(other == name for slot, (_, other) in saved.items() if slot != key):
+    if key not in saved:
+        name = (safe_name if is_model else file_name)(own_name(file.name))
+        while name.casefold() in {CLASSES_FILE, *(other.casefold() for _, other in saved.values())}:
             name = f"{key}-{name}"
         write_file(session_folder() / name, file.getvalue())
         saved[key] = (file.file_id, name)

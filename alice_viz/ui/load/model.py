@@ -17,7 +17,7 @@ from alice_viz.data.labels import UNKNOWN, class_names, match
 from alice_viz.data.split import Split, numbers, scale_of
 from alice_viz.data.tasks import REGRESSION
 from alice_viz.exceptions import InputError
-from alice_viz.execution.jobs import Job
+from alice_viz.execution.files import write_file
 from alice_viz.io.amounts import label_amounts
 from alice_viz.models.matching import amounts_to_learn, classes_to_learn
 from alice_viz.models.trained import fits_for
@@ -25,10 +25,10 @@ from alice_viz.pipeline.doubts import far_below_chance, stray_answers, stray_val
 from alice_viz.pipeline.leaks import label_leak
 from alice_viz.pipeline.logs import log_split, telling_columns
 from alice_viz.text import amount, counted, listed, markdown
-from alice_viz.ui import background
+from alice_viz.ui import background, tasks
 from alice_viz.ui.load.columns import reading
 from alice_viz.ui.load.data import Data
-from alice_viz.ui.load.files import choose_file, session_folder
+from alice_viz.ui.load.files import CLASSES_FILE, choose_file, session_folder
 from alice_viz.ui.load.remedies import CONTROLS, FIT_FORM, OWN_OUTPUTS_FORM, in_page_words
 
 _VISION, _TIMM, _HUB, _SKOPS, _ONNX = "torchvision", "timm", "Hugging Face", "skops file", "ONNX file"
@@ -109,11 +109,13 @@ def model_step(data: Data) -> dict[str, Any] | None:
         has_weights = weights or (not data.is_regression and st.checkbox(f"Use {form}'s own ImageNet weights"))
         spec = f"{form}:{name}" if has_weights else None
     elif form == _ONNX:
-        spec = choose_file("A model with its weights in one file", "onnx", ("onnx",), from_folder=data.from_folder)
+        label = "A model with its weights in one file"
+        spec = choose_file(label, "onnx", ("onnx",), from_folder=data.from_folder, is_model=True)
     elif form == _HUB:
         spec = _hub_model(data)
     else:
-        spec = choose_file("A scikit-learn model, saved with skops", "model", ("skops",), from_folder=data.from_folder)
+        label = "A scikit-learn model, saved with skops"
+        spec = choose_file(label, "model", ("skops",), from_folder=data.from_folder, is_model=True)
         st.caption("A pickle can run code, so it is accepted only on the command line.")
     if spec is None:
         return None
@@ -196,7 +198,7 @@ def _hub_model(data: Data) -> str | None:
 
 @st.cache_resource(max_entries=8, show_spinner=False)
 def _described(spec: str, weights: str | None, size: int | None, folder: Path, written: str) -> dict[str, Any]:
-    return Job(background.describe_model, {"spec": spec, "weights": weights, "image_size": size}, folder=folder).wait()
+    return tasks.result_of(background.describe_model, {"spec": spec, "weights": weights, "image_size": size}, folder)
 
 
 def _matching(data: Data, named: list[str] | None) -> list[str] | str | None:
@@ -244,5 +246,5 @@ def _classes(names: list[str]) -> list[str] | str:
     """A file stands for names that would not fit in the command that the page shows."""
     if len(names) <= 30 and not any(name.startswith("-") for name in names):
         return names
-    (session_folder() / "classes.txt").write_text("\n".join(names), encoding="utf-8")
-    return "classes.txt"
+    write_file(session_folder() / CLASSES_FILE, "\n".join(names).encode())
+    return CLASSES_FILE
