@@ -1,6 +1,9 @@
-PYTHON ?= python3
-BIN := .venv/bin
-BENCHMARKS ?= peers speed images opinions shifts tabular regression text promises regions maps labelling labels balancing bayes dashboard scale crowd
+# Python for Windows puts an environment's programs in Scripts. The recipes there need a POSIX shell, such as Git Bash.
+WINDOWS := $(if $(wildcard .venv/bin),,$(wildcard .venv/Scripts)$(filter Windows_NT,$(OS)))
+PYTHON ?= $(if $(WINDOWS),python,python3)
+BIN := .venv/$(if $(WINDOWS),Scripts,bin)
+PIP := $(BIN)/pip$(if $(WINDOWS),.exe)
+BENCHMARKS ?= peers speed images opinions shifts tabular regression text promises regions maps labelling labels balancing bayes dashboard scale crowd limits
 SOURCES := pyproject.toml requirements.txt
 
 .PHONY: run test lint docs bench
@@ -33,16 +36,16 @@ docs: .venv/installed-dev
 # docs/benchmarks.md says what the folder DATA holds.
 bench: .venv/installed-dev
 	@test -d "$(DATA)" || { echo "Give the benchmarks' data folder: make bench DATA=DIR" >&2; exit 2; }
-	$(BIN)/pip install --editable ".[peers]"
+	$(PIP) install --editable ".[peers]"
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name --data "$(DATA)" || exit; done
 
-$(BIN)/pip:
+$(PIP):
 	$(PYTHON) -m venv .venv
 
-.venv/installed: $(SOURCES) | $(BIN)/pip
-	$(BIN)/pip install --editable ".[bayes]"
+.venv/installed: $(SOURCES) | $(PIP)
+	$(PIP) install --editable ".[bayes]"
 	touch $@
 
-.venv/installed-dev: $(SOURCES) | $(BIN)/pip
-	$(BIN)/pip install --editable ".[dev]"
+.venv/installed-dev: $(SOURCES) | $(PIP)
+	$(PIP) install --editable ".[dev]"
 	touch .venv/installed $@

@@ -14,7 +14,7 @@ from typing import Any, NoReturn, TextIO
 from alice_viz.cli.console import StepLog, logging_to_stderr
 from alice_viz.cli.output import print_error, write_any_text
 from alice_viz.exceptions import InputError
-from alice_viz.execution.memory import telling_of_memory
+from alice_viz.execution.memory import spare_address_space, telling_of_memory
 from alice_viz.execution.progress import reporting
 from alice_viz.execution.signals import Stopped, stopping_on_signals
 from alice_viz.version import __version__
@@ -71,6 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")
+    spare_address_space()
     write_any_text(sys.stdout, sys.stderr)
     try:
         with telling_of_memory():

@@ -44,7 +44,8 @@ def bytes_at_most(size: int, limit: int, remedy: str, holds: str = "It holds {} 
 
 def size_beside(size: int, limit: int) -> str:
     """A size in words that are not rounded into the limit's."""
-    return in_bytes(size) if in_bytes(size) != in_bytes(limit) else f"{size:,} bytes"
+    apart = (in_bytes(size, digits) for digits in (3, 4, 5) if in_bytes(size, digits) != in_bytes(limit, digits))
+    return next(apart, f"{size:,} bytes")
 
 
 def unpacked_at_most(archive: zipfile.ZipFile, limit: int, remedy: str) -> None:

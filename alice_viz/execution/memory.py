@@ -1,6 +1,7 @@
 """Running out of memory, told from other failures. Libraries report it in many ways, and often as a damaged file."""
 
 import errno
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ _WORDS = re.compile(
     re.IGNORECASE,
 )
 _ASKED = re.compile(r"(?:allocate|alloc of size) ([\d.]+) ?([KMGTPE]iB)?")
+_CAPS = ("RLIMIT_AS", "RLIMIT_DATA")
 _PAGING_FILE_FULL = 1455
 _CAUSE, _REMEDY = NO_MEMORY.split(". ")
 
@@ -50,9 +52,21 @@ def _in_words(lack: BaseException) -> str:
     if asked := _ASKED.search(str(lack)):
         steps = " KMGTPE".index(asked[2][0]) if asked[2] else 0
         facts.append(f"it needed {in_bytes(int(float(asked[1]) * 1024**steps))} more")
-    if cap := process_limit("RLIMIT_AS", "RLIMIT_DATA"):
+    if cap := process_limit(*_CAPS):
         facts.append(f"this process has a limit of {in_bytes(cap)}")
     return f"{_CAUSE}: {', and '.join(facts)}. {_REMEDY}" if facts else NO_MEMORY
+
+
+def check_memory(size: int) -> None:
+    """Fail now, and not once the memory has been filled, if this process may never have that much."""
+    if size > (process_limit(*_CAPS) or size):
+        raise MemoryError(f"Unable to allocate {size} bytes")
+
+
+def spare_address_space() -> None:
+    """Before pyarrow is imported. Its own allocator sets 1 GB aside, which counts against a limit though unused."""
+    if process_limit(*_CAPS):
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def process_limit(*names: str) -> int | None:

@@ -14,11 +14,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from alice_viz.execution.signals import before_ending
+from alice_viz.execution.signals import before_ending, uninterrupted
 
 _LONGEST_NAME = 48
 """In characters. With what is added, that fits in a file name's 255 bytes."""
 _ATTEMPTS, _PAUSE_SECONDS = 10, 0.05
+
+_writers: dict[Path, int] = {}
 
 
 @contextmanager
@@ -31,19 +33,28 @@ def partial_name(folder: Path, name: str) -> Iterator[Path]:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
     remove_abandoned(folder, name)
     partial = folder / f".{name[:_LONGEST_NAME]}.data-{uuid.uuid4().hex[:12]}.partial"
-
-    def tidy() -> None:
-        remove(partial)
-        remove(_lock_of(partial))
-
-    atexit.register(tidy)  # for a thread that is cut off, and for an interrupt of the tidying itself
-    with before_ending(tidy):
+    with before_ending(_tidy_all):
         try:
+            _writers[partial] = os.getpid()
             with _locked(_lock_of(partial)):
                 yield partial
         finally:
-            tidy()
-            atexit.unregister(tidy)
+            with uninterrupted():
+                _tidy(partial)
+
+
+def _tidy(partial: Path) -> None:
+    remove(partial)
+    remove(_lock_of(partial))
+    _writers.pop(partial, None)
+
+
+@atexit.register
+def _tidy_all() -> None:
+    """Also those of threads that are about to be cut off, but not those of the process that this was forked from."""
+    for partial, writer in _writers.copy().items():
+        if writer == os.getpid():
+            _tidy(partial)
 
 
 def is_partial(path: Path) -> bool:

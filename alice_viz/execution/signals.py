@@ -40,10 +40,30 @@ def before_ending(tidy: Callable[[], None]) -> AbstractContextManager[None]:
 
 
 @contextmanager
+def uninterrupted() -> Iterator[None]:
+    """For a few quick steps that belong together. A signal, or Ctrl-C, takes effect after them."""
+    caught: list[int] = []
+    numbers = (signal.SIGINT, *_ENDING) if _is_main_thread() else ()
+    handlers = {number: own for number in numbers if (own := signal.getsignal(number)) not in (None, signal.SIG_IGN)}
+    try:
+        for number in handlers:
+            signal.signal(number, lambda number, frame: caught.append(number))
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])
+
+
+def _is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+@contextmanager
 def _handling(handle: Callable[[int], None]) -> Iterator[None]:
     """A signal that has a handler keeps it, and one that is ignored, as under nohup, stays so."""
-    is_main = threading.current_thread() is threading.main_thread()
-    free = [number for number in _ENDING if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    free = [number for number in _ENDING if _is_main_thread() and signal.getsignal(number) == signal.SIG_DFL]
     try:
         for number in free:
             signal.signal(number, lambda number, frame: handle(number))

@@ -16,18 +16,24 @@ _DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
 
 
 def delimiter_of(text: str) -> str:
-    csv.field_size_limit(limits.TEXT_BYTES)
+    csv.field_size_limit(2**31 - 1)  # the most that Windows takes
     return declared[1] if (declared := _DECLARED.match(text)) else _sniff(text[: 2**20])
 
 
-def check_delimited(start: str, delimiter: str, n_lines: int, n_delimiters: int) -> None:
-    """The limits, by the text's start and its counts."""
-    start = start[: 2**22]
+def checked_width(text: str, delimiter: str) -> int:
+    """The most cells in the first rows."""
+    start = text[: 2**22]
     widest = max(map(len, islice(_reader(start, delimiter), 20)), default=0)
     has = "It has" if "\n" in start or len(start) < 2**21 else "It has at least"
     limits.at_most(widest, limits.COLUMNS, "columns", "Give fewer, or an array file.", has)
-    limits.at_most(n_lines - 1, limits.ROWS, "lines after the first", "Give a sample of them.")
-    limits.at_most(n_delimiters + n_lines - widest, limits.TEXT_CELLS, "cells", "Save it as Parquet, or give a sample.")
+    return widest
+
+
+def check_delimited(n_lines: int, n_delimiters: int, width: int, has: str = "It has") -> None:
+    """The header does not count."""
+    limits.at_most(n_lines - 1, limits.ROWS, "lines after the first", "Give a sample of them.", has)
+    n_cells = n_delimiters + n_lines - width
+    limits.at_most(n_cells, limits.TEXT_CELLS, "cells", "Save it as Parquet, or give a sample.", has)
 
 
 def read_lines(text: str) -> tuple[list[Line], str]:
@@ -35,7 +41,7 @@ def read_lines(text: str) -> tuple[list[Line], str]:
     delimiter = delimiter_of(text)
     if declared := _DECLARED.match(text):
         text = "\n" + text[declared.end() :]
-    check_delimited(text, delimiter, max(text.count("\n"), text.count("\r")), text.count(delimiter))
+    check_delimited(max(text.count("\n"), text.count("\r")), text.count(delimiter), checked_width(text, delimiter))
 
     # Spaces belong to their cell, unless they stand between a delimiter and a quotation mark.
     lines, broken = _split(text, delimiter, skip_spaces=False)

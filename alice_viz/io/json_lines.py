@@ -8,9 +8,9 @@ from alice_viz.io.cells import as_cell, decimal_mark
 from alice_viz.io.table import Table, distinct_columns, tidied
 
 
-def check_json(n_rows: int, n_cells: int) -> None:
-    limits.at_most(n_rows, limits.ROWS, "rows", "Give a sample of them.")
-    limits.at_most(n_cells, limits.TEXT_CELLS, "cells", "Save it as Parquet, or give a sample.")
+def check_json(n_rows: int, n_cells: int, has: str = "It has") -> None:
+    limits.at_most(n_rows, limits.ROWS, "rows", "Give a sample of them.", has)
+    limits.at_most(n_cells, limits.TEXT_CELLS, "cells", "Save it as Parquet, or give a sample.", has)
 
 
 def json_table(text: str, notes: list[str]) -> Table:

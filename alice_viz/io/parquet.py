@@ -36,6 +36,9 @@ def _as_pandas_reads(table: Any) -> Iterator[pd.Series]:
     """Except that whole numbers with gaps stay whole, as floats would lose the digits of a long one."""
     import pyarrow as pa
 
+    for index, field in enumerate(table.schema):
+        if getattr(field.type, "extension_name", "") == "arrow.json":  # pyarrow cannot hand these to pandas
+            table = table.set_column(index, field.name, table[index].cast(field.type.storage_type))
     frame = table.to_pandas(split_blocks=True).rename(columns=str).reset_index(drop=True)
     for name, values in zip(table.column_names, table.columns, strict=True):
         if (

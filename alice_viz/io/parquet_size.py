@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from alice_viz.data import limits
+from alice_viz.execution.memory import check_memory
 
 _SAMPLE = "Give a sample of its rows."
+_UNMEASURED_BYTES = 2**30
 _BATCH_BYTES = 2**27
 _FEWEST_BATCH_ROWS = 8
 _BY_PREFIX = "DELTA_BYTE_ARRAY"
@@ -27,9 +29,9 @@ def check_parquet_size(path: Path, about: Any) -> None:
     least = [sum(_least_bytes(column, chunk) for chunk in own) for column, own in zip(columns, chunks, strict=True)]
     most = [sum(map(_most_bytes, own)) for own in chunks]
     limits.bytes_at_most(sum(least), limits.UNPACKED_BYTES, _SAMPLE)
-    may_pass = sum(map(max, least, most)) > limits.UNPACKED_BYTES
+    may_pass, measured = sum(map(max, least, most)) > limits.UNPACKED_BYTES, 0
     for index in sorted(range(len(columns)), key=lambda index: -most[index]):
-        if most[index] <= (0 if may_pass else limits.TEXT_COLUMN_BYTES):
+        if most[index] <= (0 if may_pass else min(_UNMEASURED_BYTES, limits.TEXT_COLUMN_BYTES)):
             break
         others, declared = sum(least) - least[index], least[index]
         for size in _measured(path, about, index):
@@ -40,6 +42,8 @@ def check_parquet_size(path: Path, about: Any) -> None:
             if columns[index].logical_type.type != "NONE":  # bare bytes are images
                 holds = f"Column {columns[index].path!r} holds at least {{}} of text when unpacked"
                 limits.bytes_at_most(size, limits.TEXT_COLUMN_BYTES, _SAMPLE, holds)
+        measured += least[index]
+    check_memory(measured)
 
 
 def _least_bytes(column: Any, chunk: Any) -> int:
@@ -60,14 +64,15 @@ def _measured(path: Path, about: Any, index: int) -> Iterator[int]:
     """The bytes of a column's values so far: after each costly step, and at the end."""
     from pyarrow import parquet
 
-    name, size = about.schema.column(index).path, 0
+    column = about.schema.column(index)
+    name, size = column.path, 0
     with (
         parquet.ParquetFile(path, metadata=about, read_dictionary=[index], pre_buffer=False) as coded,
         parquet.ParquetFile(path, metadata=about, pre_buffer=False) as plain,
     ):
         for group in range(about.num_row_groups):
             chunk = about.row_group(group).column(index)
-            if _BY_PREFIX in chunk.encodings:
+            if _BY_PREFIX in chunk.encodings or column.logical_type.type == "JSON":  # pyarrow keeps no codes of these
                 rows = max(_FEWEST_BATCH_ROWS, _BATCH_BYTES // max(1, chunk.total_uncompressed_size))
                 for batch in plain.iter_batches(rows, [group], [name], use_threads=False):
                     yield (size := size + batch.nbytes)

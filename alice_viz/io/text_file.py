@@ -61,7 +61,7 @@ def _content(path: Path, *, zipped: bool, named_as_json: bool) -> bytes:
     try:
         with gzip.open(path) if zipped else path.open("rb") as file:
             if zipped or size > limits.ROWS:
-                check_text_size(file, named_as_json=named_as_json, declared=_stated_size(path) if zipped else size)
+                check_text_size(file, named_as_json=named_as_json, stated=_stated_size(path) if zipped else size)
                 file.seek(0)
             return file.read()
     except (gzip.BadGzipFile, EOFError, zlib.error):

@@ -23,6 +23,7 @@ from alice_viz.execution import scratch
 from alice_viz.execution.files import first_bytes, room_in, try_writing, unwritable
 from alice_viz.execution.memory import telling_of_memory
 from alice_viz.execution.partial import is_partial, move, partial_name, remove_abandoned
+from alice_viz.execution.signals import uninterrupted
 from alice_viz.store import format1, format7
 from alice_viz.store.batches import copy_batches
 from alice_viz.store.manifest import FORMAT_VERSION, KIND, Manifest, checked_manifest, encode_manifest
@@ -137,6 +138,7 @@ def _swap(partial: Path, data: str, path: Path, *, overwrite: bool) -> None:
             with suppress(OSError, NotImplementedError):  # the lock may be a colleague's file
                 stack.enter_context(held(path))
             _tie_notes(path)
+        stack.enter_context(uninterrupted())
         old = _data_folders(path)
         try:
             move(partial / data, path / data)
