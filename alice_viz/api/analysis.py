@@ -122,7 +122,7 @@ def analyze(
     allow_pickle : bool
         Load a .pkl or .joblib model, which runs the code in it.
     scheduler : str, optional
-        The address of a Dask cluster to do the work on.
+        The address of a Dask cluster, whose workers then read shards and images, run the model, fit and score.
     out : path, optional
         A folder to store the run in. It is checked before any work is done.
     overwrite : bool
@@ -208,8 +208,8 @@ def analyze(
         memo=cached if cache else no_memo,
         second_opinions=checked_opinions(second_opinion),
     )
-    with reporting(progress):
-        with connected(scheduler), part(0, 0.95):
+    with reporting(progress), connected(scheduler):
+        with part(0, 0.95):
             record, used = analyze_request(request)
         if out is not None:
             report("Storing the run", 0.95)

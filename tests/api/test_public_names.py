@@ -33,7 +33,7 @@ SIGNATURES = {
     "classes=None ids=None meta=None images=None opinions=None task=None",
     "Run.score": f"{NEW_ROWS} findings=False level=None",
     "Run.metrics": NEW_ROWS,
-    "Run.monitor": f"{NEW_ROWS} labels=None save=False",
+    "Run.monitor": f"{NEW_ROWS} labels=None save=False scheduler=None",
     "Run.figure": f"self name=scores * {SETTINGS} projection=None colour=None by=None measure=None data=None",
     "Run.regions": f"self * {SETTINGS}",
     "Run.region_rows": f"self region * {SETTINGS}",
