@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from alice_viz.ui.routes import MIDDLEWARE, ROUTES
+from alice_viz.ui.routes import app_options
 from alice_viz.ui.shell import main
 
 # Streamlit looks for this assignment. Without it, a deep link would run a page and skip the shell.
-app = st.App(main, routes=ROUTES, middleware=MIDDLEWARE)
+app = st.App(main, **app_options())

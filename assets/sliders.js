@@ -44,20 +44,23 @@ views.sliders = (root, data, send) => {
 function buildSliders(root) {
   root.classList.add("av-sliders");
   const state = { sliders: {} };
+  // The other slider may show a value that one on its way to the server replaces, so only what changed is sent.
   const commit = (values) => {
-    Object.assign(state, { moving: false, sent: { values, time: Date.now() } });
+    clearTimeout(state.timer);
+    Object.assign(state, { moving: null, sent: { values: { ...state.sent?.values, ...values }, time: Date.now() } });
     state.send(values);
   };
   // The plane moves them in the same way. A value that is no stop of its slider is left out.
   state.move = (values) => {
-    state.moving = true;
+    const stops = Object.fromEntries(Object.entries(values).filter(([name, value]) => state.sliders[name].stops.includes(value)));
+    state.moving = { ...state.moving, ...stops };
     clearTimeout(state.timer);
-    publish(Object.fromEntries(Object.entries(values).filter(([name, value]) => state.sliders[name].stops.includes(value))));
+    publish(stops);
     showSliders(state);
   };
   state.rest = (delay) => {
     clearTimeout(state.timer);
-    if (state.moving) state.timer = setTimeout(() => commit({ ...live.values }), delay);
+    if (state.moving) state.timer = setTimeout(() => commit(state.moving), delay);
   };
   for (const [name, title] of [["delta", "Error tolerance (δ)"], ["epsilon", "Trust threshold (ε)"]]) {
     const box = make("div", "av-slider", root);
@@ -71,13 +74,16 @@ function buildSliders(root) {
     range.onpointerup = () => state.rest(0); // a drag that ends where it began changes nothing
     range.onpointerdown = () => (state.byPointer = true);
     range.addEventListener("keydown", () => (state.byPointer = false));
+    number.oninput = () => (slider.typing = true);
+    number.onblur = () => (slider.typing = false);
     number.onchange = () => {
+      slider.typing = false;
       const amount = name === "delta" && state.data.amount;
       const value = amount ? typedAmount(number.value, amount) : Number(number.value.replace(",", "."));
       const written = amount ? (delta) => amountText(delta, amount) : shown;
       const valid = number.value.trim() && Number.isFinite(value) && value >= 0 && (name === "delta" || value <= 1);
       const at = state.data.certified?.[name];
-      if (valid) return commit({ ...live.values, [name]: typeof at === "number" && written(at) === written(value) ? at : value });
+      if (valid) return commit({ ...state.moving, [name]: typeof at === "number" && written(at) === written(value) ? at : value });
       showSliders(state);
       slider.hint.textContent = name === "delta" ? "Give a number of at least 0." : "Give a number from 0 to 1.";
     };
@@ -94,13 +100,14 @@ function buildSliders(root) {
 }
 
 function showSliders({ sliders, badge, back, data, words }) {
-  for (const [name, { range, number, stops }] of Object.entries(sliders)) {
+  for (const [name, { range, number, stops, typing }] of Object.entries(sliders)) {
     range.value = stops.indexOf(live.values[name]);
-    number.value = range.ariaValueText = live.values[name] === null ? "" : shown(live.values[name]);
+    range.ariaValueText = live.values[name] === null ? "" : shown(live.values[name]);
+    if (!typing) number.value = range.ariaValueText;
     range.style.setProperty("--av-filled", `${(100 * range.value) / range.max}%`);
   }
   const box = sliders.delta.number;
-  if (data.amount) box.value = amountText(live.values.delta, data.amount);
+  if (data.amount && !sliders.delta.typing) box.value = amountText(live.values.delta, data.amount);
   box.style.minWidth = data.amount ? `${box.value.length + 1}ch` : "";
   sliders.delta.hint.textContent = sliders.delta.range.ariaValueText = words[sliders.delta.range.value];
   const at = data.certified;
@@ -110,5 +117,5 @@ function showSliders({ sliders, badge, back, data, words }) {
   badge.classList.toggle("av-certified", there && at.holds);
   back.hidden = there || !at?.holds || !sliders.delta.stops.includes(at.delta);
   sliders.epsilon.hint.textContent = at || data.offline ? "" : "see Threshold";
-  if (data.grouped) sliders.epsilon.number.value = "by group";
+  if (data.grouped && !sliders.epsilon.typing) sliders.epsilon.number.value = "by group";
 }

@@ -12,6 +12,8 @@ from urllib.request import ProxyHandler, build_opener
 
 from playwright.sync_api import Browser, Frame, Locator, Page, sync_playwright
 
+from alice_viz.ui.failures import UNEXPECTED
+
 DELTA, EPSILON = "Error tolerance (δ)", "Trust threshold (ε)"
 SETTLING_SECONDS = 0.45
 SERVE = (sys.executable, "-m", "alice_viz", "serve", "--no-browser")
@@ -84,6 +86,11 @@ def settle(page: Page | Frame) -> None:
         arg=1000 * SETTLING_SECONDS,
         timeout=120_000,
     )
+
+
+def failures(page: Page | Frame) -> list[str]:
+    """The unexpected exceptions that the page tells of. Their tracebacks are in the server's log."""
+    return page.get_by_test_id("stException").or_(page.get_by_text(UNEXPECTED.partition(":")[0])).all_inner_texts()
 
 
 def slider(page: Page | Frame, name: str) -> Locator:

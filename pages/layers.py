@@ -72,7 +72,10 @@ components.chart(
 )
 
 name = st.selectbox(
-    f"By {noun}", format_func=lambda key: measures[key][0], width=240, **url.choice("measure", list(measures))
+    f"By {noun}",
+    format_func={key: words[0] for key, words in measures.items()}.__getitem__,
+    width=240,
+    **url.choice("measure", list(measures)),
 )
 run_rows = everything if name in own_factors else known
 by = groupings(run_rows.assessment.split)[0]

@@ -72,14 +72,12 @@ with left:
         st.button(
             "Draw the competence map",
             help="This run was stored without the map on which inputs that fail alike lie together.",
-            on_click=lambda: url.put(projection=map_panel.COMPETENCE_MAP),
+            on_click=url.putting(projection=map_panel.COMPETENCE_MAP),
         )
 with right:
     if chosen:
         with regions.show_card(context, found, chosen, plain=True):
-            st.button(
-                "All regions", icon=":material/arrow_back:", type="tertiary", on_click=lambda: url.put(region=None)
-            )
+            st.button("All regions", icon=":material/arrow_back:", type="tertiary", on_click=url.putting(region=None))
     else:
         st.markdown(f"**{regions_sentence(found)}**")
         if found.findings:

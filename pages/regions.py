@@ -21,7 +21,7 @@ if url.get("present") is not None:
 found = regions.listed_regions(context)
 with st.container(horizontal=True, vertical_alignment="center"):
     st.header(regions_sentence(found), anchor=False)
-    st.button("Present", icon=":material/slideshow:", on_click=lambda: url.put(present=0))
+    st.button("Present", icon=":material/slideshow:", on_click=url.putting(present=0))
 
 context.say_sampled("The search for regions", labelled=False)
 if found.regions:

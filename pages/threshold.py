@@ -10,18 +10,17 @@ from alice_viz.data.groups import TRUE_RANGE
 from alice_viz.figures.html import table_html
 from alice_viz.figures.scores import group_figure, risk_figure
 from alice_viz.pipeline.caveats import worded
-from alice_viz.pipeline.certificate import certify_run, group_cells, missed_words, save_certification
+from alice_viz.pipeline.certificate import group_cells, missed_words
 from alice_viz.pipeline.status import CONTRADICTED, HOLDS, certificate_status
 from alice_viz.pipeline.timeline import contradicting_batch
 from alice_viz.store.batches import saved_batches
 from alice_viz.tables.groups import by_group, groupings
 from alice_viz.tables.scores import risk_table
 from alice_viz.text import counted, exact_percent, markdown, percent
-from alice_viz.ui import components, uploads, url
+from alice_viz.ui import actions, components, uploads, url
 from alice_viz.ui.context import current
-from alice_viz.ui.controls import put_settings, use_costs
 from alice_viz.ui.hosting import HOSTING
-from alice_viz.ui.promises import costs_control, promise_controls, rows_control
+from alice_viz.ui.promises import promise_form, return_to
 
 MOST_GROUPS = 40
 
@@ -31,27 +30,11 @@ point = record.notes.operating_point
 headline = st.empty()
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    promise = worded(record, settings, promise_controls(context))
-    if not record.scale:
-        costs_control(context)
-    rows_key, labelled_rows = rows_control(context)
+    form = promise_form(context)
 uploads.refusals(st)
-made = context.per_delta(lambda: certify_run(record, settings, promise, labelled_rows()), "promise", promise, rows_key)
+promise, made = form.promise(settings), form.certification(settings)
 certificate, certified, risk = made.certificate, made.point.settings if made.point else None, promise.risk
 errors = f"errors of {markdown(promise.tolerance)} or more" if promise.tolerance else "errors"
-
-
-def save() -> None:
-    assert made.point is not None
-    save_certification(record, made)
-    put_settings(made.point.settings)
-
-
-def return_to_saved() -> None:
-    assert point is not None
-    use_costs(record, None)
-    put_settings(point.settings)
-
 
 if made.point is None or certified is None:
     asked = "this promise" if risk is None or promise.max_missed else f"{exact_percent(risk)} {errors}"
@@ -72,8 +55,8 @@ else:
         if not certified.groups:
             st.button(
                 "Use this threshold",
-                on_click=put_settings,
-                args=(certified,),
+                key=f"use_{record.notes.version}",
+                on_click=actions.on_click(form.use),
                 disabled=certified.decides_like(settings),
             )
         if not HOSTING.read_only:
@@ -83,7 +66,11 @@ else:
                 and certificate_status(record, certified).holds
             )
             st.button(
-                "Saved" if saved else "Save as the operating point", type="primary", on_click=save, disabled=bool(saved)
+                "Saved" if saved else "Save as the operating point",
+                type="primary",
+                key=f"save_{record.notes.version}",
+                on_click=actions.on_click(partial(form.use, save=True)),
+                disabled=bool(saved),
             )
     seen = (
         ""
@@ -123,7 +110,7 @@ if point:
         promised = worded(record, point.settings, point.promise).words
         st.markdown(f"**Saved operating point.** {markdown(promised)} {markdown(why)}")
         if not in_use and point.analysis == record.provenance.fingerprint:
-            st.button("Return to it", on_click=return_to_saved)
+            st.button("Return to it", on_click=actions.on_click(partial(return_to, record, point.settings)))
     latest = [(entry.key, entry.labels) for entry in saved_batches(record).entries]
     if found := context.per_run(partial(contradicting_batch, record, point.settings), "contradiction", point, *latest):
         st.error(markdown(found), icon=":material/gpp_bad:")

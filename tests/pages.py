@@ -31,7 +31,7 @@ def show_page(path, page, **query):
         patch.setattr(BidiComponentManager, "discover_and_register_components", lambda *given, **options: None)
         app.run()
     assert not app.exception, app.exception[0].stack_trace
-    assert not app.error
+    assert not app.error, app.error[0].value
     for data in views.values():
         json.dumps(data, allow_nan=False)
         if "figure" in data:

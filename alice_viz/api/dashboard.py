@@ -6,6 +6,7 @@ import atexit
 import logging
 import math
 import os
+import secrets
 import shutil
 import socket
 import sys
@@ -73,11 +74,13 @@ class Dashboard:
     _copy: Path | None = None
     _displays: list[Any] = field(default_factory=list)
     _shown_in_cell: int | None = None
+    _secret: str = field(default_factory=lambda: secrets.token_hex(16) if _hub_prefix() else "")
+    """Under JupyterHub the server cannot know the name that it is reached by, so it lies under a secret path."""
 
     @property
     def url(self) -> str:
         """Its address, for a browser on this machine."""
-        return f"http://{_HOST}:{self._port}"
+        return f"http://{_HOST}:{self._port}{self._base}"
 
     def stop(self) -> None:
         """Stop the server and free its port. Stopping it again does nothing.
@@ -110,6 +113,9 @@ class Dashboard:
         if not self._running:
             return str(macros("dashboard").stopped())
         name, caveat = f"alice-viz-{uuid.uuid4().hex}", "" if self._record.path else _UNSAVED
+        if self._secret:
+            proxied = f"{_hub_prefix().rstrip('/')}/proxy/{self._port}{self._base}/"
+            return str(macros("dashboard").hub_frame(proxied, self._height, self._name, caveat))
         return str(macros("dashboard").frame(name, self.url, self._port, self._height, self._name, caveat))
 
     def _ipython_display_(self) -> None:
@@ -128,6 +134,10 @@ class Dashboard:
             display.update(self._forms(), raw=True)
 
     @property
+    def _base(self) -> str:
+        return self._secret and f"/{self._secret}"
+
+    @property
     def _name(self) -> str:
         return self._record.path.name if self._record.path else "Unsaved run"
 
@@ -142,10 +152,10 @@ class Dashboard:
                 self._copy = _temporary_folder() / self._name
                 _lend(record, self._copy)
             call = {"run": record.path or self._copy, "port": self._port, "temporary": self._copy and self._copy.parent}
-            self._job = Job(_SERVER, call, lasting=True)
+            self._job = Job(_SERVER, call | {"secret": self._secret}, lasting=True)
             _RUNNING[_key(record)] = self
             atexit.register(self._end)
-            _await_answer(self._job, self._port)
+            _await_answer(self._job, self._port, self._base)
         except BaseException:
             self._end()
             raise
@@ -232,6 +242,11 @@ def _notebook() -> Any:
     return shell if hasattr(shell, "kernel") else None
 
 
+def _hub_prefix() -> str:
+    """The path of this user's server under JupyterHub, or nothing."""
+    return os.environ.get("JUPYTERHUB_SERVICE_PREFIX", "")
+
+
 def _temporary_folder() -> Path:
     try:
         return Path(tempfile.mkdtemp(prefix="alice-viz-")).resolve()
@@ -272,9 +287,9 @@ def _free_port(wanted: int | None) -> int:
         ) from None
 
 
-def _await_answer(job: Job, port: int) -> None:
+def _await_answer(job: Job, port: int, base: str) -> None:
     while job.running and job.seconds < _START_SECONDS:
-        if _answers(port):
+        if _answers(port, base):
             return
         time.sleep(0.05)
     cause = f"It gave no answer in {_START_SECONDS} seconds." if job.running else f"{job.error.rstrip('.')}."
@@ -283,11 +298,11 @@ def _await_answer(job: Job, port: int) -> None:
     )
 
 
-def _answers(port: int) -> bool:
+def _answers(port: int, base: str = "") -> bool:
     """Unlike urllib, http.client knows no proxy."""
     try:
         with closing(HTTPConnection(_HOST, port, timeout=2)) as connection:
-            connection.request("GET", "/_stcore/health")
+            connection.request("GET", f"{base}/_stcore/health")
             with connection.getresponse() as response:
                 return response.status == 200
     except (OSError, HTTPException):

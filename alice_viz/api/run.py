@@ -14,8 +14,9 @@ from alice_viz.api.dashboard import Dashboard, follow_save, open_dashboard
 from alice_viz.api.new_data import NewData
 from alice_viz.competence.settings import DEFAULT_CONFIDENCE, Settings, warn_of_idle_options
 from alice_viz.exceptions import InputError
+from alice_viz.execution.cluster import connected
 from alice_viz.execution.files import check_output, write_file
-from alice_viz.io.reading import is_path
+from alice_viz.io.reading import is_path, is_sharded
 from alice_viz.models.base import Model
 from alice_viz.pipeline.asked_intervals import asked_rule
 from alice_viz.pipeline.batches import batches, rows_of_saved_point
@@ -66,7 +67,8 @@ class Run:
     - ``weights`` is its checkpoint, for "torchvision:NAME" or "timm:NAME".
     - ``allow_pickle`` lets a .pkl or .joblib model load, which runs the code in it.
 
-    Threads may share a Run. In a notebook it shows as its verdict and a small map.
+    Threads may share a Run. In a notebook it shows as its verdict and a small map. Once its folder is deleted, or holds
+    another analysis, it refuses to save an operating point or a batch there.
 
     Attributes
     ----------
@@ -666,6 +668,8 @@ class Run:
         """
         if epsilon is not None:
             logger.warning("epsilon has no effect: it is what is being found.")
+        if save:
+            self._record.notes.check()
         settings = self._settings(method, layer, error, delta, k, epsilon)
         promise = asked_promise(self._record, risk, confidence, by, max_missed)
         rows = self._new(model, weights, allow_pickle).batch(validation, labels)
@@ -750,6 +754,7 @@ class Run:
         epsilon: float | None = None,
         labels: Any = None,
         save: bool | str = False,
+        scheduler: str | None = None,
     ) -> BatchSummary:
         """Estimate on what share of a batch the model is competent, and find what has moved.
 
@@ -765,6 +770,8 @@ class Run:
             Labels that came apart from the rows. They are joined by id.
         save : bool or str
             Keep the batch with the stored run, for the timeline. A text is its name.
+        scheduler : str, optional
+            The address of a Dask cluster that reads, runs and scores a folder of shards or images.
 
         Returns
         -------
@@ -781,16 +788,17 @@ class Run:
         True
         """
         settings = self._settings(method, layer, error, delta, k, epsilon)
-        rows = self._new(model, weights, allow_pickle).batch(data, labels)
-        if save and rows is None:
-            raise InputError("The test rows are stored already. Give the batch that is to be saved.")
-        name = (
-            save if isinstance(save, str) else rows.source if rows is not None and save and is_path(data) else "batch"
-        )
-        [batch] = batches(self._record, rows, name)
         if save:
-            keep(self._record, batch)
-        return summarise(self._record, batch, settings)
+            self._record.notes.check()
+        with connected(scheduler, spare=is_sharded(data)):
+            rows = self._new(model, weights, allow_pickle).batch(data, labels)
+            if save and rows is None:
+                raise InputError("The test rows are stored already. Give the batch that is to be saved.")
+            own_name = rows.source if rows is not None and save and is_path(data) else "batch"
+            [batch] = batches(self._record, rows, save if isinstance(save, str) else own_name)
+            if save:
+                keep(self._record, batch)
+            return summarise(self._record, batch, settings)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Store the run as a folder, for `load_run` and `alice-viz serve`.

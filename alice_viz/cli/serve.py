@@ -17,6 +17,7 @@ def add_options(parser: ArgumentParser) -> None:
         default="127.0.0.1",
         help="the address to listen on; beyond loopback the dashboard is read-only",
     )
+    parser.add_argument("--read-only", action="store_true", help="allow no upload, job or change, as behind a proxy")
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
     parser.add_argument("--folder", type=Path, metavar="DIR", help="let the Load page pick files under this folder")
     parser.add_argument(
@@ -36,6 +37,8 @@ def run(arguments: Namespace) -> None:
             arguments.host,
             ", so --folder has no effect" if arguments.folder else "",
         )
+    elif arguments.read_only and arguments.folder:
+        logger.warning("--folder has no effect with --read-only.")
     server.serve(
         arguments.runs,
         host=arguments.host,
@@ -43,4 +46,5 @@ def run(arguments: Namespace) -> None:
         browser=not arguments.no_browser,
         folder=arguments.folder,
         results=arguments.results,
+        read_only=arguments.read_only,
     )

@@ -193,13 +193,15 @@ def measured_certificate(
 
 def save_certification(record: Record, certification: Certification) -> None:
     """Make it the run's operating point. Newly labelled rows are kept, as later batches are set against them."""
-    point, earlier = certification.point, record.notes.operating_point
+    point = certification.point
     assert point is not None
-    if certification.rows is not None:
-        save_batch(record, CERTIFYING, certification.rows, CERTIFYING)
-    record.notes.save_operating_point(point)
-    if earlier and earlier.batch and earlier.batch != point.batch:
-        remove_batch(record, earlier.batch, CERTIFYING)
+    with record.notes.changing():
+        earlier = record.notes.operating_point
+        if certification.rows is not None:
+            save_batch(record, CERTIFYING, certification.rows, CERTIFYING)
+        record.notes.save_operating_point(point)
+        if earlier and earlier.batch and earlier.batch != point.batch:
+            remove_batch(record, earlier.batch, CERTIFYING)
 
 
 def _certificate(record: Record, settings: Settings, promise: Promise, tested: int, *, is_new: bool) -> Certificate:

@@ -16,6 +16,7 @@ from alice_viz.data.split import Split, numbers, on_scale, outputs_of, stored_te
 from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
 from alice_viz.execution.files import replacing
+from alice_viz.execution.memory import telling_of_memory
 from alice_viz.store.format7 import flattened, nested, split_arrays, split_entry, split_of
 from alice_viz.store.manifest import SplitEntry
 from alice_viz.store.record import Record
@@ -60,6 +61,11 @@ def batch_key(name: str, split: Split) -> str:
 
 def save_batch(record: Record, name: str, split: Split, folder: str = MONITORED) -> str:
     """Returns its key. A batch that is there keeps its place in the timeline, and the labels that this one lacks."""
+    with record.notes.changing():
+        return _save_batch(record, name, split, folder)
+
+
+def _save_batch(record: Record, name: str, split: Split, folder: str) -> str:
     key = batch_key(name, split)
     path, saved = _path(record, folder, key), datetime.now(UTC).isoformat(timespec="microseconds")
     if earlier := next((entry for entry in saved_batches(record, folder).entries if entry.key == key), None):
@@ -116,6 +122,7 @@ def saved_batches(record: Record, folder: str = MONITORED) -> SavedBatches:
     return SavedBatches(sorted(entries, key=lambda entry: entry.saved), faults)
 
 
+@telling_of_memory()
 def load_batch(record: Record, key: str, folder: str = MONITORED) -> Split:
     path = _path(record, folder, key)
     try:
@@ -133,12 +140,13 @@ def load_batch(record: Record, key: str, folder: str = MONITORED) -> Split:
 
 
 def remove_batch(record: Record, key: str, folder: str = MONITORED) -> None:
-    try:
-        _path(record, folder, key).unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"The batch cannot be removed from {record.path} ({error.strerror}). Check its permissions."
-        ) from None
+    with record.notes.changing():
+        try:
+            _path(record, folder, key).unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"The batch cannot be removed from {record.path} ({error.strerror}). Check its permissions."
+            ) from None
 
 
 def copy_batches(source: Path | None, destination: Path) -> None:

@@ -1,28 +1,32 @@
 """What people add to a run. It lives in a small file of its own, which analysing again keeps."""
 
 import json
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import FileLock
 
 from alice_viz.exceptions import InputError
 from alice_viz.execution.files import write_file
 from alice_viz.store.operating_point import OperatingPoint, point_entry, point_of
 from alice_viz.store.region_notes import RegionNote, merged, note_entry, region_notes
+from alice_viz.store.version import check_version, held, stored_version
 
-FILE, LOCK = "notes.json", ".notes.lock"
-_WRITING = threading.Lock()
+FILE = "notes.json"
 
 
 class Notes:
-    """Read afresh at each use, so that the dashboard and the command line see each other's changes."""
+    """Read afresh at each use, so that the dashboard and the command line see each other's changes.
 
-    def __init__(self, folder: Path | None = None, content: dict[str, Any] | None = None) -> None:
+    ``version`` is that of the run which they were opened with. Once the folder holds another, changes are refused.
+    """
+
+    def __init__(
+        self, folder: Path | None = None, content: dict[str, Any] | None = None, *, version: str | None = None
+    ) -> None:
+        self.version = version
         self._path = folder / FILE if folder else None
         self._content = content or {}
         self._lent = False
@@ -33,15 +37,15 @@ class Notes:
 
     def lend_to(self, folder: Path) -> None:
         """Until `take_back`, notes that are in memory are those of this folder, in which they have been saved."""
-        self._path, self._lent = folder / FILE, True
+        self._path, self._lent, self.version = folder / FILE, True, stored_version(folder)
 
     def take_back(self) -> None:
         """Hold them in memory again, with what others have added."""
-        with _WRITING:
+        with held(None):
             if self._lent:
                 with suppress(InputError):
                     self._content = self.read()
-                self._path, self._lent = None, False
+                self._path, self._lent, self.version = None, False, None
 
     def read(self) -> dict[str, Any]:
         if self._path is None:
@@ -97,17 +101,28 @@ class Notes:
                     if not entry.get("rows"):
                         entry.setdefault("analysis", analysis)
 
+    def check(self) -> None:
+        """Refuse before work whose result `changing` would refuse."""
+        if self._path is not None:
+            check_version(self._path.parent, self.version)
+
     @contextmanager
-    def _editing(self) -> Iterator[dict[str, Any]]:
-        """The content, which no other thread or process changes until it is written back."""
+    def changing(self) -> Iterator[None]:
+        """Around every change to the run's folder: it is still the run that was opened, and nobody else changes it."""
         try:
-            with _WRITING, FileLock(self._path.with_name(LOCK)) if self._path else nullcontext():
-                content = self.read()
-                yield content
-                self._content = {key: value for key, value in content.items() if value is not None}
-                if self._path is not None:
-                    write_file(self._path, json.dumps(self._content, indent=2, ensure_ascii=False).encode())
+            with held(self._path and self._path.parent, self.version):
+                yield
         except OSError as error:
             raise InputError(
                 f"{self._path} cannot be written ({error.strerror}). Use a copy of the run that you may write to."
             ) from None
+
+    @contextmanager
+    def _editing(self) -> Iterator[dict[str, Any]]:
+        """The content, which no other thread or process changes until it is written back."""
+        with self.changing():
+            content = self.read()
+            yield content
+            self._content = {key: value for key, value in content.items() if value is not None}
+            if self._path is not None:
+                write_file(self._path, json.dumps(self._content, indent=2, ensure_ascii=False).encode())

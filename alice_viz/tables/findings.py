@@ -17,6 +17,7 @@ from alice_viz.competence.label_values import KNOTS
 from alice_viz.data.split import Split, take
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.execution.blocks import rowwise
+from alice_viz.execution.cache import Memo, no_memo
 from alice_viz.execution.digest import digest
 from alice_viz.pipeline.places import places_at, places_by_factors, places_width, stored_factors
 from alice_viz.projection.competence_space import Places
@@ -87,13 +88,15 @@ def findings_of(
     *,
     every_row: bool = False,
     memo: Callable[..., Findings] = lambda compute, *key: compute(),
+    first_fits: Memo = no_memo,
 ) -> Findings:
     """``assessment`` is test rows. A large run is searched on a sample, unless ``every_row``.
 
-    ``memo(compute, *key)`` may keep the steps that many settings share.
+    ``memo(compute, *key)`` may keep the steps that many settings share. The first search's fits go through
+    ``first_fits``: where that has them, scikit-learn is not imported, which takes longer than the search.
     """
     usual, settings = record.default_settings, assessment.settings
-    found = memo(lambda: _searched(record, record.on_test(usual)), FIRST_SEARCH)
+    found = memo(lambda: _searched(record, record.on_test(usual), fits=first_fits), FIRST_SEARCH)
     if settings.scoring() != usual.scoring():
         key: Hashable = repr(replace(settings, epsilon=0, groups=None))
         found = memo(lambda: _searched(record, record.on_test(settings), found), key)
@@ -127,6 +130,7 @@ def _searched(
     *,
     narrowed: bool = False,
     every_row: bool = False,
+    fits: Memo = no_memo,
 ) -> Findings:
     """``earlier`` is for the same rows under another error or, if ``narrowed``, for more rows under this one."""
     sample = assessment if every_row else assessment.take(sampled(len(assessment)))
@@ -141,7 +145,8 @@ def _searched(
         with threadpool_limits(1):
             # Reading every row's layers for each new δ would take seconds.
             points = not earlier or narrowed or len(sample) == len(assessment)
-            new = find_regions(features, free, MOST_ADDED if earlier else MOST_REGIONS, points=points)
+            most = MOST_ADDED if earlier else MOST_REGIONS
+            new = find_regions(replace(features, memo=fits), free, most, points=points)
         new = [region for region in new if region.boundary.key not in keys]
     ordinary = free & _in_none(len(sample), [region.members for region in new])
 

@@ -19,12 +19,14 @@ from alice_viz.pipeline.new_rows import read_new_rows
 from alice_viz.pipeline.status import UNCHECKED, Status
 from alice_viz.pipeline.timeline import label_saved, shown_names
 from alice_viz.store.batches import load_batch, remove_batch, save_batch, saved_batches
-from alice_viz.ui import uploads, url
+from alice_viz.store.record import Record
+from alice_viz.ui import actions, uploads, url
 from alice_viz.ui.context import Context
 from alice_viz.ui.hosting import HOSTING
 
 NO_COLUMN = "(none)"
 SAVED, TEST = "Saved batches", "Test rows"
+_TO_REMOVE = "batch_to_remove"
 
 
 @dataclass(frozen=True)
@@ -95,36 +97,48 @@ def batch_status(context: Context, settings: Settings) -> Status:
 
 
 def batch_controls(context: Context, timeline: Timeline) -> None:
-    record = context.record
+    record, groups, version = context.record, context.settings.groups, context.record.notes.version
 
     def add(upload: UploadedFile, path: Path) -> None:
+        record.notes.check()
         split = replace(read_new_rows(record, path), source=upload.name)
-        if context.settings.groups:  # refuses rows without the groups' column
-            context.settings.groups.of_rows(split)
+        if groups:  # refuses rows without the groups' column
+            groups.of_rows(split)
         save_batch(record, upload.name, split)
         url.put(source=None, batch=None)
 
     if not HOSTING.read_only:
         with st.popover("Add batches", icon=":material/upload:", key="batch_popover"):
             label = "Array files or tables from the same model, one for each batch. They are saved with the run."
-            uploads.taken_once(label, "batches", add, accept_multiple_files=True)
+            uploads.taken_once(label, f"batches_{version}", add, accept_multiple_files=True)
         if timeline.saved:
             with st.popover("Add labels", icon=":material/label:", key="labels_popover"):
                 name = st.selectbox("Labels for", [SAVED, *timeline.saved])
                 keys = [timeline.saved[name]] if name in timeline.saved else list(timeline.saved.values())
                 uploads.taken_once(
-                    "A table of ids and labels.", "labels", lambda upload, path: label_saved(record, path, keys)
+                    "A table of ids and labels.", f"labels_{version}", partial(_add_labels, record, keys)
                 )
         if removable := timeline.saved | {f"Unusable batch {key[:6]}": key for key in timeline.faults}:
             with st.popover("Remove", icon=":material/delete:", key="remove_popover"):
-                name = st.selectbox("Batch to remove from the run", removable)
-                st.button("Remove it", on_click=remove_batch, args=(record, removable[name]))
+                st.selectbox("Batch to remove from the run", removable, key=_TO_REMOVE)
+                remove = actions.on_click(partial(_remove_chosen, record, removable))
+                st.button("Remove it", key=f"remove_{version}", on_click=remove)
     if timeline.saved:
         st.selectbox("Look at", width=160, **url.choice("source", [SAVED, TEST]))
     if len(timeline.times) > 1:
         st.selectbox("Time column", width=170, **url.choice("time", timeline.times))
     if len(timeline.batches) > 1:
         st.selectbox("Batch", width=220, **url.choice("batch", [batch.name for batch in timeline.batches][::-1]))
+
+
+def _add_labels(record: Record, keys: list[str], upload: UploadedFile, path: Path) -> None:
+    with record.notes.changing():
+        label_saved(record, path, keys)
+
+
+def _remove_chosen(record: Record, keys: dict[str, str]) -> None:
+    if key := keys.get(st.session_state[_TO_REMOVE]):
+        remove_batch(record, key)
 
 
 def _times(context: Context, batch: Batch | None) -> list[str]:

@@ -11,6 +11,7 @@ from alice_viz.evaluation.assessment import Assessment
 from alice_viz.figures.style import Figure
 from alice_viz.resources import ASSETS
 from alice_viz.tables.rows import as_csv
+from alice_viz.ui import actions
 from alice_viz.ui.routes import script_addresses
 
 Listener = Callable[[dict[str, Any]], None]
@@ -27,13 +28,20 @@ def view(name: str, key: str, data: dict[str, Any], listener: Listener | None = 
     name_of_view = f"view_{key}"
 
     def received() -> None:
-        message = st.session_state[name_of_view].get("message")
-        if listener and isinstance(message, dict):
-            listener(message)
+        """The browser sends its latest messages with every action, so that an interrupted rerun loses none."""
+        handled = st.session_state.setdefault("handled_messages", {})
+        for number, message in st.session_state[name_of_view].get("messages") or ():
+            if listener and number > handled.get(key, 0):
+                listener(message)
+                handled[key] = number
 
     views, plotly = script_addresses()
     scripts = [views, plotly] if "figure" in data else [views]
-    _component()(key=name_of_view, data={"view": name, "scripts": scripts, **data}, on_message_change=received)
+    _component()(
+        key=name_of_view,
+        data={"view": name, "scripts": scripts, **data},
+        on_messages_change=actions.on_change(name_of_view, received),
+    )
 
 
 def panel(key: str, html: Markup, listener: Listener | None = None) -> None:

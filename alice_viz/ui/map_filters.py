@@ -7,7 +7,7 @@ from alice_viz.data.groups import PREDICTED_RANGE, TRUE_RANGE
 from alice_viz.evaluation.assessment import Assessment
 from alice_viz.tables.groups import group_codes, groupings, present_groups
 from alice_viz.text import listed, markdown
-from alice_viz.ui import url
+from alice_viz.ui import actions, url
 from alice_viz.ui.context import Context
 
 DECISIONS = ("All", "Trusted", "Not trusted", "Trusted but failed")
@@ -31,7 +31,7 @@ def filtered(context: Context) -> tuple[Assessment, list[str]]:
         0.0,
         1.0,
         key="score_range",
-        on_change=lambda: url.put_numbers("scores", st.session_state["score_range"]),
+        on_change=actions.on_change("score_range", lambda: url.put_numbers("scores", st.session_state["score_range"])),
     )
     low, high = ends
     st.caption("Filter by your own columns with **Rows**, in the bar above.")
@@ -81,4 +81,6 @@ def search_box(context: Context) -> None:
 
     example = 0 if split.ids is None else split.ids[0]
     label = "Find a row" if split.ids is None else "Find an id"
-    st.text_input(label, key="search", placeholder=str(example)[:20], on_change=search, width=130)
+    st.text_input(
+        label, key="search", placeholder=str(example)[:20], on_change=actions.on_change("search", search), width=130
+    )

@@ -6,6 +6,7 @@ import numpy as np
 import streamlit as st
 
 from alice_viz.evaluation.assessment import Assessment
+from alice_viz.execution.cache import cached
 from alice_viz.execution.digest import digest
 from alice_viz.figures.region_card import region_html, selection_html
 from alice_viz.regions.naming import names_for
@@ -27,7 +28,9 @@ SELECTED_SAMPLE = 2000
 def findings(context: Context) -> Findings:
     every_row = context.sample is context and len(context.assessment) > WHOLE_UP_TO
     return context.per_delta(
-        lambda: findings_of(context.record, context.assessment, every_row=every_row, memo=context.per_run),
+        lambda: findings_of(
+            context.record, context.assessment, every_row=every_row, memo=context.per_run, first_fits=cached
+        ),
         "findings",
         every_row,
     )

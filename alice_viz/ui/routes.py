@@ -3,17 +3,20 @@
 import re
 import zlib
 from functools import cache
-from urllib.parse import urlsplit
+from typing import Any
 
-import streamlit as st
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import FileResponse, HTMLResponse, JSONResponse, PlainTextResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
+from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 
 from alice_viz.resources import plotly_script, views_script
+from alice_viz.ui import failures
+from alice_viz.ui.configuration import base_path
 
+_UNKNOWN_HOST = "This server does not answer to that name. Whoever runs it can add the name to server.allowedHosts."
 _FOR_GOOD = {"Cache-Control": "private, max-age=31536000, immutable"}
 _AS_IT_IS = {"Content-Encoding": "identity"}
 """Compressing Plotly's 5 MB takes longer than sending them to this machine or its neighbours."""
@@ -67,27 +70,36 @@ class KnownHosts:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        allowed = st.get_option("server.allowedHosts")
-        if scope["type"] == "http" and allowed and not any("*" in name for name in allowed):
-            try:
-                host = urlsplit(f"//{HTTPConnection(scope).headers.get('host', '')}").hostname
-            except ValueError:
-                host = None
-            if host not in allowed:
-                return await PlainTextResponse("This server does not answer to that name.", 403)(scope, receive, send)
+        if scope["type"] == "http" and not is_host_allowed(HTTPConnection(scope).headers.get("host")):
+            return await PlainTextResponse(_UNKNOWN_HOST, 403)(scope, receive, send)
         return await self._app(scope, receive, send)
 
 
-ROUTES = [
-    Route(
-        "/alice/views.js",
-        lambda request: Response(views_script(), headers=_FOR_GOOD, media_type="text/javascript"),
-    ),
-    Route(
-        "/alice/plotly.js",
-        lambda request: FileResponse(plotly_script(), headers=_FOR_GOOD | _AS_IT_IS, media_type="text/javascript"),
-    ),
-    Route("/alice/cards/{token}/{row:int}", _card),
-    Route("/alice/previews/{token}", _previews),
-]
-MIDDLEWARE = [Middleware(KnownHosts)]
+def _views(request: Request) -> Response:
+    return Response(views_script(), headers=_FOR_GOOD, media_type="text/javascript")
+
+
+def _plotly(request: Request) -> Response:
+    """In one piece, as each of a file's many would wait for its turn while the server computes the first page."""
+    return Response(plotly_script().read_bytes(), headers=_FOR_GOOD | _AS_IT_IS, media_type="text/javascript")
+
+
+def _failed(request: Request, error: Exception) -> Response:
+    """The server logs the traceback."""
+    return PlainTextResponse(failures.in_words(error), 500)
+
+
+def app_options() -> dict[str, Any]:
+    """The keywords of `st.App`. The routes lie under ``server.baseUrlPath``, and pages name them relatively."""
+    answers = {
+        "views.js": _views,
+        "plotly.js": _plotly,
+        "cards/{token}/{row:int}": _card,
+        "previews/{token}": _previews,
+    }
+    return {
+        "routes": [Route(f"{base_path()}/alice/{path}", answer) for path, answer in answers.items()],
+        "middleware": [Middleware(KnownHosts)],
+        "on_script_error": failures.show_uncaught,
+        "exception_handlers": {Exception: _failed},
+    }

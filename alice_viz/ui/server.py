@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import gc
 import ipaddress
 import os
 import shutil
@@ -18,26 +17,15 @@ import streamlit as st
 
 from alice_viz.exceptions import InputError
 from alice_viz.execution.jobs import when_caller_ends
-from alice_viz.resources import ASSETS
-from alice_viz.ui import housekeeping
+from alice_viz.ui import housekeeping, starting
+from alice_viz.ui.configuration import CONFIG as CONFIG
+from alice_viz.ui.configuration import address_of, own_setting, put_in_force, settings_for
 from alice_viz.ui.hosting import HOSTING
-from alice_viz.ui.routes import MIDDLEWARE, ROUTES
+from alice_viz.ui.routes import app_options
 
 FIRST_PORT = 8501
 _SHELL = "alice_viz.ui.shell"
 """Both threads enter the library by this one module, so Python's import lock makes one wait for the other."""
-CONFIG: dict[str, Any] = {
-    "server.address": "127.0.0.1",
-    "server.allowedHosts": ["localhost", "127.0.0.1", "::1"],
-    "server.fileWatcherType": "none",
-    "server.showEmailPrompt": False,
-    "server.maxUploadSize": 2048,
-    "browser.gatherUsageStats": False,
-    "client.toolbarMode": "viewer",
-    "client.showErrorLinks": False,
-    "runner.magicEnabled": False,
-}
-""".streamlit/config.toml says the same for `streamlit run app.py`, and a test keeps the two equal."""
 
 
 def is_loopback(host: str) -> bool:
@@ -48,48 +36,52 @@ def is_loopback(host: str) -> bool:
 
 
 def serve(
-    runs: Sequence[Path], *, host: str, port: int | None, browser: bool, folder: Path | None, results: Path | None
+    runs: Sequence[Path],
+    *,
+    host: str,
+    port: int | None,
+    browser: bool,
+    folder: Path | None,
+    results: Path | None,
+    read_only: bool = False,
+    overrides: dict[str, Any] | None = None,
 ) -> None:
-    """Serve until interrupted. Beyond loopback the dashboard is read-only."""
+    """Serve until interrupted. Beyond loopback the dashboard is read-only. ``overrides`` are Streamlit's settings."""
     HOSTING.runs = [path.resolve() for path in runs]
     HOSTING.results = results and results.resolve()
-    HOSTING.read_only = not is_loopback(host)
+    HOSTING.read_only = read_only or not is_loopback(host)
     HOSTING.folder = None if HOSTING.read_only or folder is None else folder.resolve()
+    if HOSTING.read_only:
+        from alice_viz.execution.cache import stop_writing
+
+        stop_writing()
     if runs:  # a damaged run is reported here, and not on a page
         from alice_viz.ui.workspace import open_run
 
         for path in HOSTING.runs:
             open_run(path)
-    config = CONFIG | {
-        "server.address": host,
-        "server.port": _free_port(host, port),
-        # Colleagues reach a shared server under names that cannot be known here.
-        "server.allowedHosts": [] if HOSTING.read_only else [*CONFIG["server.allowedHosts"], host],
-        "server.headless": not browser,
-        "theme.base": str(ASSETS / "theme.toml"),
-    }
-    shown = socket.gethostname() if host in ("0.0.0.0", "::") else host
-    if HOSTING.read_only:
-        # With an address of its own, Streamlit does not ask a public service for this machine's.
-        config |= {
-            "browser.serverAddress": shown,
-            "server.maxUploadSize": 1,
-            "client.showErrorDetails": "none",
-        }
+    port = _free_port(host, own_setting("server.port") if port is None else port)
+    config = settings_for(host, port, local=is_loopback(host), read_only=HOSTING.read_only, browser=browser)
+    config |= overrides or {}
+    put_in_force(config)
     if browser:
-        # Streamlit's welcome would put an offer of its developer tools over the page. It also gives the address.
-        config["logger.hideWelcomeMessage"] = True
-        name = f"[{shown}]" if ":" in shown else shown
-        print(f"URL: http://{name}:{config['server.port']}", flush=True)
+        print(f"URL: {address_of(host, port)}", flush=True)
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, _stop)
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it
+            signal.signal(signal.SIGHUP, _stop)
     housekeeping.keep_memory_level()
+    starting.skip_component_search()
     threading.Thread(target=_warm_up, daemon=True).start()
-    st.App(_main, routes=ROUTES, middleware=MIDDLEWARE).run(config=config)
+    st.App(_main, **app_options()).run(config=config)
 
 
-def serve_for_caller(run: str, port: int, temporary: str | None) -> None:
-    """The job behind `Run.serve`. If the caller is killed, this removes the caller's ``temporary`` folder."""
+def serve_for_caller(run: str, port: int, temporary: str | None, secret: str = "") -> None:
+    """The job behind `Run.serve`. If the caller is killed, this removes the caller's ``temporary`` folder.
+
+    Under a ``secret`` path it answers to any name, as a page of another site cannot know that path.
+    """
+    overrides = {"server.baseUrlPath": secret} | ({"server.allowedHosts": ["*"]} if secret else {})
 
     def end() -> None:
         if temporary:
@@ -98,7 +90,7 @@ def serve_for_caller(run: str, port: int, temporary: str | None) -> None:
 
     when_caller_ends(end)
     try:
-        serve([Path(run)], host="127.0.0.1", port=port, browser=False, folder=None, results=None)
+        serve([Path(run)], host="127.0.0.1", port=port, browser=False, folder=None, results=None, overrides=overrides)
     except SystemExit:
         raise InputError(f"Streamlit refused its settings, or port {port} was taken meanwhile.") from None
 
@@ -110,13 +102,14 @@ def _stop(*signalled: object) -> None:
 
 
 def _main() -> None:
+    starting.send_scripts()
     import_module(_SHELL).main()
 
 
 def _warm_up() -> None:
     """The server listens first, so that the library is imported while the browser loads Streamlit's own scripts."""
-    workspace = import_module(_SHELL).workspace
-    gc.freeze()  # Streamlit collects all garbage after each rerun, and need not search the modules for it
+    with starting.importing():
+        workspace = import_module(_SHELL).workspace
     with contextlib.suppress(InputError):  # the page tries again, and shows the message
         workspace.open_run(next(iter(workspace.available().values())))
 

@@ -1,12 +1,13 @@
 """The frame around every page: navigation, the choice of run, and the shared controls."""
 
 import streamlit as st
+from streamlit.errors import FragmentHandledException
 
 from alice_viz.data.arrangement import UNCALIBRATED
-from alice_viz.exceptions import InputError
 from alice_viz.resources import ASSETS, PAGES
+from alice_viz.store.record import Record
 from alice_viz.text import counted, markdown
-from alice_viz.ui import url, workspace
+from alice_viz.ui import actions, failures, url, workspace
 from alice_viz.ui.batches import batch_status
 from alice_viz.ui.context import Context, current
 from alice_viz.ui.controls import StatusOf, control_bar
@@ -66,13 +67,17 @@ def main() -> None:
         },
         expanded=True,
     )
-    url.read()
     try:
-        _open_run(
-            with_controls=page.title not in WITHOUT_A_RUN,
-            plain=page.title == "Regions" and url.get("present") is not None,
-            status=batch_status if page.title == "Monitor" else Context.status,
-        )
+        url.read()
+        actions.catch_up()
+        try:
+            _open_run(
+                with_controls=page.title not in WITHOUT_A_RUN,
+                plain=page.title == "Regions" and url.get("present") is not None,
+                status=batch_status if page.title == "Monitor" else Context.status,
+            )
+        finally:
+            actions.show_refusals()
         if page.title in WITH_LABELS and current().record.provenance.design == UNCALIBRATED:
             st.info(
                 "This run has no labels, so the score is the model's own confidence, lowered on unusual rows, and is "
@@ -81,9 +86,11 @@ def main() -> None:
             )
         url.write()
         page.run()
-    except InputError as error:
-        with st.container(key="plain"):
-            st.error(markdown(error), icon=":material/error:")
+    except FragmentHandledException:  # `failures.show_uncaught` has said it
+        raise
+    except Exception as error:
+        with st.container(key="failure"):
+            st.error(markdown(failures.reported(error)), icon=":material/error:")
 
 
 def _open_run(*, with_controls: bool, plain: bool, status: StatusOf) -> None:
@@ -105,19 +112,26 @@ def _open_run(*, with_controls: bool, plain: bool, status: StatusOf) -> None:
         url.clear()
         url.put(run=chosen)
 
-    titles = {key: workspace.title(path) for key, path in runs.items()}
-    distinct = len(set(titles.values())) == len(titles)
+    titles = workspace.titles()
     st.sidebar.selectbox(
         "Run",
         runs,
-        format_func=lambda key: titles[key] if distinct else f"{titles[key]} ({key})",
+        format_func=lambda key: titles.get(key, key),
         **url.bound("run", name, switched),
     )
     if not with_controls:
         return
     with st.sidebar.spinner("Preparing the run. The demo takes a few seconds on first use."):
         record, token = workspace.open_run(runs[name])
+    _say_if_replaced(record)
     task = "a regression" if record.scale else counted(len(record.classes), "class")
     sizes = f"{counted(len(record.test), 'test row')}, {task}"
     st.sidebar.caption(f"{sizes}, {counted(len(record.layers), 'layer')}")
     st.session_state["context"] = control_bar(record, token, plain=plain, status=status)
+
+
+def _say_if_replaced(record: Record) -> None:
+    seen = st.session_state.setdefault("versions", {})
+    if seen.get(record.path, record.notes.version) != record.notes.version:
+        st.toast("This run has been analysed again, and the page now shows the new analysis.", icon=":material/update:")
+    seen[record.path] = record.notes.version

@@ -9,8 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -107,6 +108,21 @@ def test_it_answers_until_it_is_stopped_and_leaves_nothing(unsaved, temporary, c
     assert repr(dashboard) == "Dashboard(stopped)" and "iframe" not in dashboard._repr_html_()
     out, err = capfd.readouterr()
     assert not out and dashboard.url in err and len(err.splitlines()) == 2
+
+
+def test_under_jupyterhub_it_is_shown_through_the_proxy_and_answers_only_under_its_secret(unsaved, monkeypatch):
+    def status(path):
+        with closing(HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("GET", f"{path}/alice/views.js", headers={"Host": "hub.example"})
+            with connection.getresponse() as response:
+                return response.status
+
+    monkeypatch.setenv("JUPYTERHUB_SERVICE_PREFIX", "/user/ada/")
+    monkeypatch.setenv("STREAMLIT_SERVER_BASE_URL_PATH", "of/another/app")
+    with unsaved.serve() as dashboard:
+        port, secret = urlsplit(dashboard.url).port, urlsplit(dashboard.url).path
+        assert len(secret) > 32 and f'src="/user/ada/proxy/{port}{secret}/"' in dashboard._repr_html_()
+        assert [status(secret), status(""), status("/of/another/app")] == [200, 404, 404]
 
 
 def test_a_saved_run_has_one_server_on_its_own_folder(unsaved, tmp_path, temporary):

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from alice_viz import load_run
 from alice_viz.demo.stored import ensure_demo
-from benchmarks.driving import chromium, serving, settle
+from benchmarks.driving import chromium, failures, serving, settle
 
 expect.set_options(timeout=40_000)
 
@@ -45,7 +45,7 @@ def page(browser):
         opened = context.new_page()
         opened.on("pageerror", lambda error: problems.append(error))
         yield opened
-        problems += opened.locator('[data-testid="stException"]').all_inner_texts()
+        problems += failures(opened)
     assert not problems
 
 

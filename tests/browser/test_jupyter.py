@@ -120,7 +120,7 @@ def test_the_dashboard_works_inline_until_it_is_stopped(notebook, page, tmp_path
     frame.get_by_role("button", name="Add batches").click()
     frame.locator("input[type=file]").first.set_input_files(tmp_path / "monday.csv")
     expect(frame.get_by_role("heading", name="In monday.csv, expect")).to_be_attached(timeout=PATIENCE)
-    expect(frame.get_by_test_id("stException")).to_have_count(0)
+    expect(frame.get_by_text("Something went wrong")).to_have_count(0)
 
     run_cell(page, 3)
     expect(page.locator(".jp-Notebook iframe")).to_have_count(0)
