@@ -3,7 +3,6 @@
 import errno
 import os
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -71,9 +70,9 @@ def spare_address_space() -> None:
 
 def process_limit(*names: str) -> int | None:
     """The lowest that `ulimit` has set. Windows has none."""
-    if sys.platform == "win32":
+    try:
+        import resource
+    except ImportError:
         return None
-    import resource
-
     limits = (resource.getrlimit(getattr(resource, name))[0] for name in names)
     return min((limit for limit in limits if limit != resource.RLIM_INFINITY), default=None)

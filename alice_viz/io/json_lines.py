@@ -14,7 +14,6 @@ def check_json(n_rows: int, n_cells: int, has: str = "It has") -> None:
 
 
 def json_table(text: str, notes: list[str]) -> Table:
-    check_json(text.count("\n"), 0)
     decoder, records, lines, position, line = json.JSONDecoder(), [], [], 0, 1
     while position < len(text):
         if text[position].isspace():

@@ -3,7 +3,7 @@
 Its footer gives the size of the encoded pages. A dictionary, a run or a shared prefix can multiply that by the rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,8 @@ def check_parquet_size(path: Path, about: Any) -> None:
     limits.at_most(n_rows, limits.ROWS, "rows", "Give a sample of them.")
     limits.at_most(about.num_columns, limits.COLUMNS, "columns", "Give fewer, or an array file.")
     columns = [about.schema.column(index) for index in range(about.num_columns)]
-    chunks = [[group.column(index) for group in groups] for index in range(about.num_columns)]
-    least = [sum(_least_bytes(column, chunk) for chunk in own) for column, own in zip(columns, chunks, strict=True)]
-    most = [sum(map(_most_bytes, own)) for own in chunks]
+    bounds = [_bounds(column, (group.column(index) for group in groups)) for index, column in enumerate(columns)]
+    least, most = [low for low, _ in bounds], [high for _, high in bounds]
     limits.bytes_at_most(sum(least), limits.UNPACKED_BYTES, _SAMPLE)
     may_pass, measured = sum(map(max, least, most)) > limits.UNPACKED_BYTES, 0
     for index in sorted(range(len(columns)), key=lambda index: -most[index]):
@@ -46,18 +45,19 @@ def check_parquet_size(path: Path, about: Any) -> None:
     check_memory(measured)
 
 
-def _least_bytes(column: Any, chunk: Any) -> int:
-    """Its values count those of lists too. Only single precision stays narrower than eight bytes."""
+def _bounds(column: Any, chunks: Iterable[Any]) -> tuple[int, int]:
+    """A column's least size and, for texts or bytes, its greatest: no value is longer than its chunk.
+
+    A chunk's values count those of lists too. Only single precision stays narrower than eight bytes.
+    """
     width = 4 if column.physical_type == "FLOAT" or column.logical_type.type == "FLOAT16" else max(8, column.length)
-    return max(chunk.total_uncompressed_size, width * chunk.num_values)
-
-
-def _most_bytes(chunk: Any) -> int:
-    """Of texts or bytes, none of which is longer than its chunk. 0 for other types."""
-    if chunk.physical_type != "BYTE_ARRAY":
-        return 0
-    may_repeat = {_BY_PREFIX, *_BY_DICTIONARY}.intersection(chunk.encodings)
-    return chunk.total_uncompressed_size * (chunk.num_values if may_repeat else 1)
+    varies, least, most = column.physical_type == "BYTE_ARRAY", 0, 0
+    for chunk in chunks:
+        encoded, n_values = chunk.total_uncompressed_size, chunk.num_values
+        least += max(encoded, width * n_values)
+        if varies:
+            most += encoded * (n_values if {_BY_PREFIX, *_BY_DICTIONARY}.intersection(chunk.encodings) else 1)
+    return least, most
 
 
 def _measured(path: Path, about: Any, index: int) -> Iterator[int]:

@@ -145,6 +145,15 @@ def test_a_table_at_the_limits_is_read_and_one_more_row_is_not(tmp_path, monkeyp
         read_file(path, Wanted())
 
 
+def test_the_rows_of_an_indented_json_list_are_its_objects(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "ROWS", 100)
+    pd.DataFrame({"a": range(100), "b": 1}).to_json(path := tmp_path / "t.json", orient="records", indent=2)
+    assert len(read_file(path, Wanted()).lines) == 100
+    pd.DataFrame({"a": range(101), "b": 1}).to_json(path, orient="records", indent=2)
+    with pytest.raises(InputError, match="101 rows, over the limit of 100"):
+        read_file(path, Wanted())
+
+
 def test_a_gzipped_file_is_told_its_whole_size(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "TEXT_BYTES", 2**20)
     (path := tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"a,b\n" + b"x" * 9 * 2**20))
