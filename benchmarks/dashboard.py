@@ -1,5 +1,10 @@
-"""How soon the dashboard starts, redraws and follows a drag, in headless Chromium without a graphics card."""
+"""How soon the dashboard starts, redraws and follows a drag, in headless Chromium without a graphics card.
 
+Without --data, only the demo's two starts are timed.
+"""
+
+import argparse
+import compileall
 import statistics
 import sys
 import tempfile
@@ -8,13 +13,14 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page
 
+import alice_viz
 from alice_viz.data.split import take
 from alice_viz.pipeline.analysis import analyze_splits
 from alice_viz.pipeline.maps import with_competence_map
 from alice_viz.store import storage
 from benchmarks.cifar import Cifar
 from benchmarks.driving import DELTA, EPSILON, chromium, drag, serving, settle, slider
-from benchmarks.harness import data_folder, empty_cache, print_table
+from benchmarks.harness import empty_cache, print_table
 
 PAGES = ("", "map", "regions", "threshold", "monitor", "reliability", "ablations", "layers", "imbalance")
 WINDOW = {"width": 1280, "height": 900}
@@ -64,39 +70,53 @@ def redraw(page: Page, name: str, to: float) -> float:
     return milliseconds / 1000
 
 
-def main() -> None:
-    cifar, rows = Cifar(data_folder(__doc__), "resnet32"), []
-    with chromium() as browser:
-        starts = []
-        for _ in range(3):
-            with empty_cache():
-                starts.append((first_chart(browser), first_chart(browser)))
-        for name, times in zip(("empty cache", "later start"), zip(*starts, strict=True), strict=True):
-            rows.append([f"First chart of the demo, {name}", f"{statistics.median(times):.1f} s"])
-        page = browser.new_page(viewport=WINDOW)  # type: ignore[arg-type]
-        with serving() as address:
-            for name in PAGES:
-                page.goto(f"{address}/{name}?error=cross-entropy")
-                settle(page)
-                medians = [statistics.median(redraw(page, s, to) for to in (0.25, 0.55, 0.4)) for s in (DELTA, EPSILON)]
-                rows.append(
-                    [
-                        f"{name.title() or 'Overview'} redrawn after releasing δ, ε",
-                        "{:.2f} s, {:.2f} s".format(*medians),
-                    ]
-                )
-        with tempfile.TemporaryDirectory() as folder:
-            # Only the time is measured here, so the test rows may include the validation rows.
-            validation = take(cifar.held_out, cifar.held_out.source_rows < 3000)
-            storage.save(with_competence_map(analyze_splits(cifar.train, validation, cifar.held_out)), Path(folder))
-            with serving(folder) as address:
-                page.goto(f"{address}/map?error=cross-entropy")
-                settle(page)
-                steps = [
-                    slider(page, s).evaluate(_DURING_DRAG, value) for s in (DELTA, EPSILON) for value in range(3, 23)
+def starts(browser: Browser, runs: int) -> list[list[str]]:
+    compileall.compile_dir(Path(alice_viz.__file__).parent, quiet=1)  # as pip does when it installs
+    pairs = []
+    for _ in range(runs):
+        with empty_cache():
+            pairs.append((first_chart(browser), first_chart(browser)))
+    return [
+        [f"First chart of the demo, {name}", f"{statistics.median(times):.1f} s"]
+        for name, times in zip(("empty cache", "later start"), zip(*pairs, strict=True), strict=True)
+    ]
+
+
+def redraws(browser: Browser, cifar: Cifar) -> list[list[str]]:
+    rows = []
+    page = browser.new_page(viewport=WINDOW)  # type: ignore[arg-type]
+    with serving() as address:
+        for name in PAGES:
+            page.goto(f"{address}/{name}?error=cross-entropy")
+            settle(page)
+            medians = [statistics.median(redraw(page, s, to) for to in (0.25, 0.55, 0.4)) for s in (DELTA, EPSILON)]
+            rows.append(
+                [
+                    f"{name.title() or 'Overview'} redrawn after releasing δ, ε",
+                    "{:.2f} s, {:.2f} s".format(*medians),
                 ]
-        for name, times in zip(("the figures", "the map"), zip(*steps, strict=True), strict=True):
-            rows.append([f"During a drag at 10,000 rows, {name}", f"{statistics.median(times):.0f} ms"])
+            )
+    with tempfile.TemporaryDirectory() as folder:
+        # Only the time is measured here, so the test rows may include the validation rows.
+        validation = take(cifar.held_out, cifar.held_out.source_rows < 3000)
+        storage.save(with_competence_map(analyze_splits(cifar.train, validation, cifar.held_out)), Path(folder))
+        with serving(folder) as address:
+            page.goto(f"{address}/map?error=cross-entropy")
+            settle(page)
+            steps = [slider(page, s).evaluate(_DURING_DRAG, value) for s in (DELTA, EPSILON) for value in range(3, 23)]
+    for name, times in zip(("the figures", "the map"), zip(*steps, strict=True), strict=True):
+        rows.append([f"During a drag at 10,000 rows, {name}", f"{statistics.median(times):.0f} ms"])
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="the folder that docs/benchmarks.md describes")
+    parser.add_argument("--runs", type=int, default=3, help="how often each start is timed")
+    arguments = parser.parse_args()
+    cifar = arguments.data and Cifar(arguments.data, "resnet32")
+    with chromium() as browser:
+        rows = starts(browser, arguments.runs) + (redraws(browser, cifar) if cifar else [])
     print_table(["until", "median"], rows)
 
 
