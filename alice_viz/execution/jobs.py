@@ -194,7 +194,7 @@ def _work(module: str, function: str) -> int:
     logging.getLogger("alice_viz").addHandler(events)
     try:
         keywords, size, temporary, lasting = json.loads(sys.stdin.buffer.readline())
-        sys.stdin = io.TextIOWrapper(io.BytesIO(sys.stdin.buffer.read(size)))
+        sys.stdin = io.TextIOWrapper(io.BytesIO(sys.stdin.buffer.read(size)), encoding="utf-8")
         if not lasting:
             when_caller_ends(lambda: _stop_without_caller(temporary))
         with (

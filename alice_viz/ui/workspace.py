@@ -2,12 +2,13 @@
 
 import os
 import secrets
+import threading
 from collections import Counter
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+import cachetools
 import platformdirs
 
 from alice_viz.demo.stored import demo_folder, ensure_demo
@@ -19,6 +20,7 @@ from alice_viz.store.record import Record
 from alice_viz.ui.hosting import HOSTING
 
 DEMO = "demo"
+MOST_OPEN = 8
 _BY_TOKEN: WeakValueDictionary[str, Record] = WeakValueDictionary()
 
 
@@ -42,7 +44,7 @@ def available() -> dict[str, Path]:
 
 def title(path: Path) -> str:
     """What people call a run."""
-    if path == demo_folder():
+    if is_demo(path):
         return "Demo: Fashion-MNIST"
     try:
         return str(Notes(path).read().get("name") or path.name)
@@ -93,12 +95,16 @@ def open_run(path: Path) -> tuple[Record, str]:
 
 
 def _current(path: Path) -> tuple[Record, str]:
-    manifest = path / storage.MANIFEST
-    return _opened(path, manifest.stat().st_mtime_ns if manifest.exists() else 0)
+    try:
+        written = (path / storage.MANIFEST).stat().st_mtime_ns
+    except OSError:  # loading says why
+        written = 0
+    return _opened(path, written)
 
 
-@lru_cache(maxsize=6)
+@cachetools.cached(cachetools.LRUCache(MOST_OPEN), condition=threading.Condition())
 def _opened(path: Path, written: int) -> tuple[Record, str]:
+    """Viewers who ask at the same time wait for one copy."""
     record, token = storage.load(path), secrets.token_urlsafe(12)
     _BY_TOKEN[token] = record
     return record, token

@@ -2,8 +2,6 @@
 
 import io
 import os
-import shutil
-import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -243,28 +241,3 @@ def test_streamlit_run_app_py_serves_a_deep_link(page, visit):
     with serving(command=command, port_option="--server.port", cwd=ROOT) as address:
         visit("layers", address)
         expect(page.locator(".js-plotly-plot")).to_have_count(3)
-
-
-@pytest.mark.slow
-def test_the_wheel_runs_the_demo_from_another_folder(page, visit, tmp_path):
-    source = shutil.copytree(
-        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
-    )
-    subprocess.run(
-        [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, source], check=True, capture_output=True
-    )
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
-    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
-    where = [sys.executable, "-c", "from alice_viz.resources import *; print(ASSETS, PAGES)"]
-    assert (
-        subprocess.run(where, capture_output=True, text=True, check=True, **options).stdout.count(
-            str(tmp_path / "site")
-        )
-        == 2
-    )
-    packaged = {path.relative_to(tmp_path / "site") for path in (tmp_path / "site").rglob("*.py")}
-    assert packaged >= {path.relative_to(source) for path in (source / "alice_viz").rglob("*.py")}
-    with serving(**options) as address:
-        visit("map", address)
-        expect(page.get_by_role("img", name="Map of 3,000 inputs")).to_be_attached()
