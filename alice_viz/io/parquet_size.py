@@ -12,7 +12,7 @@ from alice_viz.execution.memory import check_memory
 
 _SAMPLE = "Give a sample of its rows."
 _UNMEASURED_BYTES = 2**30
-_BATCH_BYTES = 2**27
+_BATCH_BYTES = 2**22
 _FEWEST_BATCH_ROWS = 8
 _BY_PREFIX = "DELTA_BYTE_ARRAY"
 _BY_DICTIONARY = {"PLAIN_DICTIONARY", "RLE_DICTIONARY"}

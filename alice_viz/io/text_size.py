@@ -53,6 +53,8 @@ def _counting(start: bytes, named_as_json: bool) -> tuple[Collection[bytes], Cal
 
 def occurrences(mark: bytes, block: bytes) -> int:
     """Several times as quick as `bytes.count`, where the mark is short and common."""
+    if mark[:1] not in block:
+        return 0
     if len(mark) > 4:
         return block.count(mark)
     codes, places = np.frombuffer(block, np.uint8), max(0, len(block) - len(mark) + 1)
