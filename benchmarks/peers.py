@@ -3,9 +3,11 @@
 Each side runs in a process of its own, so that neither inherits the other's memory or threads.
 """
 
+import argparse
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,8 @@ from alice_viz.competence.gaussians import fit_gaussians
 from alice_viz.evaluation.ranking import auroc, average_precision
 from alice_viz.evaluation.risk import Outcomes
 from alice_viz.projection.linear import fit_nca
-from benchmarks.harness import data_folder, median_seconds, print_table, seconds
+from benchmarks import indexes
+from benchmarks.harness import median_seconds, print_table, seconds
 from benchmarks.made_up import MadeUp
 
 Job = tuple[Callable[[], Any], Callable[[Any], str]]
@@ -72,7 +75,16 @@ def _resnet(data: Path) -> tuple[np.ndarray, ...]:
 
 
 def neighbours(ours: bool, data: Path) -> Job:
-    train, labels, test, predictions, truth = _resnet(data)
+    return _tenth_neighbour(ours, _resnet(data))
+
+
+def million(ours: bool, data: Path) -> Job:
+    """The peer's search is exact, so its AUROC is the one to match."""
+    return _tenth_neighbour(ours, _sample(MadeUp(64, 10), 1_000_000, 10_000))
+
+
+def _tenth_neighbour(ours: bool, case: indexes.Case) -> Job:
+    train, labels, test, predictions, truth = case
     if ours:
         return lambda: baselines.nearest_neighbours(train, labels, test), _ranking(predictions == truth)
     import torch
@@ -135,6 +147,7 @@ CONTESTS: dict[str, tuple[str, Callable[[bool, Path], Job]]] = {
     "All distances, the same rows": ("scikit-learn, class by class", distances),
     "10th neighbour, 10,000 among 20,000 × 64": ("pytorch-ood", neighbours),
     "Trust Score, the same rows": ("KD-trees", trust_score),
+    "10th neighbour, 10,000 among 1,000,000 × 64": ("pytorch-ood", million),
     "NCA, 5,000 × 64": ("scikit-learn", nca),
     "Average precision, 1,000,000 rows": ("scikit-learn", precision),
 }
@@ -164,32 +177,48 @@ def kernel_rate(data: Path) -> str:
     return f"The distance kernel reaches {ours / 1e9:.0f} of {best / 1e9:.0f} GFLOP/s in float32: {ours / best:.0%}."
 
 
-def caps(data: Path) -> None:
-    """What it costs to search only some of the training rows."""
-    rows = []
-    for name, (train, labels, test, predictions, truth) in (
-        ("ResNet32", _resnet(data)),
-        ("made up", _sample(MadeUp(64, 10), 200_000, 10_000)),
-    ):
-        for searched in sorted({5000, 20_000, len(train)}):
-            trust = baselines.trust_score(train, labels, test, predictions, searched)
-            near = baselines.nearest_neighbours(train, labels, test, searched)
-            found = (f"{auroc(scores, predictions == truth).value:.3f}" for scores in (trust, near))
-            rows.append([name, f"{searched:,} of {len(train):,}", *found])
-    print_table(["rows", "searched", "Trust Score's AUROC", "10th neighbour's"], rows)
+def _searched(data: Path) -> Iterator[tuple[str, indexes.Case]]:
+    yield "ResNet32, 20,000 × 64", _resnet(data)
+    yield "Fashion-MNIST's pixels, 60,000 × 784", indexes.fashion()
+    yield "made up, 100,000 × 64", _sample(MadeUp(64, 10), 100_000, 10_000)
+    yield "made up, 1,000,000 × 64", _sample(MadeUp(64, 10), 1_000_000, 10_000)
+
+
+def kernel(data: Path) -> None:
+    print(kernel_rate(data), end="\n\n")
+
+
+def weighing(data: Path) -> None:
+    """Which search finds the tenth neighbours of 10,000 rows soonest, at each size."""
+    rows = [[name, *row] for name, case in _searched(data) for row in indexes.weighed(case)]
+    print_table(["training rows", "search", "CPU seconds", "exact distances", "too long by", "AUROC"], rows)
+
+
+def misses(data: Path) -> None:
+    """What the inverted file's missed neighbours cost."""
+    wide = [("made up, 60,000 × 2,048, 1,000 classes", _sample(MadeUp(2048, 1000), 60_000, 10_000))]
+    rows = [[name, *indexes.against_exact(case)] for name, case in chain(_searched(data), wide)]
+    print_table(["training rows", "Trust Score's AUROC (exact)", "10th neighbour's (exact)"], rows)
 
 
 def main() -> None:
-    data, rows = data_folder(__doc__), []
-    _resnet(data)  # so that the forward pass is in the cache
-    for contest, (peer, _) in CONTESTS.items():
+    reports, contests = (kernel, weighing, misses), {job.__name__: title for title, (_, job) in CONTESTS.items()}
+    names = [*contests, *(report.__name__ for report in reports)]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that docs/benchmarks.md describes")
+    parser.add_argument("--only", nargs="+", choices=names, default=names, help="the parts to run")
+    given, rows = parser.parse_args(), []
+    _resnet(given.data)  # so that the forward pass is in the cache
+    for contest in (title for name, title in contests.items() if name in given.only):
         with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-            sides = [pool.submit(_side, contest, ours, data).result() for ours in (True, False)]
+            sides = [pool.submit(_side, contest, ours, given.data).result() for ours in (True, False)]
         cells = [f"{taken:.3g} s, {memory:.0f} MB, {quality}" for taken, memory, quality in sides]
-        rows.append([contest, cells[0], f"{peer}: {cells[1]}", f"{sides[1][0] / sides[0][0]:.1f}"])
-    print_table(["work", "this project", "peer", "times as fast"], rows)
-    print(kernel_rate(data), end="\n\n")
-    caps(data)
+        rows.append([contest, cells[0], f"{CONTESTS[contest][0]}: {cells[1]}", f"{sides[1][0] / sides[0][0]:.1f}"])
+    if rows:
+        print_table(["work", "this project", "peer", "times as fast"], rows)
+    for report in reports:
+        if report.__name__ in given.only:
+            report(given.data)
 
 
 if __name__ == "__main__":

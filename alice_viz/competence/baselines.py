@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.special import logsumexp, softmax
 
-from alice_viz.competence.gaussians import Gaussians, centre_and_unit, fit_gaussians
-from alice_viz.competence.neighbours import MOST_ROWS, fit_neighbours, spread_sample
+from alice_viz.competence.frames import directions
+from alice_viz.competence.gaussians import Gaussians, fit_gaussians
+from alice_viz.competence.neighbours import MOST_ROWS, spread_sample
+from alice_viz.competence.search import to_kth_direction, to_own_and_other
 from alice_viz.competence.training import Training
 from alice_viz.data.labels import UNLABELLED
 from alice_viz.data.split import SMALLEST_PROBABILITY, Split, take
 from alice_viz.execution.blocks import rowwise
 
-NEIGHBOUR = 10
-POWERS = range(11)
-MOST_PAIRS, FEWEST_SEARCHED = 4 * 10**9, 5000
+NEIGHBOUR, MOST_POWER = 10, 10
 
 
 @dataclass(frozen=True)
@@ -37,14 +37,25 @@ def max_softmax(split: Split) -> np.ndarray:
 def temperature_scaled(tuning: Split, split: Split) -> np.ndarray:
     """The confidence at the temperature with the least log loss on the tuning rows (Guo et al. 2017)."""
     scale = inverse_temperature(tuning)
-    return rowwise(lambda rows: tempered(split, rows, scale).max(axis=1), *split.probabilities.shape)
+    return rowwise(lambda rows: 1 / _summed_odds(_logits(split, rows), scale), *split.probabilities.shape)
 
 
 def inverse_temperature(tuning: Split) -> float:
     known = take(tuning, np.flatnonzero(tuning.labels >= 0)[:MOST_ROWS])
-    logs, true = _logits(known, slice(None)), (np.arange(len(known)), known.labels)
-    best = optimize.minimize_scalar(lambda t: -log_softmax(logs * np.exp(t), axis=1)[true].sum(), bounds=(-5, 5))
-    return float(np.exp(best.x))
+    logs = rowwise(lambda rows: _logits(known, rows), *known.probabilities.shape)
+    true = logs[np.arange(len(known)), known.labels].sum()
+
+    def loss(log_scale: float) -> float:
+        scale = np.exp(log_scale)
+        return np.log(rowwise(lambda rows: _summed_odds(logs[rows], scale), *logs.shape)).sum() - scale * true
+
+    return float(np.exp(optimize.minimize_scalar(loss, bounds=(-5, 5)).x))
+
+
+def _summed_odds(logs: np.ndarray, scale: float) -> np.ndarray:
+    """Of all classes against the likeliest, whose log is 0."""
+    scaled = logs * scale
+    return np.exp(scaled, out=scaled).sum(axis=1)
 
 
 def tempered(split: Split, rows: slice, scale: float) -> np.ndarray:
@@ -78,19 +89,23 @@ def p_norm(tuning: Split, split: Split) -> np.ndarray:
     known = take(tuning, np.flatnonzero(tuning.labels != UNLABELLED)[:MOST_ROWS])
     wrong = known.predictions != known.labels
     # The failed rows' ranks add up to a linear function of the AUROC.
-    ranks = {p: rankdata(_normalised_top(known, p))[wrong].sum() for p in POWERS}
-    best, lead = min(ranks, key=ranks.__getitem__), 0.005 * wrong.sum() * (~wrong).sum()
+    ranks = rankdata(_normalised_tops(known, MOST_POWER), axis=0)[wrong].sum(axis=0)
+    best, lead = int(ranks.argmin()), 0.005 * wrong.sum() * (~wrong).sum()
     is_better = ranks[best] < rankdata(known.confidence)[wrong].sum() - lead
-    return _normalised_top(split, best) if is_better else max_softmax(split)
+    return _normalised_tops(split, best, first=best)[:, 0] if is_better else max_softmax(split)
 
 
-def _normalised_top(split: Split, power: int) -> np.ndarray:
-    """At a power of 0 nothing is normalised."""
+def _normalised_tops(split: Split, last: int, first: int = 0) -> np.ndarray:
+    """A column for each p from ``first`` to ``last``. At 0 nothing is normalised."""
 
     def block(rows: slice) -> np.ndarray:
-        logits = _logits(split, rows).astype(np.float64)
+        logits = _logits(split, rows)
         logits -= logits.mean(axis=1, keepdims=True)
-        return logits.max(axis=1) / (np.linalg.norm(logits, power, axis=1) + 1e-300 if power else 1)
+        sizes, powers, norms = np.abs(logits), np.ones_like(logits), [np.ones(len(logits))]
+        for p in range(1, last + 1):
+            powers *= sizes
+            norms.append(powers.sum(axis=1) ** (1 / p) + 1e-300)
+        return logits.max(axis=1, keepdims=True) / np.column_stack(norms[first:])
 
     return rowwise(block, *split.probabilities.shape)
 
@@ -103,62 +118,41 @@ def mahalanobis(gaussians: Gaussians, layer: np.ndarray) -> np.ndarray:
 
 def normalised_mahalanobis(train: np.ndarray, labels: np.ndarray, layer: np.ndarray) -> np.ndarray:
     """The same, with all rows scaled to length 1 (Müller and Hein 2025)."""
-    rows = _reference_rows(train, labels, MOST_ROWS)
-    known = rowwise(lambda part: _directions(train[rows[part]]), len(rows), train.shape[1])
+    rows = np.flatnonzero(labels >= 0)
+    sums = rowwise(lambda part: train[part].sum(axis=1), *train.shape)
+    rows = rows[spread_sample(sums[rows], labels[rows], MOST_ROWS)]
+    known = rowwise(lambda part: directions(train[rows[part]]), len(rows), train.shape[1])
     gaussians = fit_gaussians(known, np.arange(len(rows)), labels[rows])
-    return rowwise(lambda part: mahalanobis(gaussians, _directions(layer[part])), *layer.shape)
+    return rowwise(lambda part: mahalanobis(gaussians, directions(layer[part])), *layer.shape)
 
 
 def searched_rows(n_scored: int) -> int:
-    """How many training rows the two neighbour baselines search, so that their time stays in bounds."""
-    return int(np.clip(MOST_PAIRS // max(1, n_scored), FEWEST_SEARCHED, MOST_ROWS))
+    """How many training rows the normalised Mahalanobis distance is fitted on."""
+    return MOST_ROWS
 
 
-def trust_score(
-    train: np.ndarray, labels: np.ndarray, layer: np.ndarray, predictions: np.ndarray, searched: int = MOST_ROWS
-) -> np.ndarray:
+def trust_score(train: np.ndarray, labels: np.ndarray, layer: np.ndarray, predictions: np.ndarray) -> np.ndarray:
     """The distance to the nearest other class over that to the predicted class (Jiang et al. 2018).
 
     As in their code by default, the nearest row counts and no training row is filtered out.
     """
-    centre, unit = centre_and_unit(train)
-    rows = _reference_rows(train, labels, searched)
-    neighbours = fit_neighbours((train[rows] - centre) / unit, labels[rows])
-
-    def block(part: slice) -> np.ndarray:
-        distances = neighbours.to_classes((layer[part] - centre) / unit)
-        predicted = neighbours.columns == predictions[part, None]
-        to_own = np.where(predicted, distances, np.inf).min(axis=1)
-        return np.where(predicted, 1e12, distances).min(axis=1) / (to_own + 1e-12)
-
-    return rowwise(block, len(layer), len(rows))
+    to_own, to_other = to_own_and_other(train, labels, layer, predictions).T
+    return np.minimum(to_other, 1e12) / (to_own + 1e-12)
 
 
-def nearest_neighbours(
-    train: np.ndarray, labels: np.ndarray, layer: np.ndarray, searched: int = MOST_ROWS
-) -> np.ndarray:
+def nearest_neighbours(train: np.ndarray, labels: np.ndarray, layer: np.ndarray) -> np.ndarray:
     """Minus the distance to the tenth nearest training row, all scaled to length 1 (Sun et al. 2022)."""
-    rows = _reference_rows(train, labels, searched)
-    neighbours = fit_neighbours(
-        rowwise(lambda part: _directions(train[rows[part]]), len(rows), train.shape[1]), labels[rows]
-    )
-    return -rowwise(lambda part: neighbours.to_kth(_directions(layer[part]), NEIGHBOUR), len(layer), len(rows))
+    return -to_kth_direction(train, labels, layer, NEIGHBOUR)
 
 
 def _logits(split: Split, rows: slice) -> np.ndarray:
+    """In float64, less each row's greatest."""
     if split.logits is None:
-        return np.log(np.maximum(split.probabilities[rows], SMALLEST_PROBABILITY))
-    return np.maximum(split.logits[rows] - split.logits[rows].max(axis=1, keepdims=True), -1e4)
-
-
-def _reference_rows(train: np.ndarray, labels: np.ndarray, searched: int) -> np.ndarray:
-    known = np.flatnonzero(labels >= 0)
-    return known[spread_sample(train.sum(axis=1)[known], labels[known], searched)]
-
-
-def _directions(layer: np.ndarray) -> np.ndarray:
-    scaled = layer / np.maximum(np.abs(layer).max(axis=1, keepdims=True).astype(np.float64), 1e-300)
-    return scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1e-300)
+        logits = np.log(np.maximum(split.probabilities[rows], SMALLEST_PROBABILITY), dtype=np.float64)
+    else:
+        logits = split.logits[rows].astype(np.float64)
+    logits -= logits.max(axis=1, keepdims=True)
+    return np.maximum(logits, -1e4, out=logits)
 
 
 def _energies(training: Training, split: Split) -> list[np.ndarray]:
@@ -167,9 +161,9 @@ def _energies(training: Training, split: Split) -> list[np.ndarray]:
 
 
 def _trust_scores(training: Training, split: Split) -> list[np.ndarray]:
-    train, searched = training.train, searched_rows(len(split))
+    train = training.train
     return [
-        training.memo(trust_score, train.features[name], train.labels, layer, split.predictions, searched)
+        training.memo(trust_score, train.features[name], train.labels, layer, split.predictions)
         for name, layer in split.features.items()
     ]
 
@@ -187,9 +181,9 @@ def _normalised_scores(training: Training, split: Split) -> list[np.ndarray]:
 
 
 def _neighbour_scores(training: Training, split: Split) -> list[np.ndarray]:
-    train, searched = training.train, searched_rows(len(split))
+    train = training.train
     return [
-        training.memo(nearest_neighbours, train.features[name], train.labels, layer, searched)
+        training.memo(nearest_neighbours, train.features[name], train.labels, layer)
         for name, layer in split.features.items()
     ]
 
