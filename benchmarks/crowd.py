@@ -1,9 +1,14 @@
-"""The dashboard on a million test rows: each page, a new δ, the lasso, and ten browsers at once for five minutes."""
+"""The dashboard on a million test rows: each page, the lasso, ten browsers at once, and sessions that come and go."""
 
+import argparse
+import os
 import statistics
 import subprocess
 import tempfile
+import threading
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
@@ -15,12 +20,15 @@ from alice_viz.pipeline.maps import stored_points
 from alice_viz.store import storage
 from alice_viz.store.record import COMPETENCE, Record
 from benchmarks.dashboard import PAGES, WINDOW, redraw
-from benchmarks.driving import DELTA, SETTLING_SECONDS, chromium, draw_lasso, serving, settle
-from benchmarks.harness import data_folder, print_table, seconds
+from benchmarks.driving import DELTA, SETTLING_SECONDS, chromium, draw_lasso, failures, serving, settle
+from benchmarks.harness import print_table, seconds
 from benchmarks.scale import MILLION_TO_TEST, NARROW, written
 from benchmarks.winding import wound
 
-VIEWERS, SECONDS = 10, 300
+PARTS = ("pages", "crowd", "sessions")
+VIEWERS, LEVEL = 10, 0.05
+ROUNDS, KEPT_SECONDS = 4, 5
+"""Streamlit keeps a closed session in case it comes back, by default for two minutes."""
 
 
 def open_page(page: Page, name: str) -> float:
@@ -69,9 +77,11 @@ def lasso(page: Page, address: str, record: Record) -> None:
     print(f"Lasso: the page says {shown!r}; by winding numbers it holds {held.sum():,}.\n")
 
 
-def crowd(browser: Browser, address: str, record: Record) -> None:
-    """Each viewer has an error function and an ε of their own, and keeps changing δ and the page."""
-    [server] = [child for child in psutil.Process().children() if "serve" in child.cmdline()]
+def busy_viewers(browser: Browser, address: str, record: Record, duration: float) -> tuple[int, list[object]]:
+    """Each viewer has an error function and an ε of their own, and keeps changing δ and the page.
+
+    Returns how many views were checked, and what was wrong with any.
+    """
     rng, viewers, problems = np.random.default_rng(0), [], list[object]()
     for number in range(VIEWERS):
         page = browser.new_context(viewport=WINDOW).new_page()  # type: ignore[arg-type]
@@ -80,11 +90,11 @@ def crowd(browser: Browser, address: str, record: Record) -> None:
         own = {"error": ("cross-entropy", "mse")[number % 2], "epsilon": round(0.5 + number / 25, 2)}
         page.goto(f"{address}/?error={own['error']}&epsilon={own['epsilon']}")
         viewers.append((page, own))
-    start, memory, checks = time.monotonic(), [], 0
-    while (elapsed := time.monotonic() - start) < SECONDS:
+    start, checks = time.monotonic(), 0
+    while time.monotonic() - start < duration:
         for page, own in viewers:
             settle(page)
-            problems += page.locator('[data-testid="stException"]').all_inner_texts()
+            problems += failures(page)
             live, query = page.evaluate("AliceViz.live.values"), parse_qs(urlsplit(page.url).query)
             if (query["error"][0], live["epsilon"]) != (own["error"], own["epsilon"]):
                 problems.append(f"{own} became {page.url}")
@@ -93,7 +103,6 @@ def crowd(browser: Browser, address: str, record: Record) -> None:
                 if f"{expected:,} of" not in trusted.inner_text():
                     problems.append(f"{page.url}: {trusted.inner_text()}")
             checks += 1
-        memory.append((elapsed, (used := server.memory_info()).rss / 1e9, getattr(used, "shared", 0) / 1e9))
         for page, _ in viewers:  # all ten are under way before any is waited for
             if rng.random() < 0.5:
                 page.get_by_role("slider", name=DELTA).press(str(rng.choice(["ArrowLeft", "ArrowRight", "PageDown"])))
@@ -101,28 +110,94 @@ def crowd(browser: Browser, address: str, record: Record) -> None:
                 name = str(rng.choice(PAGES)).title() or "Overview"
                 page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
         time.sleep(1)
+    for page, _ in viewers:
+        page.context.close()
+    return checks, problems
+
+
+@contextmanager
+def watching(server: psutil.Process) -> Iterator[list[tuple[float, float, float]]]:
+    """Twice a second: the seconds so far, the resident GB, and those of them that are mapped files."""
+    start, readings, ended = time.monotonic(), [], threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(0.5):
+            used = server.memory_info()
+            readings.append((time.monotonic() - start, used.rss / 1e9, getattr(used, "shared", 0) / 1e9))
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield readings
+    finally:
+        ended.set()
+        watcher.join()
+
+
+def crowd(browser: Browser, address: str, record: Record, server: psutil.Process, minutes: int) -> None:
+    """Memory is level where the means of the minutes of the second half lie within 5% of the least of them."""
+    with watching(server) as readings:
+        checks, problems = busy_viewers(browser, address, record, 60 * minutes)
     print(f"{VIEWERS} browsers, {checks} checked views, problems: {problems or 'none'}.")
-    moments, resident, mapped = np.array(memory).T
-    minutes = [moments // 60 == minute for minute in np.unique(moments // 60)]
-    sizes = ", ".join(f"{resident[minute].mean():.2f}" for minute in minutes)
+    moments, resident, mapped = np.array(readings).T
+    means = np.array([resident[moments // 60 == minute].mean() for minute in range(minutes)])
+    sizes, late = ", ".join(f"{mean:.2f}" for mean in means), means[minutes // 2 :]
     print(f"The server's mean GB in each minute: {sizes}. At most {resident.max():.2f}, {mapped.max():.2f} mapped.")
+    spread = late.max() / late.min() - 1
+    print(f"The last {len(late)} minutes lie within {spread:.1%}: {'level' if spread <= LEVEL else 'NOT level'}.\n")
 
 
-def measure(run: Path) -> None:
+def sessions(browser: Browser, address: str, server: psutil.Process, rounds: int) -> None:
+    """Each round opens and closes a session for each page, and waits until Streamlit has given them up."""
+
+    def visit(name: str) -> None:
+        with browser.new_context(viewport=WINDOW) as context:  # type: ignore[arg-type]
+            page = context.new_page()
+            page.goto(f"{address}/{name}")
+            settle(page)
+            assert not failures(page)
+
+    held = []
+    for _ in range(rounds):
+        for name in PAGES * 2:
+            visit(name)
+        time.sleep(KEPT_SECONDS)
+        for _ in range(2):  # a session that closes drops the expired ones, and the next rerun frees them
+            visit("load")
+        with watching(server) as readings:
+            time.sleep(8)
+        held.append(f"{readings[-1][1] - readings[-1][2]:.3f}")
+    print(f"GB besides mapped files after each {2 * len(PAGES)} sessions were opened and closed: {', '.join(held)}.")
+
+
+def measure(run: Path, parts: Sequence[str], minutes: int) -> None:
+    """Each part has a new server."""
     record = storage.load(run)
-    with chromium() as browser, serving(run) as address:
-        page = browser.new_page(viewport=WINDOW)  # type: ignore[arg-type]
-        pages(page, address)
-        lasso(page, address, record)
-        page.close()
-        crowd(browser, address, record)
+    settings = {"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": str(KEPT_SECONDS)}
+    for part in parts:
+        with chromium() as browser, serving(run, env=os.environ | (settings if part == "sessions" else {})) as address:
+            [server] = [child for child in psutil.Process().children() if "serve" in child.cmdline()]
+            if part == "pages":
+                page = browser.new_page(viewport=WINDOW)  # type: ignore[arg-type]
+                pages(page, address)
+                lasso(page, address, record)
+            elif part == "crowd":
+                crowd(browser, address, record, server, minutes)
+            else:
+                sessions(browser, address, server, ROUNDS)
 
 
 def main() -> None:
-    data_folder(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", help="not read; the other benchmarks take it")
+    parser.add_argument("--run", type=Path, help="a run to use in place of a new one of a million rows")
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS, help="the parts to measure")
+    parser.add_argument("--minutes", type=int, default=10, help="for which the ten browsers are busy")
+    given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(written(NARROW, MILLION_TO_TEST, Path(folder)), check=True, capture_output=True)
-        measure(Path(folder) / "run")
+        if given.run is None:
+            subprocess.run(written(NARROW, MILLION_TO_TEST, Path(folder)), check=True, capture_output=True)
+        measure(given.run or Path(folder) / "run", given.only, given.minutes)
 
 
 if __name__ == "__main__":

@@ -127,6 +127,7 @@ def _open_run(*, with_controls: bool, plain: bool, status: StatusOf) -> None:
     task = "a regression" if record.scale else counted(len(record.classes), "class")
     sizes = f"{counted(len(record.test), 'test row')}, {task}"
     st.sidebar.caption(f"{sizes}, {counted(len(record.layers), 'layer')}")
+    st.session_state.pop("context", None)  # Streamlit would keep the last one, with its rows, beside the new one
     st.session_state["context"] = control_bar(record, token, plain=plain, status=status)
 
 
