@@ -9,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from threadpoolctl import threadpool_limits
 
+from alice_viz import Split, analyze
 from alice_viz.evaluation.calibration import ece
 from alice_viz.evaluation.ranking import auroc
 from alice_viz.store import storage
@@ -27,7 +29,7 @@ CASES = (
     (REGRESSOR, {"train": 1_000_000}, 3),
     (NARROW, MILLION_TO_TEST, 3),
     (REGRESSOR, MILLION_TO_TEST, 3),
-    (WIDE, {"train": 100_000}, 1),
+    (WIDE, {"train": 100_000}, 3),
 )
 
 
@@ -66,6 +68,7 @@ def case(made_up: MadeUp, sizes: dict[str, int], runs: int) -> list[str]:
         command = written(made_up, sizes, Path(folder))
         times, peaks = zip(*(measured(command) for _ in range(runs)), strict=True)
         record = storage.load(Path(folder) / "run")
+        disk = sum(file.stat().st_size for file in (Path(folder) / "run").rglob("*") if file.is_file())
         some = record.on_test(record.settings())
         quality = [
             auroc(scores, some.competent).value for scores in (some.scores, RunRows(record, some, "test").own_scores())
@@ -75,6 +78,7 @@ def case(made_up: MadeUp, sizes: dict[str, int], runs: int) -> list[str]:
         f"{rows} × {made_up.width:,} × {'regression' if record.scale else f'{made_up.n_classes:,}'}",
         f"{statistics.median(times):.0f}",
         f"{max(peaks):.2f}",
+        f"{disk / 1e9:.2f}",
         "{:.3f} ({:.3f})".format(*quality),
         f"{ece(some.scores, some.competent).value:.3f}",
     ]
@@ -94,11 +98,30 @@ def scoring() -> str:
     return f"`score`, 1,000,000 rows: {statistics.median(times):.0f} s, {max(peaks):.2f} GB, {size:.0f} MB of Parquet."
 
 
+def threads() -> str:
+    """The CPU time of one analysis, where the libraries have been given more threads than there are cores."""
+    arrays = MadeUp(256, 50).arrays(20_000, 0)
+    rows = Split.from_arrays(
+        logits=arrays["logits"], labels=arrays["labels"], layers={"last": arrays["layer_features"]}
+    )
+
+    def cpu_seconds(count: int) -> float:
+        with threadpool_limits(count):
+            start = time.process_time()
+            analyze(rows, unseen=True, cache=False)
+            return time.process_time() - start
+
+    cpu_seconds(2)  # loads the libraries, so that the limit reaches them all
+    two, eight = (statistics.median(cpu_seconds(count) for _ in range(3)) for count in (2, 8))
+    return f"20,000 × 256 × 50 takes {two:.1f} CPU-seconds with two threads, and {eight:.1f} with eight."
+
+
 def main() -> None:
     data_folder(__doc__)
-    header = ["rows × features × classes", "seconds", "peak GB", "AUROC (softmax's or conformal)", "ECE"]
+    header = ["rows × features × classes", "seconds", "peak GB", "GB on disk", "AUROC (softmax's or conformal)", "ECE"]
     print_table(header, [case(*given) for given in CASES])
     print(scoring())
+    print(threads())
 
 
 if __name__ == "__main__":

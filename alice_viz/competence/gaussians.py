@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from alice_viz.competence.arrays import Arrays
+from alice_viz.competence.moments import class_sums
 from alice_viz.execution.blocks import chunks, rowwise
 from alice_viz.execution.workers import on_workers
 from alice_viz.lazy import lazy
@@ -146,8 +147,7 @@ def fit_gaussians(
 
 def _class_sums(shared: tuple[np.ndarray, float, int], piece: Piece) -> np.ndarray:
     (centre, unit, n_groups), (values, groups) = shared, piece
-    picker = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), (n_groups, len(groups)))
-    return picker @ ((values - centre) / unit)
+    return class_sums((values - centre) / unit, groups, n_groups)
 
 
 def _scatter_sums(shared: tuple[np.ndarray, float, np.ndarray], piece: Piece) -> tuple[np.ndarray, float]:

@@ -50,4 +50,4 @@ def fit_paper(training: Training) -> Paper:
 
 
 # The recipes differ only in how they were fitted.
-PAPER = Method("paper", "As published", 2, fit_paper, readers={1: Paper.from_arrays, 2: Paper.from_arrays})
+PAPER = Method("paper", "As published", 3, fit_paper, readers=dict.fromkeys((1, 2, 3), Paper.from_arrays))

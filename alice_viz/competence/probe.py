@@ -1,14 +1,16 @@
 """The probe p(c_j|x, D): multinomial logistic regression on a standardised layer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy import linalg, optimize
 from scipy.special import log_softmax
 
 from alice_viz.competence.arrays import Arrays
-from alice_viz.execution.blocks import assembled, chunks, gathered, rowwise
+from alice_viz.competence.logistic import MOST_STEPS, Logistic
+from alice_viz.competence.moments import class_means, scatter_axes
+from alice_viz.execution.blocks import gathered, rowwise, summed
 
 STRENGTHS = tuple(10.0**power for power in range(-5, 6))
 """The values of C that are tried, as in the paper. C weighs the summed loss against ½ |weights|²."""
@@ -16,8 +18,10 @@ MOST_ROWS, MOST_TUNING_ROWS = 200_000, 50_000
 MOST_PRODUCTS = 130e9
 """Past MOST_ROWS, or this many rows × features × classes, a probe is fitted on an even share of each class."""
 
-PRODUCTS_FOR_A_STRENGTH = 1.5e12
-"""A large fit gets as many steps at each strength as this allows, from 12 to 300. Stopping early only regularises."""
+LARGE_PRODUCTS = 5e9
+"""Past this many, it is fitted at one C, and in float32."""
+SAMPLED_CLASSES, SAMPLED_PRODUCTS, STEPS_ON_THE_SAMPLE = 100, 1e9, 25
+PRODUCTS_OF_ALL_STEPS, _COST_OF_A_SOFTMAX, WATCHED_ROWS = 1e12, 150, 3000
 
 ABSENT = -30.0
 """The logit of a class that no training row has."""
@@ -30,9 +34,12 @@ class Standardiser:
     centre: np.ndarray
     deviation: np.ndarray
 
-    def __call__(self, layer: np.ndarray) -> np.ndarray:
+    def __call__(self, layer: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+        kind = np.result_type(layer, dtype)
         with np.errstate(over="ignore"):
-            return np.clip((layer - self.centre) / self.deviation, -1e6, 1e6)
+            values = layer - self.centre.astype(kind, copy=False)
+            values /= np.maximum(self.deviation, np.finfo(kind).smallest_subnormal).astype(kind, copy=False)
+        return np.clip(values, -1e6, 1e6, out=values).astype(dtype, copy=False)
 
     def arrays(self) -> Arrays:
         return {"centre": self.centre, "deviation": self.deviation}
@@ -55,7 +62,8 @@ class Probe:
         """n × K."""
 
         def block(rows: slice) -> np.ndarray:
-            return log_softmax(self.standardise(layer[rows]) @ self.weights + self.bias, axis=1)
+            values = self.standardise(layer[rows], self.weights.dtype.type)
+            return log_softmax(values @ self.weights + self.bias, axis=1)
 
         return rowwise(block, len(layer), max(self.weights.shape))
 
@@ -84,7 +92,7 @@ def fit_standardiser(layer: np.ndarray) -> Standardiser:
     # A feature that varies only in its last bits is rounding noise, and would be blown up to full size.
     alive = span > 4 * np.finfo(layer.dtype).eps * np.abs(centre)
     span = np.where(alive, span, 1)
-    squares = sum(np.square((layer[rows] - centre) / span).sum(axis=0) for rows in chunks(*layer.shape))
+    squares = summed(lambda rows: np.square((layer[rows] - centre) / span).sum(axis=0), *layer.shape)
     return Standardiser(centre, np.where(alive, span * np.sqrt(squares / len(layer)), np.inf))
 
 
@@ -102,32 +110,35 @@ def fit_probe(
     Rows without one of the model's classes are left out. ``balanced`` gives every class the same weight.
     """
     known = _even_share(labels, labels >= 0, most_rows(layer.shape[1], n_classes))
-    standardise = fit_standardiser(layer if known.all() else gathered(layer, np.flatnonzero(known)))
-    present, targets, counts = np.unique(labels[known], return_inverse=True, return_counts=True)
-    row_weights = (1 / counts / len(present))[targets] if balanced else np.full(len(targets), 1 / len(targets))
-    problem = _Problem(standardise, layer, np.flatnonzero(known), targets, row_weights)
+    if not known.all():
+        layer, labels = gathered(layer, np.flatnonzero(known)), labels[known]
+    standardise, (present, targets) = fit_standardiser(layer), np.unique(labels, return_inverse=True)
+    judged = np.flatnonzero(_even_share(tuning_labels, np.isin(tuning_labels, present), MOST_TUNING_ROWS))
+    is_large = layer.size * len(present) > LARGE_PRODUCTS
 
-    judged = _even_share(tuning_labels, np.isin(tuning_labels, present), MOST_TUNING_ROWS)
-    tuning_layer, tuning_labels = gathered(tuning_layer, np.flatnonzero(judged)), tuning_labels[judged]
-    tuning_weights = 1 / np.bincount(tuning_labels)[tuning_labels] if balanced else None
-    if not judged.any():
-        strengths = (1.0,)
+    dtype = np.float32 if is_large else np.float64
+    variances, axes = scatter_axes(lambda rows: standardise(layer[rows], dtype), *layer.shape, dtype)
+    kept = variances > (1e-6 * variances[-1] if is_large else 1e-10)
+    variances, axes = variances[kept], axes[:, kept]
 
-    fitted: list[tuple[float, Probe]] = []
-    for strength in strengths:
-        weights, bias = np.zeros((layer.shape[1], n_classes)), np.full(n_classes, ABSENT)
-        weights[:, present], bias[present] = problem.solve(strength)
-        probe = Probe(standardise, weights, bias, strength)
-        losses = -probe.log_probabilities(tuning_layer)[np.arange(len(tuning_labels)), tuning_labels]
-        fitted.append((float(np.average(losses, weights=tuning_weights)) if judged.any() else 0.0, probe))
-        # Weaker penalties are the slow ones to fit, and once the loss has turned they only overfit more.
-        if (
-            strength >= (1e-2 if problem.step_limited else 1)
-            and len(fitted) > 1
-            and fitted[-1][0] > fitted[-2][0] - 1e-4
-        ):
-            break
-    return min(fitted, key=lambda pair: pair[0])[1]
+    def points(values: np.ndarray, stored: type) -> np.ndarray:
+        def of_block(rows: slice) -> np.ndarray:
+            turned = standardise(values[rows], dtype) @ axes
+            return np.column_stack([turned, np.ones(len(turned))]).astype(stored)
+
+        return rowwise(of_block, *values.shape)
+
+    train = _Rows(points(layer, np.float32 if layer.size > 2**18 else np.float64), targets, balanced)
+    tuning_targets = np.searchsorted(present, tuning_labels[judged])
+    tuning = _Rows(points(gathered(tuning_layer, judged), dtype), tuning_targets, balanced)
+    if is_large:
+        means = _shrunk(standardise(class_means(layer, targets)) @ axes, variances, np.bincount(targets))
+        strength, solution = _solved_once(train, tuning, variances, means, strengths)
+    else:
+        strength, solution = _best_on_path(train.logistic(variances).solve, tuning, strengths, 1)
+    weights, bias = np.zeros((layer.shape[1], n_classes), dtype), np.full(n_classes, ABSENT)
+    weights[:, present], bias[present] = axes @ solution[:, :-1].T, solution[:, -1] - solution[:, -1].max()
+    return Probe(standardise, weights, bias, strength)
 
 
 def most_rows(width: int, n_classes: int) -> int:
@@ -146,72 +157,89 @@ def _even_share(labels: np.ndarray, allowed: np.ndarray, most: int) -> np.ndarra
     return chosen
 
 
-class _Problem:
-    """The penalised loss, in the basis of the layer's principal axes, where L-BFGS needs few steps."""
+@dataclass(frozen=True)
+class _Rows:
+    """Rows along the layer's principal axes, with a last column of ones."""
 
-    def __init__(
-        self,
-        standardise: Standardiser,
-        layer: np.ndarray,
-        rows: np.ndarray,
-        targets: np.ndarray,
-        weights: np.ndarray,
-    ) -> None:
-        def standardised() -> Iterator[np.ndarray]:
-            return (standardise(layer[rows[part]]) for part in chunks(len(rows), layer.shape[1]))
+    points: np.ndarray
+    targets: np.ndarray
+    balanced: bool
 
-        scatter = sum(block.T @ block for block in standardised())
-        variances, axes = linalg.eigh(scatter / len(rows), driver="evd")
-        kept = variances > 1e-10
-        self._axes, self._variances = axes[:, kept], np.append(variances[kept], 1)
-        dtype = np.float32 if layer.size > 2**18 else np.float64
-        with_bias = (
-            np.column_stack([block @ self._axes, np.ones(len(block))]).astype(dtype) for block in standardised()
-        )
-        self._points = assembled(with_bias, len(rows))
-        self._targets, self._weights = targets, weights.astype(dtype)
-        self._solution = np.zeros((targets.max() + 1, len(self._variances)))
-        self._solution[:, -1] = np.log(np.bincount(targets, weights))
-        self._curvature = 1 / len(self._solution)
-        self._steps = int(np.clip(PRODUCTS_FOR_A_STRENGTH / len(rows) / self._solution.size, 12, 300))
-        self.step_limited = self._steps < 300
+    @property
+    def weights(self) -> np.ndarray:
+        weights = 1 / np.bincount(self.targets)[self.targets] if self.balanced else np.ones(len(self.targets))
+        return weights / weights.sum()
 
-    def solve(self, strength: float) -> tuple[np.ndarray, np.ndarray]:
-        """The weights and bias at this C, starting from the last solution."""
-        penalty = np.append(np.full(len(self._variances) - 1, 1 / (strength * len(self._targets))), 0)
-        step = 1 / np.sqrt(self._curvature * self._variances + penalty)
+    def logistic(self, variances: np.ndarray) -> Logistic:
+        return Logistic(self.points, variances, self.targets, self.weights)
 
-        def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            solution = flat.reshape(self._solution.shape) * step
-            loss, gradient = self._loss(solution)
-            return loss + (penalty * solution**2).sum() / 2, ((gradient + penalty * solution) * step).ravel()
+    def log_loss(self, solution: np.ndarray) -> float:
+        weights = solution.T.astype(self.points.dtype)
 
-        exact = self._points.dtype == np.float64
-        options = {
-            "maxiter": self._steps,
-            "maxcor": 6 if self.step_limited else 20,
-            "gtol": 1e-7 if exact else 3e-5,
-            "ftol": 1e-12 if exact else 1e-6,
-        }
-        start = (self._solution / step).ravel()
-        found = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
-        self._solution = found.x.reshape(self._solution.shape) * step
-        self._curvature = max(min(found.fun, 1), 1e-4) / len(self._solution)
-        return self._axes @ self._solution[:, :-1].T, self._solution[:, -1] - self._solution[:, -1].max()
+        def of_block(rows: slice) -> np.ndarray:
+            logs = log_softmax(self.points[rows] @ weights, axis=1)
+            return -logs[np.arange(len(logs)), self.targets[rows]]
 
-    def _loss(self, solution: np.ndarray) -> tuple[float, np.ndarray]:
-        loss, gradient = 0.0, np.zeros_like(solution)
-        solution = solution.astype(self._points.dtype)
-        for rows in chunks(len(self._points), max(solution.shape)):
-            points, weights = self._points[rows], self._weights[rows]
-            true = (self._targets[rows], np.arange(len(points)))
-            scores = solution @ points.T  # classes × rows, so that sums over classes run along memory
-            scores -= scores.max(axis=0)
-            right = scores[true]
-            # Denormal numbers would slow the product below many times over.
-            totals = np.exp(np.maximum(scores, -40, out=scores), out=scores).sum(axis=0)
-            loss += float(np.sum(weights * (np.log(totals) - right), dtype=np.float64))
-            scores *= weights / totals
-            scores[true] -= weights
-            gradient += scores @ points
-        return loss, gradient
+        return float(self.weights @ rowwise(of_block, len(self.targets), max(solution.shape)))
+
+    def sample(self, classes: np.ndarray, most: int) -> "_Rows":
+        """Of some classes, which are numbered afresh."""
+        rows = np.flatnonzero(_even_share(self.targets, np.isin(self.targets, classes), most))
+        return _Rows(gathered(self.points, rows), np.searchsorted(classes, self.targets[rows]), self.balanced)
+
+
+def _best_on_path(
+    solve: Callable[[float], np.ndarray], tuning: _Rows, strengths: tuple[float, ...], earliest_stop: float
+) -> tuple[float, np.ndarray]:
+    """The strength with the least log loss on the tuning rows, and its solution."""
+    if not len(tuning.targets):
+        return 1.0, solve(1.0)
+    fitted: list[tuple[float, float, np.ndarray]] = []
+    for strength in strengths:
+        solution = solve(strength)
+        fitted.append((tuning.log_loss(solution), strength, solution))
+        # Weaker penalties are the slow ones to fit, and once the loss has turned they only overfit more.
+        if strength >= earliest_stop and len(fitted) > 1 and fitted[-1][0] > fitted[-2][0] - 1e-4:
+            break
+    return min(fitted, key=lambda fit: fit[0])[1:]
+
+
+def _solved_once(
+    train: _Rows, tuning: _Rows, variances: np.ndarray, means: np.ndarray, strengths: tuple[float, ...]
+) -> tuple[float, np.ndarray]:
+    """A sample chooses C and the start, and all rows then get as many steps as there is time for.
+
+    The sample has fewer classes before it has fewer rows of each, as those are what C depends on. The Gaussians'
+    closed form is the better start on a network's layers, and zero on sparse features such as words.
+    """
+    every, by_size = np.arange(len(means)), np.argsort(np.bincount(train.targets), kind="stable")
+    classes = np.sort(by_size[np.linspace(0, len(means) - 1, min(len(means), SAMPLED_CLASSES)).astype(int)])
+    most = int(SAMPLED_PRODUCTS / train.points.shape[1] / len(classes))
+    sample, judges = train.sample(classes, most), tuning.sample(classes, most)
+    path = partial(sample.logistic(variances).solve, most_steps=STEPS_ON_THE_SAMPLE)
+    strength = _best_on_path(path, judges, strengths, 1e-2)[0]
+    products = len(train.targets) * len(means) * (len(variances) + _COST_OF_A_SOFTMAX)
+    steps = int(np.clip(PRODUCTS_OF_ALL_STEPS / products, 1, MOST_STEPS - 1))
+    if not len(judges.targets):
+        return strength, train.logistic(variances).solve(strength, steps)
+
+    def solved(rows: _Rows, held_out: _Rows, start: np.ndarray | None, most_steps: int) -> np.ndarray:
+        problem = rows.logistic(variances)
+        if start is not None:
+            problem.start_from_gaussians(start, strength, held_out.log_loss)
+        return problem.solve(strength, most_steps, held_out.log_loss)
+
+    cold, warm = (
+        judges.log_loss(solved(sample, judges, start, min(steps, STEPS_ON_THE_SAMPLE)))
+        for start in (None, means[classes])
+    )
+    watched = tuning.sample(every, max(WATCHED_ROWS, len(train.targets) // 16))
+    return strength, solved(train, watched, means if warm < cold else None, steps)
+
+
+def _shrunk(means: np.ndarray, variances: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Class means, drawn towards 0 as far as chance explains their spread along each axis (empirical Bayes)."""
+    between = counts @ np.square(means) / counts.sum()
+    within = np.maximum(variances - between, 1e-6 * variances) * counts.sum() / max(counts.sum() - len(counts), 1)
+    real = np.maximum(between - within * (len(counts) - 1) / counts.sum(), 0)
+    return means * real / (real + within / counts[:, None])

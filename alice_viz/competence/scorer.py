@@ -1,12 +1,9 @@
 """Every method at every layer, fitted together and addressed by name."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.known_values import KnownValues, cell_familiarity
@@ -16,7 +13,7 @@ from alice_viz.competence.training import Training
 from alice_viz.data.split import Split
 from alice_viz.execution import progress, scratch
 from alice_viz.execution.blocks import blocks
-from alice_viz.execution.workers import on_workers
+from alice_viz.execution.workers import on_workers, own_threads
 
 
 @dataclass(frozen=True)
@@ -72,28 +69,15 @@ def _score_block(shared: tuple[FittedMethod, list[int]], block: Block) -> list[F
 
 def _room_for(n_rows: int, like: Factors) -> Factors:
     kind = np.float32 if like.values else np.float64
-    return like.mapped(lambda part: scratch.empty((n_rows, part.shape[1]), kind) if part.ndim > 1 else np.empty(n_rows))
+    return like.mapped(lambda part: scratch.empty((n_rows, *part.shape[1:]), kind if part.ndim > 1 else np.float64))
 
 
 def fit_scorer(training: Training) -> Scorer:
     """Fit every method in the registry that these rows allow."""
     offered = methods_for(training.train.task).values()
     fitted, methods = {}, [method for method in offered if training.labelled or not method.needs_labels]
-    with _one_thread_for_scipy():
+    with own_threads():
         for done, method in enumerate(methods):
             with progress.part(done / len(methods), (done + 1) / len(methods)):
                 fitted[method.name] = method.fit(training)
     return Scorer(fitted)
-
-
-@cache
-def _scipy_threads() -> ThreadpoolController:
-    everything = ThreadpoolController()
-    return everything.select(filepath=[lib["filepath"] for lib in everything.info() if "scipy.libs" in lib["filepath"]])
-
-
-@contextmanager
-def _one_thread_for_scipy() -> Iterator[None]:
-    """SciPy's wheel brings a BLAS of its own, whose idle threads fight NumPy's at every optimiser step."""
-    with _scipy_threads().limit(limits=1):
-        yield

@@ -65,14 +65,18 @@ def _respelt(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     return np.array(as_known(distinct.tolist(), np.unique(known).tolist()))[codes]
 
 
-def _change(old: np.ndarray, new: np.ndarray, level: float) -> tuple[float, str] | None:
-    """The share of the rows that moved, and the change in words."""
+def _fisher_p(counts: list[list[int]]) -> float:
     from scipy.stats import fisher_exact
 
+    return float(fisher_exact(counts).pvalue)
+
+
+def _change(old: np.ndarray, new: np.ndarray, level: float) -> tuple[float, str] | None:
+    """The share of the rows that moved, and the change in words."""
     old_gaps, new_gaps = _gaps(old), _gaps(new)
     counts = [[int(gaps.sum()), int((~gaps).sum())] for gaps in (old_gaps, new_gaps)]
     gap = abs(float(new_gaps.mean() - old_gaps.mean()))
-    if gap >= NOTABLE and fisher_exact(counts).pvalue < level:
+    if gap >= NOTABLE and _fisher_p(counts) < level:
         return gap, "empty" if new_gaps.all() else f"missing in {percent(old_gaps.mean())} → {percent(new_gaps.mean())}"
     old, new = old[~old_gaps], new[~new_gaps]
     if not len(old) or not len(new) or "M" in (old.dtype.kind, new.dtype.kind):
@@ -81,7 +85,7 @@ def _change(old: np.ndarray, new: np.ndarray, level: float) -> tuple[float, str]
         usual = float(np.mean(names_of(old) == (value := names_of(new[:1])[0])))
         if (
             usual < 1 - NOTABLE
-            and fisher_exact([[round(usual * len(old)), round((1 - usual) * len(old))], [len(new), 0]]).pvalue < level
+            and _fisher_p([[round(usual * len(old)), round((1 - usual) * len(old))], [len(new), 0]]) < level
             and len(new) > 4
         ):
             return 1 - usual, f"constant at {value[:40]}"

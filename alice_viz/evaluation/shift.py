@@ -10,6 +10,7 @@ from alice_viz.competence.probe import fit_standardiser
 from alice_viz.data.opinions import MIRROR, TREES
 from alice_viz.data.split import Split, answered
 from alice_viz.evaluation.moved_columns import MovedColumn
+from alice_viz.execution.workers import own_threads
 from alice_viz.text import listed, percent
 
 FOLDS = 5
@@ -112,6 +113,7 @@ def evenly(n_rows: int) -> np.ndarray:
     return np.linspace(0, n_rows - 1, min(n_rows, MOST_ROWS)).round().astype(int)
 
 
+@own_threads()
 def unfamiliar_share(reference: Sample, batch: Sample) -> Unfamiliar:
     """Tell the batch from the reference rows, and count how many of it are missing from the familiar end.
 

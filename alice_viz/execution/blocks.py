@@ -33,6 +33,15 @@ def rowwise(work: Callable[[slice], np.ndarray], n_rows: int, width: int) -> np.
     return assembled(in_threads(work, blocks(n_rows, width) if n_rows else [slice(0, 0)]), n_rows)
 
 
+def summed(work: Callable[[slice], np.ndarray], n_rows: int, width: int) -> np.ndarray:
+    """The sum of ``work`` over chunks of the rows, on all cores. Neither their number nor their speed changes it."""
+    parts = in_threads(work, chunks(n_rows, width) if n_rows else [slice(0, 0)])
+    total = next(parts).astype(np.float64)
+    for part in parts:
+        total += part
+    return total
+
+
 def assembled(parts: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
     """Consecutive parts as one array, which lies on disk if it is large."""
     whole, start = None, 0
@@ -48,7 +57,9 @@ def assembled(parts: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
 
 def gathered(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """``values[rows]`` for positions, in bounded memory."""
-    if len(rows) * values[:1].nbytes <= scratch.IN_MEMORY_BYTES:
+    if scratch.is_sparing() and scratch.is_on_disk(values) and len(rows):  # each row brings its neighbours' pages
+        return assembled((values[rows[part]] for part in _slices(len(rows), 256)), len(rows))
+    if len(rows) * values[:1].nbytes <= scratch.in_memory_bytes():
         return values[rows]
     return assembled((values[rows[part]] for part in chunks(len(rows), values[:1].size)), len(rows))
 

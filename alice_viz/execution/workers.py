@@ -45,7 +45,10 @@ def in_threads(work: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
     if len(first) < 2 or getattr(_inside, "worker", False):
         yield from map(work, chain(first, rest))
         return
-    with _cores() as count, ThreadPoolExecutor(count, initializer=setattr, initargs=(_inside, "worker", True)) as pool:
+    with (
+        own_threads() as count,
+        ThreadPoolExecutor(count, initializer=setattr, initargs=(_inside, "worker", True)) as pool,
+    ):
         waiting: deque[Future[T]] = deque()
         for item in chain(first, rest):
             waiting.append(pool.submit(work, item))
@@ -57,18 +60,32 @@ def in_threads(work: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
 
 @cache
 def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  its wheel brings a BLAS of its own, which is found only once it is loaded
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
 
 
+@cache
+def usable_cores() -> int:
+    """A container may show all of its host's cores, and be allowed the time of only a few."""
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
 @contextmanager
-def _cores() -> Iterator[int]:
-    """Take the cores from the matrix products, for as long as any caller needs them. OMP_NUM_THREADS is honoured."""
+def own_threads() -> Iterator[int]:
+    """Give each matrix product one thread, for as long as any caller needs that, and yield how many may run at once.
+
+    BLAS's threads spin while they wait, so between small products they burn their cores for nothing. `in_threads`
+    takes their place. A lower OMP_NUM_THREADS is honoured.
+    """
     global _users, _limits, _threads
     with _lock:
         if not _users:
-            _threads = min(MOST_THREADS, max((library["num_threads"] for library in _blas().info()), default=2))
+            allowed = max((library["num_threads"] for library in _blas().info()), default=MOST_THREADS)
+            _threads = min(MOST_THREADS, usable_cores(), allowed)
             _limits = _blas().limit(limits=1)
         _users += 1
     try:

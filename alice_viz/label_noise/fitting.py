@@ -65,8 +65,11 @@ class _Problem:
         n_members, n_classes = len(scales), len(shares)
         # Labels go astray evenly, but seldom to a rare class, or all of its own would be taken for wrong.
         self._even = np.minimum(1, n_classes * shares / _RARE) / (n_classes - 1) * (1 - np.eye(n_classes))
-        anchors = _anchors(rows, self._even)
+        self._even_sums, anchors = self._even.sum(axis=1), _anchors(rows, self._even)
         self._pairs, excess = anchors.pairs, anchors.excess
+        pair_numbers = np.full(self._even.shape, len(excess))
+        pair_numbers[self._pairs] = np.arange(len(excess))
+        self._pair_of_cell = pair_numbers[rows.columns, rows.labels[:, None]].ravel()
         self._credible = anchors.credible and (pool is None or pool.credible)
         self._favour = self._credible * _FAVOUR * np.bincount(rows.labels, minlength=n_classes)
         # Where each class goes astray to one other, that habit is learnt once, and not for each class.
@@ -99,10 +102,11 @@ class _Problem:
 
     def model(self, values: np.ndarray) -> NoiseModel:
         weights, bias, [by_share], [rate], by_class, by_pair, [habit], [level] = np.split(values, self._ends)
-        astray = self._even.copy()
-        astray[self._pairs] *= np.exp(by_pair + habit * self._is_usual)
-        astray *= (np.exp(rate + by_class) * self._even.sum(axis=1) / astray.sum(axis=1))[:, None]
-        transitions = (astray + np.eye(len(astray))) / (1 + astray.sum(axis=1, keepdims=True))
+        odds, boost = np.exp(rate + by_class) * self._even_sums, np.exp(by_pair + habit * self._is_usual)
+        transitions = self._even.copy()
+        transitions[self._pairs] *= boost
+        transitions *= (odds / (1 + odds) / transitions.sum(axis=1))[:, None]
+        np.fill_diagonal(transitions, 1 / (1 + odds))
         pool, bias = self._pool, bias + by_share * np.log(self._shares)
         weights, bias = (pool.weights, pool.bias) if pool else (weights, bias)
         return NoiseModel(self._shares, self._scales, weights, bias, transitions, float(level), self._credible)
@@ -116,13 +120,14 @@ class _Problem:
 
         by_logit = (classes * causes.sum(axis=1, keepdims=True) - causes) * (self._pool is None)
         by_bias = np.bincount(rows.columns.ravel(), by_logit.ravel(), n_classes)
-        cells = (rows.columns * n_classes + rows.labels[:, None]).ravel()
-        moved = np.bincount(cells, causes.ravel(), n_classes**2).reshape(n_classes, n_classes)
+        # How many rows of each class kept their label and lost it, and how many went astray in each pair.
+        stayed = np.bincount(rows.labels, causes[:, 0], n_classes)
+        moved = np.bincount(rows.columns[:, 1:].ravel(), causes[:, 1:].ravel(), n_classes)
+        in_pairs = np.bincount(self._pair_of_cell, causes.ravel(), len(self._is_usual) + 1)[:-1]
         kept, favour = np.diag(model.transitions), self._favour
-        astray = model.transitions - np.diag(kept)
-        by_odds = (moved.sum(axis=1) - favour * kept)[:, None] * astray - (moved - np.diag(np.diag(moved)))
-        by_class = by_odds.sum(axis=1)
-        by_pair = (by_odds - (by_class / astray.sum(axis=1))[:, None] * astray)[self._pairs]
+        astray = np.maximum(1 - kept, 1e-15)
+        by_class = (stayed + moved - favour * kept) * astray - moved
+        by_pair = (moved / astray)[self._pairs[0]] * model.transitions[self._pairs] - in_pairs
         by_level = np.sum(expit(model.no_class_level + rows.distance) - no_class / total)
         by_weight, by_share = np.tensordot(rows.scores, by_logit, 2), by_bias @ np.log(self._shares)
         by_rate, by_habit = by_class.sum(), by_pair @ self._is_usual

@@ -10,7 +10,7 @@ from alice_viz.data.copies import copies, input_keys, repeats_by_chance
 from alice_viz.data.layers import INPUT_LAYER
 from alice_viz.data.opinions import MIRROR, TREES
 from alice_viz.data.split import SMALLEST_PROBABILITY, Split, take
-from alice_viz.label_noise.noise_model import Evidence
+from alice_viz.label_noise.noise_model import MANY_CLASSES, Evidence
 from alice_viz.label_noise.probes import FOLDS, Probes, fit_feature_probes, fit_tree_probes
 
 MOST_ROWS, ROWS_FOR_A_CLASS = 20_000, 40
@@ -40,12 +40,13 @@ class Members:
 
     def evidence(self, split: Split, folds: np.ndarray, opinions: Sequence[str], *, seen: bool) -> Evidence:
         """Of labelled rows that all have these ``opinions``."""
-        given = split.probabilities
+        dtype = np.float32 if len(split.classes) > MANY_CLASSES else np.float64
+        given = split.probabilities.astype(dtype, copy=False)
         # A forest's exact 0 is no certainty, so the output is also heard with a floor under it.
         outputs = [np.log(np.maximum(given, SMALLEST_PROBABILITY)), np.log(given + 0.02 / given.shape[1])]
         if MIRROR in opinions:
             outputs.append(np.log(np.maximum(split.opinions[MIRROR][:, : given.shape[1]], SMALLEST_PROBABILITY)))
-        scores, novelty = [np.array(outputs, dtype=np.float64)], np.full(len(split), -np.inf)
+        scores, novelty = [np.array(outputs, dtype=dtype)], np.full(len(split), -np.inf)
         kinds = [OUTPUT] * len(outputs)
         for source, probes in self.probes:
             if source.opinion in (None, *opinions):
@@ -55,7 +56,7 @@ class Members:
                 # An unusual output is only an unsure one, and a memorised label makes the late layers unusual.
                 if source.kind == INDEPENDENT or (source.kind == LATE and not seen):
                     novelty = np.maximum(novelty, distances)
-        return Evidence(np.concatenate(scores), split.labels, novelty, np.array(kinds))
+        return Evidence(np.concatenate(scores, dtype=dtype), split.labels, novelty, np.array(kinds))
 
 
 def folds_of(splits: Sequence[Split]) -> list[np.ndarray]:

@@ -15,6 +15,8 @@ from alice_viz.competence.calibrated.pool import levelled_scores
 
 SHORTLIST = 12
 """With more classes than this, those of a row that are neither likely nor its label are taken together as one."""
+MANY_CLASSES = 200
+"""With more than this, the scores are in float32."""
 _NO_CLASS_SLOPE, _FAR, _FURTHEST = 2.0, 3.0, 7.0
 
 
@@ -99,8 +101,9 @@ class Shortlists:
         levelled = levelled_scores(evidence.scores, scales)
         order = -levelled.sum(axis=0)
         order[np.arange(len(order)), evidence.labels] = -np.inf
-        columns = np.argsort(order, axis=1, kind="stable")[:, :SHORTLIST]
-        scores, sizes = np.take_along_axis(levelled, columns[None], axis=2), np.ones(columns.shape[1])
+        columns = _least_first(order, SHORTLIST)
+        scores = np.take_along_axis(levelled, columns[None], axis=2).astype(np.float64, copy=False)
+        sizes = np.ones(columns.shape[1])
         sizes[-1] += order.shape[1] - len(sizes)
         scores[..., -1] = (levelled.sum(axis=2) - scores[..., :-1].sum(axis=2)) / sizes[-1]
         distance = _NO_CLASS_SLOPE * (np.minimum(evidence.novelty, _FURTHEST) - _FAR)
@@ -109,6 +112,14 @@ class Shortlists:
     @property
     def labels(self) -> np.ndarray:
         return self.columns[:, 0]
+
+
+def _least_first(values: np.ndarray, count: int) -> np.ndarray:
+    """The columns of each row's least values, in order."""
+    if values.shape[1] <= MANY_CLASSES:
+        return np.argsort(values, axis=1, kind="stable")[:, :count]
+    some = np.argpartition(values, count, axis=1)[:, :count]
+    return np.take_along_axis(some, np.take_along_axis(values, some, axis=1).argsort(axis=1), axis=1)
 
 
 def causes_of(model: NoiseModel, rows: Shortlists) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

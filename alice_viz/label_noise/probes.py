@@ -14,7 +14,9 @@ from scipy import linalg
 from alice_viz.competence.calibrated.ensemble import widened
 from alice_viz.competence.calibrated.space import Gaussianiser, fit_gaussianiser
 from alice_viz.competence.gaussians import Gaussians, fit_gaussians, squared_distances
-from alice_viz.execution.blocks import chunks
+from alice_viz.competence.moments import class_sums
+from alice_viz.execution.blocks import summed
+from alice_viz.execution.workers import in_threads
 
 FOLDS = 5
 LANDMARKS, RIDGE = 1000, 0.3
@@ -101,14 +103,16 @@ def _ridge_weights(
     points: np.ndarray, landmarks: np.ndarray, labels: np.ndarray, folds: np.ndarray, n_classes: int
 ) -> np.ndarray:
     """folds × landmarks × K. A fold's sums are those of all rows less its own, so the rows are read once."""
-    grams = np.zeros((FOLDS, len(landmarks), len(landmarks)))
-    moments = np.zeros((FOLDS, len(landmarks), n_classes))
-    for fold in range(FOLDS):
+
+    def sums(rows: np.ndarray) -> np.ndarray:
+        bumps = _bumps(points[rows], landmarks).astype(np.float64)
+        return np.hstack([bumps.T @ bumps, class_sums(bumps, labels[rows], n_classes).T])
+
+    def of_fold(fold: int) -> np.ndarray:
         own = np.flatnonzero(folds == fold)
-        for part in chunks(len(own), len(landmarks)):
-            bumps = _bumps(points[own[part]], landmarks).astype(np.float64)
-            grams[fold] += bumps.T @ bumps
-            moments[fold] += bumps.T @ (labels[own[part], None] == np.arange(n_classes))
+        return summed(lambda part: sums(own[part]), len(own), len(landmarks))
+
+    grams, moments = np.split(np.array(list(in_threads(of_fold, range(FOLDS)))), [len(landmarks)], axis=2)
     # The diagonal is raised by more than the rounding of float32 can take from an eigenvalue.
     whole = grams.sum(axis=0) + RIDGE * (_bumps(landmarks, landmarks) + 1e-2 * np.eye(len(landmarks)))
     rest = zip(whole - grams, moments.sum(axis=0) - moments, strict=True)

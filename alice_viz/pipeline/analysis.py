@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from alice_viz.competence import baselines, neighbours, probe
+from alice_viz.competence import neighbours, probe
 from alice_viz.competence.calibrated import ensemble
 from alice_viz.competence.calibrated.trees import MOST_TREE_ROWS
 from alice_viz.competence.factors import Factors
@@ -27,9 +27,11 @@ from alice_viz.data.split import Split, answered, numbers, take
 from alice_viz.execution import progress
 from alice_viz.execution.cache import Memo, cached
 from alice_viz.execution.digest import digest
+from alice_viz.execution.workers import own_threads
 from alice_viz.pipeline.checks import stored_checks
 from alice_viz.pipeline.doubts import split_doubts
 from alice_viz.projection.linear import SAMPLE, fit_nca, fit_pca, stratified_sample
+from alice_viz.store.packing import rounded_factors
 from alice_viz.store.record import Provenance, Record, Results
 from alice_viz.text import listed
 from alice_viz.version import __version__
@@ -76,6 +78,7 @@ def analyze_splits(
     return analyze_arranged(splits, rules, density or DensityOptions(), origin or Origin(), memo)
 
 
+@own_threads()
 def analyze_arranged(
     splits: Splits, rules: HoldoutRules, density: DensityOptions, origin: Origin, memo: Memo
 ) -> Record:
@@ -122,6 +125,10 @@ def analyze_arranged(
     kept = np.flatnonzero(labels >= 0)[stratified_sample(labels[labels >= 0], STORED_TRAINING_ROWS)]
     counts = np.bincount(labels[labels >= 0], minlength=len(splits.test.classes))
     maps = _maps(take(training.train, kept), splits.test, memo)
+    validation_factors, test_factors = (
+        _rounded(validation_factors, splits.validation),
+        _rounded(test_factors, splits.test),
+    )
     results = Results(scorer, splits.certifying, counts, validation_factors, test_factors, baseline_scores, maps)
     sample = take(take(replace(splits.train, opinions={}), answered(splits.train)), kept)
     provenance = _provenance(splits, rules, density, origin, scorer, said)
@@ -150,6 +157,17 @@ def _overwrite(
     for method, layers in others.items():
         for whole, part in zip(factors[method], layers, strict=True):
             whole.put(rows, part)
+
+
+def _rounded(factors: dict[str, tuple[Factors, ...]], split: Split) -> dict[str, tuple[Factors, ...]]:
+    """Here and not when it is stored, so that a run has the same scores before and after."""
+
+    def of_method(layers: tuple[Factors, ...]) -> tuple[Factors, ...]:
+        if layers[-1] is layers[0]:
+            return (rounded_factors(layers[0], split.predictions),) * len(layers)
+        return tuple(rounded_factors(layer, split.predictions) for layer in layers)
+
+    return {method: of_method(layers) for method, layers in factors.items()}
 
 
 def _provenance(
@@ -207,7 +225,7 @@ def _sampling(splits: Splits) -> list[str]:
             "the probes": probe.most_rows(widest, len(splits.train.classes)),
             "the calibrated method's Gaussians": ensemble.MOST_TRAINING_ROWS,
             "its neighbour search": neighbours.MOST_ROWS,
-            "the neighbour baselines": baselines.searched_rows(len(splits.test)),
+            "normalised Mahalanobis": neighbours.MOST_ROWS,
         }
     caps["the maps"] = SAMPLE
     for name, values in splits.train.opinions.items():

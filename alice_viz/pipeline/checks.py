@@ -8,6 +8,7 @@ from alice_viz.data.split import numbers, outputs_of
 from alice_viz.evaluation import health
 from alice_viz.pipeline.batches import shift_of
 from alice_viz.pipeline.certifying_rows import validation_rows
+from alice_viz.pipeline.whole_counts import with_unread_copies
 from alice_viz.store.record import Record
 
 
@@ -28,6 +29,7 @@ def stored_checks(record: Record, splits: Splits) -> list[health.Check]:
         keys = {role: row_keys(outputs_of(split)) for role, split in parts.items()}
     if first.scale:  # the same input with another label is another case
         keys = {role: None if own is None else table_keys([own, numbers(parts[role])[1]]) for role, own in keys.items()}
+    keys = with_unread_copies(keys, splits)
     if splits.design == CROSS_FITTED:
         return [enough, health.no_repeated_rows(keys), health.taken_as_new(splits.test)]
     shifted = shift_of(record, record.test).inputs_moved

@@ -10,6 +10,7 @@ from alice_viz.data.arrangement import TRAINED, UNCALIBRATED, VALIDATED
 from alice_viz.data.split import Split, has_only_decisions
 from alice_viz.execution import progress
 from alice_viz.execution.cache import Memo, cached
+from alice_viz.execution.workers import own_threads
 from alice_viz.label_noise.checking import label_posteriors
 from alice_viz.label_noise.noise_model import Posterior
 from alice_viz.label_noise.suspects import Suspects, suspects_among
@@ -53,6 +54,7 @@ def wrong_label_words(found: Sequence[Suspects]) -> str | None:
     return f"{likely:,} of {checked} {'looks' if likely == 1 else 'look'} wrong."
 
 
+@own_threads()
 def _checked(record: Record, train: Split, memo: Memo) -> tuple[Suspects, ...]:
     design, validation, test = record.provenance.design, record.validation, record.test
     if design == UNCALIBRATED or has_only_decisions(test):

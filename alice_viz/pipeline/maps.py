@@ -9,12 +9,14 @@ from alice_viz.data.split import Split
 from alice_viz.execution import progress
 from alice_viz.execution.blocks import rowwise
 from alice_viz.execution.cache import Memo, cached
+from alice_viz.execution.workers import own_threads
 from alice_viz.pipeline.places import model_answers, places_at, places_width, probe_classes, stored_factors
 from alice_viz.projection.competence_map import LANDMARKS, CompetenceMap, fit_competence_map, landmark_rows
 from alice_viz.projection.framing import framed
 from alice_viz.store.record import COMPETENCE, Record
 
 
+@own_threads()
 def with_competence_map(record: Record, memo: Memo = cached) -> Record:
     """The record with its map. A run of formats 1 to 4 has none stored, and its folder is left as it is."""
     if record.results.competence_map:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from alice_viz.competence.gaussians import centre_and_unit, squared_distances
+from alice_viz.competence.moments import precision_for, scatter_axes
 from alice_viz.execution.blocks import rowwise
 
 SAMPLE = 20_000
@@ -39,7 +40,7 @@ def stratified_sample(classes: np.ndarray, size: int) -> np.ndarray:
 def fit_pca(layer: np.ndarray) -> LinearMap:
     """The two directions of greatest variance."""
     centre, unit = centre_and_unit(layer)
-    return LinearMap(centre, unit, _two_columns(principal_axes((layer - centre) / unit, 2)[1]))
+    return LinearMap(centre, unit, _two_columns(_leading_axes(layer, centre, unit, 2)[1]))
 
 
 def fit_nca(layer: np.ndarray, labels: np.ndarray) -> LinearMap:
@@ -50,11 +51,11 @@ def fit_nca(layer: np.ndarray, labels: np.ndarray) -> LinearMap:
     centre, unit = centre_and_unit(layer)
     span = np.ptp(layer, axis=0) / unit
     span = np.where(span > 1e-7, span, np.inf)  # so that no feature counts for its unit of measure
-    variances, axes = principal_axes((layer - centre) / unit / span, NCA_WIDTH)
+    variances, axes = _leading_axes(layer, centre, unit * span, NCA_WIDTH)
     if len(variances) < 3 or len(np.unique(labels)) < 2:
         return fit_pca(layer)
     whiten = axes / np.sqrt(variances + 1e-3 * variances.mean()) / span[:, None]
-    points = ((layer - centre) / unit @ whiten).astype(np.float32)
+    points = LinearMap(centre, unit, whiten)(layer)
 
     rng = np.random.default_rng(0)
     # Each class is drawn about equally often, so that a rare one gets a place of its own.
@@ -88,10 +89,16 @@ def nca_gradient(matrix: np.ndarray, points: np.ndarray, labels: np.ndarray) -> 
 
 def principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The greatest variances that are not 0, and their axes, with signs that do not depend on the machine."""
-    # Asked for a subset, eigh can fail on repeated eigenvalues, which one-hot columns have.
-    variances, axes = linalg.eigh(centred.T @ centred / len(centred), driver="evd")
-    variances, axes = variances[-count:], axes[:, -count:]
-    alive = variances > 1e-12 * max(variances[-1], 1e-12)
+    return _leading_axes(centred, np.zeros(centred.shape[1]), 1.0, count)
+
+
+def _leading_axes(
+    layer: np.ndarray, centre: np.ndarray, unit: np.ndarray | float, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    dtype = precision_for(*layer.shape)
+    variances, axes = scatter_axes(lambda rows: (layer[rows] - centre) / unit, *layer.shape, dtype)
+    variances, axes = variances[-count:], axes[:, -count:].astype(np.float64)
+    alive = variances > (1e-12 if dtype == np.float64 else 1e-6) * max(variances[-1], 1e-12)
     variances, axes = variances[alive][::-1], axes[:, alive][:, ::-1]
     return variances, axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
 

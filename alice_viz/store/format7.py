@@ -1,4 +1,4 @@
-"""A run as a manifest and named arrays, and back (docs/formats.md). Formats 2 to 6 lack only optional parts.
+"""A run as a manifest and named arrays, and back (docs/formats.md). Formats 2 to 7 lack only optional parts.
 
 Every stored name is spelt out here or in a method's ``arrays``, so a new field of a class changes nothing on disk.
 """
@@ -14,10 +14,11 @@ from alice_viz.competence.arrays import Arrays
 from alice_viz.competence.factors import Factors
 from alice_viz.competence.known_values import KnownValues
 from alice_viz.competence.method import FittedMethod
-from alice_viz.competence.methods import methods_for
+from alice_viz.competence.methods import layer_choices, methods_for
 from alice_viz.competence.scorer import Scorer
 from alice_viz.data.arrangement import TRAINED
 from alice_viz.data.label_scale import LabelScale
+from alice_viz.data.layers import OUTPUT_LAYER
 from alice_viz.data.opinions import OpinionSource
 from alice_viz.data.schema import Column, Schema
 from alice_viz.data.split import Split, stored_text
@@ -25,7 +26,8 @@ from alice_viz.exceptions import InputError
 from alice_viz.label_noise.noise_model import Posterior
 from alice_viz.label_noise.suspects import Suspects
 from alice_viz.projection.competence_map import CompetenceMap
-from alice_viz.store.manifest import CLASSIFICATION_VERSION, FORMAT_VERSION, KIND, Manifest, SplitEntry, SuspectsEntry
+from alice_viz.store.manifest import FORMAT_VERSION, KIND, Manifest, SplitEntry, SuspectsEntry
+from alice_viz.store.packing import factor_arrays, factors_of, packed_outputs, with_unpacked_outputs
 from alice_viz.store.record import COMPETENCE, Provenance, Record, Results
 
 _ROLES = ("train", "validation", "test")
@@ -44,12 +46,12 @@ _ROWS_CHECKED = 10_000
 
 def arrays_of(record: Record) -> dict[str, np.ndarray]:
     """Each array by the name of its file."""
-    results = record.results
+    results, splits = record.results, {role: _stored_split(record, role) for role in _ROLES}
     tree = {
-        "rows": {role: split_arrays(_stored_split(record, role)) for role in _ROLES},
+        "rows": {role: split_arrays(split) | packed_outputs(split) for role, split in splits.items()},
         "methods": {name: fitted.arrays() for name, fitted in results.scorer.methods.items()},
         "factors": {
-            role: {method: [factors.arrays() for factors in layers] for method, layers in stored.items()}
+            role: {method: _factor_arrays(layers) for method, layers in stored.items()}
             for role, stored in (("validation", results.validation), ("test", results.test))
         },
         "certifying": results.certifying,
@@ -65,7 +67,7 @@ def arrays_of(record: Record) -> dict[str, np.ndarray]:
 def manifest_of(record: Record) -> dict[str, Any]:
     """All but the entries on files. Inputs are named without their folders, which tell of the user's machine."""
     splits: dict[str, Split] = {role: _stored_split(record, role) for role in _ROLES}
-    manifest = {"format": KIND, "format_version": FORMAT_VERSION if record.scale else CLASSIFICATION_VERSION}
+    manifest = {"format": KIND, "format_version": FORMAT_VERSION}
     if record.scale:
         manifest["label_scale"] = {key: getattr(record.scale, key) for key in _SCALE}
     manifest |= {key: getattr(record.provenance, key) for key in _PROVENANCE}
@@ -97,8 +99,11 @@ def record_of(manifest: Manifest, arrays: Mapping[str, np.ndarray], files: dict[
         raise KeyError("the model's name")
     methods = {name: _reader(test.task, name, recipe)(tree["methods"][name]) for name, recipe in recipes.items()}
 
+    layer_names = list(test.layers) or [OUTPUT_LAYER]
+
     def factors(role: str) -> dict[str, tuple[Factors, ...]]:
-        return {name: tuple(map(Factors.from_arrays, tree["factors"][role][name])) for name in methods}
+        stored = tree["factors"][role]
+        return {name: _factors(stored[name], len(layer_choices(layer_names, name))) for name in methods}
 
     fitted_map = CompetenceMap.from_arrays(tree["competence_map"]) if "competence_map" in tree else None
     results = Results(
@@ -151,6 +156,16 @@ def _reader(task: str, name: str, recipe: int) -> Callable[[Arrays], FittedMetho
             f"It holds recipe {recipe} of the method {name!r}, which this alice-viz does not have. Upgrade alice-viz."
         )
     return methods[name].readers[recipe]
+
+
+def _factor_arrays(layers: tuple[Factors, ...]) -> list[Arrays]:
+    """With a single layer, all layers together are that layer, and are stored once."""
+    return [factor_arrays(factors) for factors in (layers[:1] if layers[-1] is layers[0] else layers)]
+
+
+def _factors(stored: list[Arrays], n_choices: int) -> tuple[Factors, ...]:
+    layers = tuple(map(factors_of, stored))
+    return layers * n_choices if len(layers) == 1 else layers
 
 
 def _schema_entry(schema: Schema) -> dict[str, Any]:
@@ -230,6 +245,9 @@ def split_arrays(split: Split) -> Arrays:
 def split_of(classes: tuple[str, ...], entry: SplitEntry, stored: Arrays, scale: LabelScale | None = None) -> Split:
     if len(entry["layers"]) != len(stored.get("layers", ())) or len(entry["meta"]) != len(stored.get("meta", ())):
         raise KeyError("the name of a layer or a column")
+    is_packed = "probabilities" not in stored
+    if is_packed:
+        stored = {**stored, "probabilities": stored["logits"]}
     columns: dict[str, Any] = {name: stored[name] for name in _ALWAYS}
     columns |= {name: stored.get(name) for name in _OPTIONAL}
     split = Split(
@@ -249,7 +267,7 @@ def split_of(classes: tuple[str, ...], entry: SplitEntry, stored: Arrays, scale:
         raise KeyError("a regression's numbers or their scale")
     if not scale:
         _check_classes(split)
-    return split
+    return with_unpacked_outputs(split) if is_packed else split
 
 
 def _check_classes(split: Split) -> None:

@@ -7,9 +7,7 @@ from typing import Any, NotRequired, TypedDict
 import msgspec
 
 KIND = "alice-viz run"
-FORMAT_VERSION = 7
-CLASSIFICATION_VERSION = 6
-"""Format 7 adds only what a regression needs, so a classification is written as before."""
+FORMAT_VERSION = 8
 
 
 class Columns(TypedDict):

@@ -122,9 +122,19 @@ def wide(path, n_rows, seed, shift=0.0):
     arrays(path, n_rows, seed, shift, width=260)
 
 
+def many_classes(path, n_rows, seed, shift=0.0):
+    """Enough rows and classes for the test rows' arrays to be packed."""
+    rng, means = np.random.default_rng(seed), np.random.default_rng(9).normal(0, 1.5, (128, 6))
+    labels = np.arange({120: 384, 480: 1040}.get(n_rows, n_rows)) % 128
+    features = (means[labels] + 0.5 * rng.normal(size=(len(labels), 6)) + shift).round(1)
+    logits = np.rint(-2 * np.square(features[:, None] - means).sum(axis=2)).clip(-20).astype(np.float32)
+    np.savez(path, logits=logits, labels=labels, layer_last=features)
+
+
 # Each case's way of writing rows, its files' ending, and its options.
 RUNS = {
     "wide": (wide, "npz", []),
+    "many classes": (many_classes, "npz", []),
     "forest": (table, "csv", ["--target", "kind", "--model", "fit:forest"]),
     "bayes": (table, "csv", ["--target", "kind", "--ignore", "remark", "town", "--model", "fit:bayes"]),
     "cnn": (images, "npz", ["--model", "fit:cnn", "--layers", "block1", "penultimate"]),
@@ -193,6 +203,8 @@ def answers(folder):
     found = {"classes": run.classes, "layers": run.layers, "metrics": run.metrics().to_dict("list")}
     by_layer = [{"method": method, "layer": layer} for method in ("calibrated", "paper") for layer in run.layers]
     chosen = REGRESSION_SETTINGS if folder.name.startswith("regression") else SETTINGS
+    if folder.name == "many classes":
+        by_layer += [{"error": "top-k", "k": 3}, {"error": "top-k", "k": 3, "method": "paper"}]
     for settings in chosen + by_layer:
         found[f"test rows {settings}"] = run.score(**settings).head(40).to_dict("list")
         found[f"new rows {settings}"] = run.score(new, **settings).to_dict("list")

@@ -12,6 +12,7 @@ import pytest
 from alice_viz import InputError, load_run
 from alice_viz.experiments.results import read_result
 from alice_viz.projection.framing import EDGE
+from alice_viz.store.manifest import FORMAT_VERSION
 from tests.pages import show_page
 from tests.store.make_golden import answers
 
@@ -133,6 +134,13 @@ def test_a_run_of_format_7_gives_its_stored_answers(name, tmp_path):
     assert (scale.unit, scale.cap, scale.step) == ("$", 55, 1)
 
 
+def test_a_run_of_format_8_gives_its_stored_answers_from_packed_arrays(tmp_path):
+    folder = unpacked("format-8", tmp_path) / "many classes"
+    assert_gives_its_answers(folder)
+    assert list(folder.glob("run/data-*/factors.test.*.shares.npy"))
+    assert not list(folder.glob("run/data-*/rows.test.probabilities.npy"))
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -187,10 +195,10 @@ def test_the_operating_point_of_format_1_still_holds(format_1):
     assert load_run(format_1 / "notes" / "run").monitor().status == "holds"
 
 
-def test_a_run_of_format_1_that_is_saved_again_is_whole_in_format_6(format_1, tmp_path):
+def test_a_run_of_format_1_that_is_saved_again_is_whole_in_the_present_format(format_1, tmp_path):
     folder = shutil.copytree(format_1 / "notes", tmp_path / "notes", ignore=shutil.ignore_patterns("run"))
     load_run(format_1 / "notes" / "run").save(folder / "run")
-    assert json.loads((folder / "run" / "manifest.json").read_text())["format_version"] == 6
+    assert json.loads((folder / "run" / "manifest.json").read_text())["format_version"] == FORMAT_VERSION
     notes = [json.loads((place / "run" / "notes.json").read_bytes()) for place in (folder, format_1 / "notes")]
     assert notes[0] == notes[1]
     assert_gives_its_answers(folder)

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from alice_viz import InputError, analyze, load_run
-from alice_viz.competence import probe
+from alice_viz.competence.logistic import Logistic
 from alice_viz.execution import cache
 from alice_viz.store import storage
 
@@ -53,7 +53,7 @@ def flip_a_bit(run):
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda run: edit_manifest(run, format_version=8), "newer alice-viz.*Upgrade"),
+        (lambda run: edit_manifest(run, format_version=9), "newer alice-viz.*Upgrade"),
         (lambda run: edit_manifest(run, data="../other"), "is damaged"),
         (lambda run: edit_manifest(run, splits=None), "is damaged"),
         (lambda run: (run / "manifest.json").write_text("{"), "manifest.json cannot be read"),
@@ -144,9 +144,9 @@ def test_a_kill_at_any_step_leaves_the_old_run_or_the_new_one(world, stored, tmp
 @pytest.fixture
 def fits(monkeypatch, tmp_path):
     """A private cache, and a list that grows with each probe that is really fitted."""
-    calls, solve = [], probe._Problem.__init__
+    calls, solve = [], Logistic.__init__
     monkeypatch.setenv("ALICE_VIZ_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(probe._Problem, "__init__", lambda *given: calls.append(1) or solve(*given))
+    monkeypatch.setattr(Logistic, "__init__", lambda *given: calls.append(1) or solve(*given))
     return calls
 
 

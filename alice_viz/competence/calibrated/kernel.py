@@ -7,8 +7,9 @@ from scipy import linalg
 
 from alice_viz.competence.arrays import Arrays
 from alice_viz.competence.gaussians import squared_distances
+from alice_viz.competence.moments import class_sums
 from alice_viz.competence.neighbours import spread_sample
-from alice_viz.execution.blocks import chunks, rowwise
+from alice_viz.execution.blocks import rowwise, summed
 from alice_viz.lazy import lazy
 
 LANDMARKS = 1000
@@ -45,12 +46,15 @@ def fit_kernel_probe(points: np.ndarray, labels: np.ndarray) -> KernelProbe:
     landmarks = points[spread_sample(np.einsum("ij,ij->i", points, points), labels, LANDMARKS)].astype(np.float64)
     # Halfway to balanced: a rare class is heard, and its few rows do not carry the whole fit.
     row_weights = np.sqrt(counts.mean() / counts)[targets, None]
-    gram, moments = RIDGE * _rbf(landmarks, landmarks), np.zeros((len(landmarks), len(columns)))
-    for rows in chunks(len(points), len(landmarks)):
+
+    def sums(rows: slice) -> np.ndarray:
         roots = np.sqrt(row_weights[rows])
         kernel = _rbf(points[rows], landmarks) * roots
-        gram += kernel.T @ kernel
-        moments += kernel.T @ (((targets[rows, None] == np.arange(len(columns))) - 1 / len(columns)) * roots)
+        return np.vstack([kernel.T @ kernel, class_sums(kernel * roots, targets[rows], len(columns))])
+
+    gram, by_class = np.split(summed(sums, len(points), len(landmarks)), [len(landmarks)])
+    gram += RIDGE * _rbf(landmarks, landmarks)
+    moments = (by_class - by_class.mean(axis=0)).T
     gram[np.diag_indices_from(gram)] += 1e-5 * np.trace(gram) / len(gram)
     return KernelProbe(landmarks, linalg.cho_solve(linalg.cho_factor(gram), moments))
 

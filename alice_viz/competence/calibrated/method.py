@@ -110,9 +110,9 @@ def fit_calibrated(training: Training) -> Calibrated:
 CALIBRATED = Method(
     "calibrated",
     "Calibrated",
-    4,
+    5,
     fit_calibrated,
-    readers=dict.fromkeys((1, 2, 3, 4), Calibrated.from_arrays),
+    readers=dict.fromkeys((1, 2, 3, 4, 5), Calibrated.from_arrays),
     joins_layers=True,
     needs_labels=False,
 )

@@ -7,6 +7,7 @@ from scipy import optimize
 from scipy.special import log_softmax, softmax
 
 from alice_viz.competence.arrays import Arrays
+from alice_viz.execution.workers import in_threads
 
 FOLDS = 5
 _WEIGHT_SPREAD, _DECISION_SPREAD, _LONE_DECISION_SPREAD, _PRIOR_SPREAD, _BIAS_SPREAD = 0.2, 0.1, 1.0, 0.3, 0.1
@@ -16,6 +17,8 @@ A member's weight has a narrow prior with heavy tails (pseudo-Huber): chance can
 output, which holds up best under a shift, and a member that is plainly better still can.
 """
 _FURTHEST_BEHIND = 10.0
+_EXACT_CELLS = 2**20
+"""With more rows × classes, the fit is in float32, and stops at what that can tell apart."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,13 @@ def fit_pool(
     model has no part in it.
     """
     scales = typical_leads(class_scores)
-    levelled, n_members = levelled_scores(class_scores, scales), len(class_scores)
+    levelled, n_members, is_exact = (
+        levelled_scores(class_scores, scales),
+        len(scales),
+        class_scores[0].size <= _EXACT_CELLS,
+    )
+    if not is_exact:
+        levelled = levelled.astype(np.float32)
 
     # Before any row is seen, the model's own confidence is shared equally between it and the others.
     centre = np.zeros(n_members + 2 + len(log_prior))
@@ -85,27 +94,27 @@ def fit_pool(
 
         def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
             pool = assemble(steps)
-            logits = np.tensordot(pool.weights, part, 1) + pool.bias
+            logits = np.tensordot(pool.weights.astype(part.dtype), part, 1) + pool.bias.astype(part.dtype)
             logits[predicted] += pool.decision
             logs = log_softmax(logits, axis=1)
-            residuals = np.exp(logs)
+            residuals = np.exp(logs if is_exact else np.maximum(logs, -60))  # denormal numbers are slow
             residuals[true] -= 1
             by_class = residuals.sum(axis=0)
             slope = np.r_[np.tensordot(part, residuals, 2), residuals[predicted].sum(), by_class @ log_prior, by_class]
             eased = np.sqrt(1 + heavy * np.square(steps))
-            return (steps**2 / (1 + eased)).sum() - logs[true].sum(), steps / eased + spread * slope
+            return (steps**2 / (1 + eased)).sum() - logs[true].sum(dtype=np.float64), steps / eased + spread * slope
 
         bounds = optimize.Bounds(np.where(heavy, -centre / _WEIGHT_SPREAD, -np.inf))
-        options = {"gtol": 1e-6, "ftol": 1e-13, "maxiter": 200, "maxcor": 30}
+        options = {"gtol": 1e-6, "ftol": 1e-13 if is_exact else 1e-6, "maxiter": 200, "maxcor": 30}
         return optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
 
     best = solve(np.ones(len(labels), dtype=bool), np.zeros(len(centre)))
     # Dealt out by the model's confidence, so that the folds do not depend on the order of the rows.
     folds = np.lexsort(class_scores.max(axis=2)[::-1].astype(np.float32)).argsort() % FOLDS
     held_out = np.empty(class_scores.shape[1:])
-    for fold in np.unique(folds):
-        rows = folds == fold
-        held_out[rows] = assemble(solve(~rows, best)).logits(class_scores[:, rows], decisions[rows])
+    parts = [folds == fold for fold in np.unique(folds)]
+    for rows, steps in zip(parts, in_threads(lambda rows: solve(~rows, best), parts), strict=True):
+        held_out[rows] = assemble(steps).logits(class_scores[:, rows], decisions[rows])
     return assemble(best), held_out
 
 
@@ -154,5 +163,8 @@ def typical_leads(class_scores: np.ndarray) -> np.ndarray:
 
 def levelled_scores(class_scores: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """How far each class is behind the best, in typical leads. No single member can rule a class out."""
-    behind = (class_scores - class_scores.max(axis=2, keepdims=True)) / scales[:, None, None]
-    return _FURTHEST_BEHIND * np.tanh(behind / _FURTHEST_BEHIND)
+    behind = class_scores - class_scores.max(axis=2, keepdims=True)
+    behind /= (_FURTHEST_BEHIND * scales[:, None, None]).astype(behind.dtype)
+    np.tanh(behind, out=behind)
+    behind *= _FURTHEST_BEHIND
+    return behind

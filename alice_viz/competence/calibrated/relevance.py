@@ -5,11 +5,13 @@ from scipy import sparse
 
 from alice_viz.competence.probe import fit_standardiser
 from alice_viz.data.split import SMALLEST_PROBABILITY
+from alice_viz.execution.blocks import summed
+from alice_viz.execution.workers import in_threads
 
 MOST_ROWS = 10_000
 FULL_SHARE = 0.005
 """A feature that explains this share of the variance counts in full."""
-_BINS, _MOST_OUTPUTS, _STANDARD_ERRORS = 8, 32, 4.0
+_BINS, _MOST_OUTPUTS, _STANDARD_ERRORS, _FEATURES_AT_ONCE = 8, 32, 4.0, 128
 
 
 def fit_relevance(layer: np.ndarray, probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -28,7 +30,9 @@ def fit_regression_relevance(layer: np.ndarray, predicted: np.ndarray, true: np.
 def _relevance(layer: np.ndarray, targets: list[np.ndarray], logits: np.ndarray) -> np.ndarray:
     standardise = fit_standardiser(layer)
     alive, values = np.isfinite(standardise.deviation), standardise(layer)
-    alone = _explained_alone(values, [_narrowed(target) for target in targets])
+    narrowed = [_narrowed(target) for target in targets]
+    parts = [values[:, start : start + _FEATURES_AT_ONCE] for start in range(0, len(alive), _FEATURES_AT_ONCE)]
+    alone = np.concatenate(list(in_threads(lambda part: _explained_alone(part, narrowed), parts)))
     shares = np.maximum(alone, _explained_beside_others(values, _narrowed(logits)))
     # Among few rows, evidence that is spread thinly over many features, such as words, shows in none of them.
     if not shares[alive].any() or (len(layer) < 10 * alive.sum() and np.mean(shares[alive] > 0) < 0.5):
@@ -73,7 +77,8 @@ def _explained_beside_others(values: np.ndarray, logits: np.ndarray) -> np.ndarr
     n_rows, width = values.shape
     if n_rows < 2 * width + 10:
         return np.zeros(width)
-    inverse = np.linalg.inv(values.T @ values / n_rows + 1e-4 * np.eye(width))
+    scatter = summed(lambda rows: values[rows].T @ values[rows], n_rows, width)
+    inverse = np.linalg.inv(scatter / n_rows + 1e-4 * np.eye(width))
     slopes = inverse @ (values.T @ logits / n_rows)
     misfit = np.square(logits - values @ slopes).sum() / (n_rows - width - 1)
     chance = misfit * (_STANDARD_ERRORS**2 * np.diag(inverse) / n_rows + 0.01)

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg
 
 from alice_viz.competence.arrays import Arrays
 from alice_viz.competence.gaussians import Gaussians, fit_gaussians, squared_distances
+from alice_viz.competence.moments import precision_for, scatter_axes
 from alice_viz.competence.probe import Standardiser, fit_standardiser
 from alice_viz.execution.blocks import chunks, rowwise
 
 WIDEST = 256
 """A wider layer keeps this many principal components, and the length of the rest as one more feature."""
+_MOST_CELLS, _FEWEST_ROWS = 2**25, 10_000
+"""Past both, the scales and axes of such a layer are those of evenly spaced rows."""
 _CATEGORY_VARIANCE = 0.1
 """What a feature of two values gets besides its own, where they lie 1 apart."""
 
@@ -33,14 +35,17 @@ class Gaussianiser:
         return rowwise(lambda rows: self._block(layer[rows]), *layer.shape)
 
     def _block(self, layer: np.ndarray) -> np.ndarray:
-        values = self.standardise(_roots(layer, self.rooted))
-        if self.relevance is not None:
-            values = (values * self.relevance)[:, self.relevance > 0]
         if self.axes is None:
-            return values
+            return self.standardised(layer, np.float64)
+        values = self.standardised(layer, self.axes.dtype.type)
         kept = values @ self.axes
         rest = np.einsum("ij,ij->i", values, values) - np.einsum("ij,ij->i", kept, kept)
-        return np.column_stack([kept, np.sqrt(np.maximum(rest, 0) + 1)])
+        return np.column_stack([kept, np.sqrt(np.maximum(rest, 0) + 1)]).astype(np.float64, copy=False)
+
+    def standardised(self, layer: np.ndarray, dtype: type) -> np.ndarray:
+        """All the features that are not left out, before any are cut to principal components."""
+        values = self.standardise(_roots(layer, self.rooted, dtype), dtype)
+        return values if self.relevance is None else (values * self.relevance.astype(dtype))[:, self.relevance > 0]
 
     def lost_variance(self) -> np.ndarray:
         """What shrinking takes from each feature. A Gaussian must get it back, or whitening would undo the weights."""
@@ -84,7 +89,9 @@ class Space:
 def fit_gaussianiser(layer: np.ndarray, relevance: np.ndarray | None = None) -> Gaussianiser:
     """Fit on the training rows."""
     rooted = layer.min(axis=0) >= 0
-    values = rowwise(lambda rows: _roots(layer[rows], rooted), *layer.shape)
+    if layer.shape[1] > WIDEST:
+        layer = layer[:: -(-len(layer) // max(_FEWEST_ROWS, _MOST_CELLS // layer.shape[1]))]
+    values = rowwise(lambda rows: _roots(layer[rows], rooted, np.float64), *layer.shape)
     plain = fit_standardiser(values)
     alive = np.isfinite(plain.deviation)
     # A unit that is all but dead would be blown up by its own deviation, and one that is dead would be
@@ -98,8 +105,8 @@ def fit_gaussianiser(layer: np.ndarray, relevance: np.ndarray | None = None) -> 
     whole = Gaussianiser(rooted, standardise, None, relevance)
     if (layer.shape[1] if relevance is None else np.count_nonzero(relevance)) <= WIDEST:
         return whole
-    scatter = sum((block := whole(layer[rows])).T @ block for rows in chunks(*layer.shape))
-    axes = linalg.eigh(scatter, driver="evd")[1]  # asked for a subset, eigh can fail on repeated eigenvalues
+    dtype = precision_for(*layer.shape)
+    axes = scatter_axes(lambda rows: whole.standardised(layer[rows], dtype), *layer.shape, dtype)[1]
     return replace(whole, axes=axes[:, -min(WIDEST, max(1, len(layer) // 2)) :].copy())
 
 
@@ -129,6 +136,6 @@ def nearest_distances(squares: np.ndarray, width: int) -> np.ndarray:
     return np.cbrt(squares.min(axis=1) / width + 0.01)
 
 
-def _roots(layer: np.ndarray, rooted: np.ndarray) -> np.ndarray:
-    values = layer.astype(np.float64)
+def _roots(layer: np.ndarray, rooted: np.ndarray, dtype: type) -> np.ndarray:
+    values = layer.astype(np.result_type(layer, dtype), copy=False)
     return np.where(rooted, np.copysign(np.sqrt(np.abs(values)), values), values)
