@@ -24,6 +24,10 @@ class ImageSource(ABC):
         """The images as they came, where that was as one array and it is at hand."""
         return None
 
+    def at_hand(self) -> "ImageSource":
+        """With its ``array``, if the images came as one."""
+        return self
+
 
 @dataclass(frozen=True)
 class InArray(ImageSource):
@@ -53,6 +57,9 @@ class Mirrored(ImageSource):
 
     def part(self, positions: np.ndarray) -> "Mirrored":
         return Mirrored(self.source.part(positions))
+
+    def at_hand(self) -> "Mirrored":
+        return Mirrored(self.source.at_hand())
 
     @property
     def array(self) -> np.ndarray | None:

@@ -11,28 +11,40 @@ import numpy as np
 from PIL import Image
 
 from alice_viz.data.dataset import Images
-from alice_viz.data.image_sources import ImageSource
+from alice_viz.data.image_sources import ImageSource, InArray
 from alice_viz.data.thumbnails import channels_last
 from alice_viz.execution.cluster import out_of_sight
 
 
 @dataclass(frozen=True)
 class InShards(ImageSource):
-    """Each image's place among the ``paths``, and its row there. A worker reads a shard once for each ``token``."""
+    """Each image's place among the ``paths``, its row there, and the ``shape`` of all.
+
+    A worker keeps the shard that it has last read under the ``token``.
+    """
 
     paths: Sequence[Path]
     shards: np.ndarray
     rows: np.ndarray
+    shape: tuple[int, ...]
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @staticmethod
     def joined(parts: Sequence["InShards"]) -> "InShards":
         """Of parts that have one shard each."""
         shards = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])
-        return InShards([part.paths[0] for part in parts], shards, np.concatenate([part.rows for part in parts]))
+        rows = np.concatenate([part.rows for part in parts])
+        return InShards([part.paths[0] for part in parts], shards, rows, parts[0].shape)
 
     def image(self, position: int) -> Image.Image:
-        return Image.fromarray(_images_of(self.paths[self.shards[position]], self.token)[self.rows[position]])
+        return Image.fromarray(self._pixels(position))
+
+    def at_hand(self) -> InArray:
+        return InArray(np.stack([self._pixels(position) for position in range(len(self.rows))]))
+
+    def _pixels(self, position: int) -> np.ndarray:
+        """A copy, as a view would keep its whole shard in memory."""
+        return _images_of(self.paths[self.shards[position]], self.token)[self.rows[position]].copy()
 
     def part(self, positions: np.ndarray) -> "InShards":
         used, shards = np.unique(self.shards[positions], return_inverse=True)
@@ -44,7 +56,7 @@ def left_in_shard(images: Images, path: Path) -> Images:
     if images.array is None or images.array.dtype != np.uint8:
         return images
     rows = np.arange(len(images.array))
-    return replace(images, source=InShards([path], np.zeros_like(rows), rows))
+    return replace(images, source=InShards([path], np.zeros_like(rows), rows, images.array.shape[1:]))
 
 
 @lru_cache(maxsize=1)

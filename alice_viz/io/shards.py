@@ -15,6 +15,7 @@ from alice_viz.data.label_scale import fit_label_scale
 from alice_viz.data.labels import names_of
 from alice_viz.data.split import COLUMNS, Split, numbers, on_scale
 from alice_viz.exceptions import InputError
+from alice_viz.execution.blocks import rowwise
 from alice_viz.execution.scratch import GrowingArray
 from alice_viz.io.images import array_images
 from alice_viz.io.shard_images import InShards
@@ -52,7 +53,7 @@ def _splits(first: Split, shards: Iterable[Split], source: str) -> Split:
         )
 
     whole = _concatenated(map(arrays, shards))
-    columns: dict[str, Any] = whole[""] | {"source_rows": np.arange(len(whole[""]["labels"]))}
+    columns: dict[str, Any] = whole[""] | {"source_rows": _numbered(len(whole[""]["labels"]))}
     split = replace(
         first, **columns, layers=whole["layer_"], opinions=whole["opinion_"], meta=whole["meta_"], source=source
     )
@@ -81,12 +82,14 @@ def _rows(first: Dataset, shards: Iterable[Dataset], source: str) -> Dataset:
         own["images"] = shard.images and shard.images.array
         if shard.images and isinstance(shard.images.source, InShards):
             own["8-bit images"] = shard.images.thumbnails
+            if left and shard.images.source.shape != left[0].shape:
+                raise InputError(f"{shard.source}: images differs from the first shard's in shape or type. {_REMEDY}")
             left.append(shard.images.source)
         groups = {"": own, "column ": shard.columns, "prob_": shard.outputs, "embedding ": shard.embeddings}
         return shard.source, _named(groups | {"opinion_": shard.opinions})
 
     whole = _concatenated(map(arrays, shards))
-    own: dict[str, Any] = whole[""] | {"positions": np.arange(len(whole[""]["positions"]))}
+    own: dict[str, Any] = whole[""] | {"positions": _numbered(len(whole[""]["positions"]))}
     images: Images | None
     if left:
         images = Images(InShards.joined(left), own.pop("8-bit images"), own["positions"])
@@ -107,6 +110,11 @@ def _rows(first: Dataset, shards: Iterable[Dataset], source: str) -> Dataset:
         source=source,
         notes=tuple(notes[:10]),
     )
+
+
+def _numbered(n_rows: int) -> np.ndarray:
+    """On disk, if they are many."""
+    return rowwise(lambda rows: np.arange(rows.start, rows.stop), n_rows, 1)
 
 
 def _cells(parts: list[Dataset], columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -86,7 +86,8 @@ def _portable(block: Dataset) -> Dataset:
 
 def _model_pass(shared: tuple[PortableModel, Sequence[str] | None], rows: Dataset) -> Outputs:
     model, layers = shared
-    return model.loaded().run(rows, layers)
+    images = rows.images and replace(rows.images, source=rows.images.source.at_hand())
+    return model.loaded().run(replace(rows, images=images), layers)
 
 
 def _gathered(blocks: Iterable[Outputs]) -> Outputs:

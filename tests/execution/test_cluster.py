@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ from alice_viz.execution import cluster as dask_cluster
 from alice_viz.execution import scratch
 from alice_viz.io.reading import read_data
 from alice_viz.io.roles import ColumnRoles
+from alice_viz.models.adapters import load_model
+from alice_viz.models.base import ModelOptions
 from alice_viz.pipeline import passes
 from alice_viz.store import storage
 from tests.examples import animals, image_folder, pictures
@@ -167,6 +169,34 @@ def test_workers_read_images_for_the_model_the_mirror_and_the_encoder(cluster, t
     opinions = ["mirror", image_encoder(tmp_path / "encoder")]
     run = on_both(cluster, folder, given, model="fit:logistic", second_opinion=opinions)
     assert len(run._record.test.opinions) == 2
+
+
+OWN_MODEL = """
+from sklearn.linear_model import LogisticRegression
+import numpy as np
+
+def flat(images):
+    return images.reshape(len(images), -1) / 255
+
+def load():
+    images = np.random.default_rng(0).integers(0, 255, (30, 16, 16, 3))
+    return LogisticRegression().fit(flat(images), np.arange(30) % 3), flat
+"""
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.float32])
+def test_a_models_preprocessing_gets_the_images_of_shards_as_one_array(cluster, tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "flat_model.py").write_text(OWN_MODEL)
+    images, labels = pictures(40, 0)
+    folder = write_shards(tmp_path / "shards", {"images": images.astype(kind), "labels": labels}, 3)
+    model = load_model(f"{tmp_path / 'flat_model.py'}:load", ModelOptions())
+    found = []
+    for address in (None, cluster.address):
+        with dask_cluster.connected(address):
+            rows = read_data(folder, ColumnRoles())
+            found.append(passes.run_model(model, replace(rows, images=rows.images.mirrored()), None).scores)
+    np.testing.assert_allclose(*found)
 
 
 def test_workers_read_the_images_of_a_zip(cluster, tmp_path):
