@@ -185,9 +185,8 @@ def _encoded(source: OpinionSource, given: Pass, rows: np.ndarray, memo: Memo) -
         columns = _columns(source, given)
         batches = ([_text(columns, row) for row in part] for part in parts)
     found = scratch.GrowingArray()
-    for features in on_cluster(
-        _encoder_pass, (source, given.split.source, no_memo if CLUSTER.get() else memo), batches
-    ):
+    shared: tuple[OpinionSource, str, Memo] = (source, given.split.source, no_memo if CLUSTER.get() else memo)
+    for features in on_cluster(_encoder_pass, shared, batches):
         found.add(features)
     return found.array()
 
