@@ -1,6 +1,5 @@
 """The search for the tenth neighbour: the exact kernel and the inverted file, against FAISS's and usearch's indexes."""
 
-import gzip
 import time
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +11,7 @@ from alice_viz.competence import baselines, search
 from alice_viz.competence.frames import directions
 from alice_viz.evaluation.ranking import auroc
 from benchmarks.planted import FASHION
+from scripts.build_demo import read_idx
 
 MOST_GRAPH_ROWS = 100_000
 """A graph of more rows takes many minutes to build, and is left out."""
@@ -24,11 +24,9 @@ def fashion() -> Case:
     """Fashion-MNIST's pixels, under a ridge classifier."""
     from sklearn.linear_model import RidgeClassifier
 
-    def read(name: str, header: int) -> np.ndarray:
-        return np.frombuffer(gzip.decompress((FASHION / f"{name}-ubyte.gz").read_bytes()), np.uint8, offset=header)
-
-    train, test = (read(f"{part}-images-idx3", 16).reshape(-1, 784) / np.float32(255) for part in ("train", "t10k"))
-    labels, truth = (read(f"{part}-labels-idx1", 8).astype(int) for part in ("train", "t10k"))
+    images, names = zip(*(read_idx(FASHION, part) for part in ("train", "t10k")), strict=True)
+    train, test = (part.reshape(len(part), -1) / np.float32(255) for part in images)
+    labels, truth = (np.unique(part, return_inverse=True)[1] for part in names)
     return train, labels, test, RidgeClassifier(10).fit(train, labels).predict(test), truth
 
 
@@ -45,7 +43,10 @@ def _faiss(kind: str, train: np.ndarray, test: np.ndarray) -> np.ndarray:
     index = faiss.index_factory(train.shape[1], kind.format(cells=cells))
     index.train(points[: 40 * cells])
     index.add(points)
-    settings = {"IVF": f"nprobe={round(cells * max(3200 / len(train), 0.025))}", "HNS": "efSearch=64"}
+    settings = {
+        "IVF": f"nprobe={round(cells * max(3200 / len(train), 1.5 / len(train) ** (1 / 3)))}",
+        "HNS": "efSearch=64",
+    }
     faiss.ParameterSpace().set_index_parameters(index, settings.get(kind[:3], ""))
     return np.sqrt(index.search(directions(test), baselines.NEIGHBOUR)[0][:, -1])
 

@@ -126,11 +126,6 @@ def normalised_mahalanobis(train: np.ndarray, labels: np.ndarray, layer: np.ndar
     return rowwise(lambda part: mahalanobis(gaussians, directions(layer[part])), *layer.shape)
 
 
-def searched_rows(n_scored: int) -> int:
-    """How many training rows the normalised Mahalanobis distance is fitted on."""
-    return MOST_ROWS
-
-
 def trust_score(train: np.ndarray, labels: np.ndarray, layer: np.ndarray, predictions: np.ndarray) -> np.ndarray:
     """The distance to the nearest other class over that to the predicted class (Jiang et al. 2018).
 

@@ -11,7 +11,7 @@ from alice_viz.execution.workers import in_threads, own_threads
 Read = Callable[[np.ndarray], np.ndarray]
 """Gives the points of some rows, by their numbers."""
 
-_MOST_PARTS, _SAMPLE_A_PART, _ROUNDS = 128, 32, 6
+_MOST_PARTS, _SAMPLE_A_PART, _ROUNDS = 128, 96, 8
 
 
 def in_content_order(values: np.ndarray, labels: np.ndarray, copies: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Distances to the nearest training rows, by matrix products."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,9 @@ from alice_viz.competence.arrays import Arrays
 from alice_viz.execution.blocks import rowwise
 
 MOST_ROWS = 20_000
-"""Searches run over at most this many training rows, so that scoring stays linear in the rows scored."""
+"""A stored search keeps at most this many training rows, so that scoring stays linear in the rows scored."""
 
-_FOLDS = 16
+_FEWEST_FOLDS = 16
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Neighbours:
         def block(rows: slice) -> np.ndarray:
             doubled, own = self._prepared(queries[rows])
             partial = self._partial(doubled, slice(None))
-            if partial.shape[1] >= k * _FOLDS**2:
+            if partial.shape[1] >= k * _FEWEST_FOLDS**2:
                 partial = _candidates(partial, k)
             partial.partition(k - 1, axis=1)
             return (partial[:, k - 1] + own).astype(np.float64)
@@ -78,12 +79,14 @@ class Neighbours:
 def _candidates(values: np.ndarray, k: int) -> np.ndarray:
     """A few of each row's values, among which are its k least: those of the k groups with the least minima.
 
-    Taking minima is several times quicker than partitioning.
+    Taking minima is several times quicker than partitioning. There are as many groups as values that are kept.
     """
-    whole = values.shape[1] // _FOLDS * _FOLDS
-    folded = values[:, :whole].reshape(len(values), _FOLDS, -1)
-    groups = np.argpartition(folded.min(axis=1), k - 1, axis=1)[:, None, :k]
-    return np.hstack([np.take_along_axis(folded, groups, axis=2).reshape(len(values), -1), values[:, whole:]])
+    folds = math.isqrt(values.shape[1] // k)
+    n_groups = values.shape[1] // folds
+    folded = values[:, : folds * n_groups].reshape(len(values), folds, n_groups)
+    groups = np.argpartition(folded.min(axis=1), k - 1, axis=1)[:, :k]
+    kept = folded[np.arange(len(values))[:, None], :, groups].reshape(len(values), k * folds)
+    return np.hstack([kept, values[:, folds * n_groups :]])
 
 
 def fit_neighbours(points: np.ndarray, labels: np.ndarray) -> Neighbours:

@@ -37,7 +37,7 @@ def to_kth_direction(train: np.ndarray, labels: np.ndarray, layer: np.ndarray, k
         known -= centre
         exact = fit_neighbours(known, labels[rows])
         return rowwise(lambda some: exact.to_kth(directions(layer[some]) - centre, k), len(layer), len(rows))
-    search = _fit(train, rows, labels, directions, searches=1)
+    search = _fit(train, rows, labels, directions)
 
     def batch(some: slice) -> np.ndarray:
         queries = search.frame.queries(layer[some])
@@ -65,7 +65,7 @@ def to_own_and_other(train: np.ndarray, labels: np.ndarray, layer: np.ndarray, c
             return np.column_stack([np.where(mask, distances, np.inf).min(axis=1) for mask in (is_own, ~is_own)])
 
         return rowwise(block, len(layer), len(rows))
-    search = _fit(train, rows, labels, floats, searches=2)
+    search = _fit(train, rows, labels, floats)
     index, count = search.index, 1 if search.frame.axes is None else 1 + _SPARE_FOR_NEAREST
 
     def batch(some: slice) -> np.ndarray:
@@ -105,11 +105,11 @@ class _Search:
         return whole
 
 
-def _fit(train: np.ndarray, rows: np.ndarray, labels: np.ndarray, prepare: Prepare, searches: int) -> _Search:
-    """Index these rows, which come `in_content_order`, for so many searches a query."""
+def _fit(train: np.ndarray, rows: np.ndarray, labels: np.ndarray, prepare: Prepare) -> _Search:
+    """Index these rows, which come `in_content_order`."""
     with own_threads():
         frame, width = fit_frame(train, rows, prepare), train.shape[1]
-        wanted = max(_for_width(width, width if frame.axes is None else AXES), _for_rows(len(rows)) / searches)
+        wanted = _rows_to_read(len(rows), width, width if frame.axes is None else AXES)
         size = round(4 * np.sqrt(wanted)) + 1
         if frame.axes is None:
             index = fit_inverted_file(lambda some: frame.points(train[some]), rows, labels, size)
@@ -122,11 +122,10 @@ def _fit(train: np.ndarray, rows: np.ndarray, labels: np.ndarray, prepare: Prepa
     return _Search(train, frame, index, min(_MOST_PROBES, round(wanted / np.average(sizes, weights=sizes))))
 
 
-def _for_width(width: int, indexed_width: int) -> float:
-    """The wider a layer, the less a cell's centre says about its rows. So more rows are read, as far as time allows."""
-    return min(_FEWEST_READ * max(1, width / 64), _MOST_VALUES_READ / indexed_width)
+def _rows_to_read(n_rows: int, width: int, indexed_width: int) -> float:
+    """How many rows a query reads: a thirtieth of 100,000, and about a seventieth of a million.
 
-
-def _for_rows(n_rows: int) -> float:
-    """A query reads a thirtieth of the rows, and a falling share of more than half a million."""
-    return min(n_rows / 30, 25 * np.sqrt(n_rows))
+    The wider a layer, the less a cell's centre says about its rows. So more are read, as far as time allows.
+    """
+    for_width = min(_FEWEST_READ * max(1, width / 64), _MOST_VALUES_READ / indexed_width)
+    return max(for_width, 1.5 * n_rows ** (2 / 3))
