@@ -1,7 +1,7 @@
 """Reading the features of second opinions: for the splits of an analysis, and in the same way for new rows."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -177,7 +177,7 @@ def _encoded(source: OpinionSource, given: Pass, rows: np.ndarray, memo: Memo) -
     """A cluster's workers use no cache, as only they see the images."""
     size = _ROWS_AT_ONCE[source.reads]
     parts = progress.tracked(np.split(rows, range(size, len(rows), size)), "Second opinion", "batch")
-    batches: Iterator[_Batch]
+    batches: Iterable[Any]
     if source.reads == IMAGES:
         images = _images(source, given)
         batches = ((images.source_of(part), len(part)) for part in parts)
@@ -185,7 +185,7 @@ def _encoded(source: OpinionSource, given: Pass, rows: np.ndarray, memo: Memo) -
         columns = _columns(source, given)
         batches = ([_text(columns, row) for row in part] for part in parts)
     found = scratch.GrowingArray()
-    shared: tuple[OpinionSource, str, Memo] = (source, given.split.source, no_memo if CLUSTER.get() else memo)
+    shared = (source, given.split.source, no_memo if CLUSTER.get() else memo)
     for features in on_cluster(_encoder_pass, shared, batches):
         found.add(features)
     return found.array()
