@@ -91,7 +91,7 @@ class _Search:
         """From each row to the training rows ``found`` for it."""
         step = max(1, 2**17 // (found.shape[1] * layer.shape[1]))
         parts = (slice(start, start + step) for start in range(0, len(layer), step))
-        distances = [self.frame.distances(layer[some], self.train[found[some]]) for some in parts]
+        distances = [self.frame.distances(layer[some], _picked(self.train, found[some])) for some in parts]
         return np.where(found == NONE, np.inf, np.concatenate(distances))
 
     def in_batches(self, work: Callable[[slice], np.ndarray], shape: tuple[int, int]) -> np.ndarray:
@@ -112,7 +112,7 @@ def _fit(train: np.ndarray, rows: np.ndarray, labels: np.ndarray, prepare: Prepa
         wanted = _rows_to_read(len(rows), width, width if frame.axes is None else AXES)
         size = round(4 * np.sqrt(wanted)) + 1
         if frame.axes is None:
-            index = fit_inverted_file(lambda some: frame.points(train[some]), rows, labels, size)
+            index = fit_inverted_file(lambda some: frame.points(_picked(train, some)), rows, labels, size)
         else:
             reduced = rowwise(lambda some: frame.reduced(train[rows[some]]), len(rows), width)
             index = fit_inverted_file(reduced.__getitem__, np.arange(len(rows)), labels[rows], size)
@@ -120,6 +120,11 @@ def _fit(train: np.ndarray, rows: np.ndarray, labels: np.ndarray, prepare: Prepa
     sizes = np.diff(index.ends)
     # Large cells are read more often than small ones.
     return _Search(train, frame, index, min(_MOST_PROBES, round(wanted / np.average(sizes, weights=sizes))))
+
+
+def _picked(train: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """``train[rows]``. `take` is twice as fast, but would first copy an array that is not contiguous."""
+    return train.take(rows, axis=0) if train.flags.c_contiguous else train[rows]
 
 
 def _rows_to_read(n_rows: int, width: int, indexed_width: int) -> float:

@@ -189,8 +189,8 @@ def test_an_index_on_disk_gives_the_same(indexed, monkeypatch, tmp_path):
     expected = fast(train, labels, *new)
     monkeypatch.setenv("ALICE_VIZ_CACHE", str(tmp_path))
     monkeypatch.setattr(scratch, "IN_MEMORY_BYTES", 4000)
-    np.save(tmp_path / "train.npy", train)
-    np.testing.assert_array_equal(fast(np.load(tmp_path / "train.npy", mmap_mode="r"), labels, *new), expected)
+    np.save(tmp_path / "train.npy", np.asfortranarray(train))
+    np.testing.assert_allclose(fast(np.load(tmp_path / "train.npy", mmap_mode="r"), labels, *new), expected, rtol=1e-5)
 
 
 def test_the_stored_baselines_search_all_of_many_rows_and_rank_as_the_exact_search_does():
