@@ -1,7 +1,9 @@
 """Rebuild assets/demo from Fashion-MNIST's four IDX files.
 
     python scripts/build_demo.py --data /usr/share/datasets/fashion-mnist
+    python -m alice_viz.demo.build
 
+The first makes the images and the weights, and the second their analysis.
 Debian's dataset-fashion-mnist installs the files there. The failures are planted on purpose:
 three classes keep 5% of their training images, bags are never shown to the network, and some
 test images are made noisy or turned on their side. Shirts, T-shirts and pullovers overlap by
