@@ -21,12 +21,14 @@ function typedAmount(text, { factor, unit }) {
   return plain ? Number(((Number(plain) * ({ k: 1e3, M: 1e6 }[size] ?? 1)) / factor).toPrecision(12)) : NaN;
 }
 
+// The values that were sent, for as long as the server's answer to them may still come.
+const awaited = ({ sent }) => (sent && Date.now() - sent.time < 4000 ? sent.values : {});
+
 views.sliders = (root, data, send) => {
   const state = (live.sliders = root.state ||= buildSliders(root));
   Object.assign(state, { data, send });
   // An answer to an earlier move must not pull a slider back from under the user's hand.
-  const awaited = state.sent && Date.now() - state.sent.time < 4000;
-  const behind = awaited && Object.entries(state.sent.values).some(([name, value]) => data[name] !== value);
+  const behind = Object.entries(awaited(state)).some(([name, value]) => data[name] !== value);
   if ((state.moving || behind) && state.scale === data.scale) return;
   Object.assign(state, { sent: null, scale: data.scale, words: data.words });
   for (const [name, slider] of Object.entries(state.sliders)) {
@@ -47,7 +49,7 @@ function buildSliders(root) {
   // The other slider may show a value that one on its way to the server replaces, so only what changed is sent.
   const commit = (values) => {
     clearTimeout(state.timer);
-    Object.assign(state, { moving: null, sent: { values: { ...state.sent?.values, ...values }, time: Date.now() } });
+    Object.assign(state, { moving: null, sent: { values: { ...awaited(state), ...values }, time: Date.now() } });
     state.send(values);
   };
   // The plane moves them in the same way. A value that is no stop of its slider is left out.

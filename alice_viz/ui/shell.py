@@ -4,6 +4,7 @@ import streamlit as st
 from streamlit.errors import FragmentHandledException
 
 from alice_viz.data.arrangement import UNCALIBRATED
+from alice_viz.exceptions import InputError
 from alice_viz.resources import ASSETS, PAGES
 from alice_viz.store.record import Record
 from alice_viz.text import counted, markdown
@@ -121,6 +122,8 @@ def _open_run(*, with_controls: bool, plain: bool, status: StatusOf) -> None:
     )
     if not with_controls:
         return
+    if workspace.is_gone(runs[name]):
+        raise InputError("This run is gone: its folder was deleted or moved. Put it back, or choose another run.")
     with st.sidebar.spinner("Preparing the run. The demo takes a few seconds on first use."):
         record, token = workspace.open_run(runs[name])
     _say_if_replaced(record)
