@@ -41,11 +41,9 @@ export default function ({ data, parentElement, setStateValue }) {
   window.aliceVizHoldsDownloads ??= holdDownloads();
   const loading = (window.aliceVizScripts ??= {});
   const root = parentElement.querySelector(".av-root");
-  const loaded = Promise.all(data.scripts.map((source) => (loading[source] ??= script(source))));
-  if (!data.view) return void loaded.catch(() => {}); // the scripts alone; the first view tells of a failure
   if (data.figure) root.style.minHeight = `${data.figure.layout.height}px`;
   root.latest = data;
-  loaded.then(
+  Promise.all(data.scripts.map((source) => (loading[source] ??= script(source)))).then(
     () => root.latest === data && window.AliceViz.render(root, data, (message) => setStateValue("messages", withMessage(root, message))),
     () => (root.textContent = "The chart's script could not be loaded. Check that the server is running, and reload."),
   );

@@ -25,6 +25,10 @@ from benchmarks.harness import empty_cache, print_table
 PAGES = ("", "map", "regions", "threshold", "monitor", "reliability", "ablations", "layers", "imbalance")
 WINDOW = {"width": 1280, "height": 900}
 
+# Playwright's own wait for a selector looks only every half second.
+_MAP_IS_UP = """() => document.querySelector(".av-map [data-region]")
+  && new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(true))))"""
+
 # From the release until the script has run again and the frame after its last drawing is painted.
 _AFTER_RELEASE = """() => { window.redrawn = new Promise((done) => addEventListener("pointerup", () => {
   const [start, app] = [performance.now(), document.querySelector("[data-test-script-state]")];
@@ -54,7 +58,7 @@ def first_chart(browser: Browser) -> float:
     with serving() as address, browser.new_context() as context:
         page = context.new_page()
         page.goto(address)
-        page.wait_for_selector(".av-map [data-region]", timeout=120_000)
+        page.wait_for_function(_MAP_IS_UP, polling=20, timeout=120_000)
         seconds = time.perf_counter() - start
     print(f"First chart: {seconds:.1f} s", file=sys.stderr)
     return seconds

@@ -15,11 +15,14 @@ from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 from alice_viz.resources import plotly_script, views_script
 from alice_viz.ui import failures
 from alice_viz.ui.configuration import base_path
+from alice_viz.ui.starting import EarlyScripts
 
 _UNKNOWN_HOST = "This server does not answer to that name. Whoever runs it can add the name to server.allowedHosts."
 _FOR_GOOD = {"Cache-Control": "private, max-age=31536000, immutable"}
 _AS_IT_IS = {"Content-Encoding": "identity"}
 """Compressing Plotly's 5 MB takes longer than sending them to this machine or its neighbours."""
+_COMPILE_AT_ONCE = b"//# allFunctionsCalledOnLoad\n"
+"""V8's hint to compile a script while it arrives, on another thread than the page's."""
 
 
 @cache
@@ -81,7 +84,9 @@ def _views(request: Request) -> Response:
 
 def _plotly(request: Request) -> Response:
     """In one piece, as each of a file's many would wait for its turn while the server computes the first page."""
-    return Response(plotly_script().read_bytes(), headers=_FOR_GOOD | _AS_IT_IS, media_type="text/javascript")
+    return Response(
+        _COMPILE_AT_ONCE + plotly_script().read_bytes(), headers=_FOR_GOOD | _AS_IT_IS, media_type="text/javascript"
+    )
 
 
 def _failed(request: Request, error: Exception) -> Response:
@@ -99,7 +104,7 @@ def app_options() -> dict[str, Any]:
     }
     return {
         "routes": [Route(f"{base_path()}/alice/{path}", answer) for path, answer in answers.items()],
-        "middleware": [Middleware(KnownHosts)],
+        "middleware": [Middleware(KnownHosts), Middleware(EarlyScripts, script_addresses())],
         "on_script_error": failures.show_uncaught,
         "exception_handlers": {Exception: _failed},
     }

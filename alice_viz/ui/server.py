@@ -102,7 +102,6 @@ def _stop(*signalled: object) -> None:
 
 
 def _main() -> None:
-    starting.send_scripts()
     import_module(_SHELL).main()
 
 

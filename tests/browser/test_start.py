@@ -18,11 +18,16 @@ main()
 """
 
 
-def test_plotly_is_loaded_before_any_chart_needs_it_and_takes_no_room(page, visit):
-    visit("load")
-    page.wait_for_function("window.Plotly")
-    expect(page.locator(".js-plotly-plot")).to_have_count(0)
-    expect(page.locator(".st-key-early_scripts")).to_have_css("display", "none")
+@pytest.mark.parametrize("path", ["", "map"])
+def test_plotly_is_loaded_before_the_server_draws_anything(page, demo_address, path):
+    page.route_web_socket("**/_stcore/stream", lambda socket: None)
+    page.goto(f"{demo_address}/{path}")
+    page.wait_for_function("window.Plotly && window.AliceViz")
+
+
+def test_plotly_is_loaded_once(page, visit):
+    visit("")
+    expect(page.locator('script[src^="alice/plotly.js"]')).to_have_count(1)
 
 
 def test_a_later_start_needs_no_slow_import_and_no_search_of_the_installed_packages(page, visit):
