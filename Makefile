@@ -3,7 +3,7 @@ WINDOWS := $(if $(wildcard .venv/bin),,$(wildcard .venv/Scripts)$(filter Windows
 PYTHON ?= $(if $(WINDOWS),python,python3)
 BIN := .venv/$(if $(WINDOWS),Scripts,bin)
 PIP := $(BIN)/pip$(if $(WINDOWS),.exe)
-BENCHMARKS ?= peers speed images opinions shifts tabular regression text promises regions maps labelling labels balancing bayes dashboard scale crowd limits
+BENCHMARKS ?= peers speed images opinions shifts tabular regression text promises regions maps labelling labels balancing bayes dashboard scale crowd cluster limits
 SOURCES := pyproject.toml requirements.txt
 
 .PHONY: run test lint docs bench

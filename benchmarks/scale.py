@@ -58,7 +58,7 @@ def measured(command: list[str]) -> tuple[float, float]:
 def _high_water(process: psutil.Process) -> int:
     """Linux keeps the peak itself. Elsewhere, looking often has to do."""
     status = Path(f"/proc/{process.pid}/status")
-    lines = status.read_text().splitlines() if status.exists() else []
+    lines = status.read_text(encoding="utf-8").splitlines() if status.exists() else []
     peaks = [1024 * int(line.split()[1]) for line in lines if line.startswith("VmHWM")]
     return max([process.memory_info().rss, *peaks])
 

@@ -28,14 +28,14 @@ def class_means(layer: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def scatter_axes(
-    centred: Callable[[slice], np.ndarray], n_rows: int, width: int, dtype: type = np.float64
+    centred: Callable[[slice], np.ndarray], shape: tuple[int, ...], dtype: type = np.float64
 ) -> tuple[np.ndarray, np.ndarray]:
     """The variances of the rows that ``centred`` gives, from the least, and their axes as columns."""
 
     def scatter(rows: slice) -> np.ndarray:
-        block = centred(rows).astype(dtype, copy=False)
+        block: np.ndarray = centred(rows).astype(dtype, copy=False)
         return block.T @ block
 
     # Asked for a subset, eigh can fail on repeated eigenvalues, which one-hot columns have.
-    variances, axes = linalg.eigh((summed(scatter, n_rows, width) / n_rows).astype(dtype), driver="evd")
+    variances, axes = linalg.eigh((summed(scatter, *shape) / shape[0]).astype(dtype), driver="evd")
     return variances.astype(np.float64), axes

@@ -117,7 +117,7 @@ def fit_probe(
     is_large = layer.size * len(present) > LARGE_PRODUCTS
 
     dtype = np.float32 if is_large else np.float64
-    variances, axes = scatter_axes(lambda rows: standardise(layer[rows], dtype), *layer.shape, dtype)
+    variances, axes = scatter_axes(lambda rows: standardise(layer[rows], dtype), layer.shape, dtype)
     kept = variances > (1e-6 * variances[-1] if is_large else 1e-10)
     variances, axes = variances[kept], axes[:, kept]
 

@@ -15,7 +15,7 @@ from alice_viz.data.checking import softmax_of
 from alice_viz.demo.files import IMAGES, WEIGHTS
 from alice_viz.demo.forward import forward
 from alice_viz.execution.files import replacing
-from alice_viz.store.format7 import arrays_of, flattened, manifest_of, nested, record_of
+from alice_viz.store.format8 import arrays_of, flattened, manifest_of, nested, record_of
 from alice_viz.store.manifest import encode_manifest
 from alice_viz.store.record import Record
 

@@ -15,7 +15,7 @@ from alice_viz.pipeline.batches import Batch
 from alice_viz.pipeline.doubts import far_below_chance, stray_values, unknown_labels
 from alice_viz.pipeline.status import CONTRADICTED, certificate_status
 from alice_viz.store.batches import BatchEntry, load_batch, save_batch, saved_batches
-from alice_viz.store.format7 import file_name
+from alice_viz.store.format8 import file_name
 from alice_viz.store.record import Record
 from alice_viz.text import listed, percent
 

@@ -96,7 +96,7 @@ def _leading_axes(
     layer: np.ndarray, centre: np.ndarray, unit: np.ndarray | float, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     dtype = precision_for(*layer.shape)
-    variances, axes = scatter_axes(lambda rows: (layer[rows] - centre) / unit, *layer.shape, dtype)
+    variances, axes = scatter_axes(lambda rows: (layer[rows] - centre) / unit, layer.shape, dtype)
     variances, axes = variances[-count:], axes[:, -count:].astype(np.float64)
     alive = variances > (1e-12 if dtype == np.float64 else 1e-6) * max(variances[-1], 1e-12)
     variances, axes = variances[alive][::-1], axes[:, alive][:, ::-1]

@@ -17,7 +17,7 @@ from alice_viz.exceptions import InputError
 from alice_viz.execution.digest import digest
 from alice_viz.execution.files import replacing
 from alice_viz.execution.memory import telling_of_memory
-from alice_viz.store.format7 import flattened, nested, split_arrays, split_entry, split_of
+from alice_viz.store.format8 import flattened, nested, split_arrays, split_entry, split_of
 from alice_viz.store.manifest import SplitEntry
 from alice_viz.store.record import Record
 

@@ -132,7 +132,7 @@ def packed_outputs(split: Split) -> Arrays:
             as_float32 = (logits[rows].astype(np.float32) != logits[rows]).any(axis=1)
         return np.column_stack([(softmax_of(logits[rows]) != split.probabilities[rows]).any(axis=1), as_float32])
 
-    by_softmax, by_float32 = rowwise(losses, *logits.shape).any(axis=0)
+    by_softmax, by_float32 = map(np.any, rowwise(losses, *logits.shape).T)
     if by_softmax:
         return {}
     kept = logits if by_float32 else rowwise(lambda rows: logits[rows].astype(np.float32), *logits.shape)

@@ -24,7 +24,7 @@ from alice_viz.execution.files import first_bytes, room_in, try_writing, unwrita
 from alice_viz.execution.memory import telling_of_memory
 from alice_viz.execution.partial import is_partial, move, partial_name, remove_abandoned
 from alice_viz.execution.signals import uninterrupted
-from alice_viz.store import format1, format7
+from alice_viz.store import format1, format8
 from alice_viz.store.batches import copy_batches
 from alice_viz.store.manifest import FORMAT_VERSION, KIND, Manifest, checked_manifest, encode_manifest
 from alice_viz.store.notes import FILE as NOTES
@@ -150,7 +150,7 @@ def _swap(partial: Path, data: str, path: Path, *, overwrite: bool) -> None:
 
 
 def _size(record: Record) -> int:
-    arrays = format7.arrays_of(record).values()
+    arrays = format8.arrays_of(record).values()
     return sum(values.nbytes + _BLOCK_BYTES for values in arrays) + sum(map(len, record.files.values()))
 
 
@@ -184,13 +184,13 @@ def remove_unfinished(path: Path) -> None:
 
 
 def _write(record: Record, folder: Path, data: str) -> None:
-    for name, values in format7.arrays_of(record).items():
+    for name, values in format8.arrays_of(record).items():
         np.save(folder / data / f"{name}.npy", values, allow_pickle=False)
         scratch.release_pages()
     for name, content in record.files.items():
         (folder / data / name).write_bytes(content)
     files = {file.name: _checksum(file) for file in sorted((folder / data).iterdir())}
-    (folder / MANIFEST).write_bytes(encode_manifest(format7.manifest_of(record) | {"data": data, "files": files}))
+    (folder / MANIFEST).write_bytes(encode_manifest(format8.manifest_of(record) | {"data": data, "files": files}))
 
 
 def _with_encoder_folders(record: Record, change: Callable[[Path], str]) -> Record:
@@ -240,7 +240,7 @@ def load(path: Path) -> Record:
     try:
         if manifest["format_version"] == 1:
             arrays = format1.renamed_arrays(arrays)
-        record = format7.record_of(manifest, arrays, files)
+        record = format8.record_of(manifest, arrays, files)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (LookupError, TypeError) as error:

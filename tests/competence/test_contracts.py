@@ -13,7 +13,7 @@ from alice_viz.competence.methods import DEFAULT_METHOD, METHODS, layer_choices
 from alice_viz.competence.training import Training
 from alice_viz.data.labels import UNLABELLED
 from alice_viz.data.split import take
-from alice_viz.store.format7 import flattened, nested
+from alice_viz.store.format8 import flattened, nested
 
 
 @pytest.fixture(scope="module")

@@ -76,7 +76,7 @@ def test_a_large_probe_gives_probabilities_on_awkward_rows(large, case):
 def test_the_start_is_linear_discriminant_analysis():
     layer, labels = layer_rows(3000, 0)
     centred = layer - layer.mean(axis=0, dtype=np.float64)
-    variances, axes = moments.scatter_axes(lambda rows: centred[rows], *layer.shape)
+    variances, axes = moments.scatter_axes(lambda rows: centred[rows], layer.shape)
     points = np.column_stack([centred @ axes, np.ones(3000)])
     theirs = LinearDiscriminantAnalysis(solver="lsqr").fit(centred, labels).predict_proba(centred)
     problem = Logistic(points, variances, labels, np.full(3000, 1 / 3000))

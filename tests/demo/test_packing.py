@@ -13,7 +13,7 @@ from alice_viz.demo.build import analysed_demo
 from alice_viz.demo.packing import pack, unpack
 from alice_viz.demo.stored import ensure_demo
 from alice_viz.store import storage
-from alice_viz.store.format7 import arrays_of
+from alice_viz.store.format8 import arrays_of
 
 pytestmark = pytest.mark.slow
 

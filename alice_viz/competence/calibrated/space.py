@@ -106,7 +106,7 @@ def fit_gaussianiser(layer: np.ndarray, relevance: np.ndarray | None = None) -> 
     if (layer.shape[1] if relevance is None else np.count_nonzero(relevance)) <= WIDEST:
         return whole
     dtype = precision_for(*layer.shape)
-    axes = scatter_axes(lambda rows: whole.standardised(layer[rows], dtype), *layer.shape, dtype)[1]
+    axes = scatter_axes(lambda rows: whole.standardised(layer[rows], dtype), layer.shape, dtype)[1]
     return replace(whole, axes=axes[:, -min(WIDEST, max(1, len(layer) // 2)) :].copy())
 
 

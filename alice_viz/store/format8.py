@@ -48,7 +48,7 @@ def arrays_of(record: Record) -> dict[str, np.ndarray]:
     """Each array by the name of its file."""
     results, splits = record.results, {role: _stored_split(record, role) for role in _ROLES}
     tree = {
-        "rows": {role: split_arrays(split) | packed_outputs(split) for role, split in splits.items()},
+        "rows": {role: {**split_arrays(split), **packed_outputs(split)} for role, split in splits.items()},
         "methods": {name: fitted.arrays() for name, fitted in results.scorer.methods.items()},
         "factors": {
             role: {method: _factor_arrays(layers) for method, layers in stored.items()}
