@@ -87,6 +87,7 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", type=int, default=[5000, 50_000], help="in a shard")
     choices = ["train", "test", "both", "monitor"]
     parser.add_argument("--growing", nargs="+", choices=choices, default=["train", "both", "monitor"])
+    parser.add_argument("--data", help="not read; the other benchmarks take it")
     given = parser.parse_args()
     options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:

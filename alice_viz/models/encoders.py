@@ -16,7 +16,7 @@ from alice_viz.exceptions import InputError
 from alice_viz.models.base import first_line, missing_extra
 from alice_viz.models.hub import longest_text, stacked
 from alice_viz.models.networks import in_batches
-from alice_viz.models.torch_pass import best_device, torch_digest
+from alice_viz.models.torch_pass import best_device, full_precision, torch_digest
 from alice_viz.text import listed
 
 SMALL_SIDE = 112
@@ -46,10 +46,8 @@ class Encoder:
         found = []
         for rows in in_batches(range(len(images)), _IMAGE_BATCH):
             pixels = self._pixels([images[row].convert("RGB") for row in rows], side)
-            if self.module.dtype == torch.bfloat16:
-                # Its rounding is coarse enough to show, so every image goes through the same kernels.
-                pixels = torch.cat([pixels, pixels.new_zeros(_IMAGE_BATCH - len(rows), *pixels.shape[1:])])
-            states = self.module(pixel_values=pixels).last_hidden_state[: len(rows)].float()
+            with full_precision(pixels.device):
+                states = self.module(pixel_values=pixels).last_hidden_state
             found.append(states.mean((2, 3)) if states.ndim == 4 else torch.cat([states[:, 0], states.mean(1)], 1))
         return torch.cat(found).cpu().numpy()
 
@@ -117,18 +115,10 @@ def _loaded(name: str, texts: bool, revision: str | None, written: tuple[int, ..
         raise InputError(f"Its weights lack {listed(missing, 3)}, which would be random. Give a pretrained encoder.")
     if getattr(module, "pooler", None) is not None and loading["missing_keys"]:
         module.pooler = None  # it is random and not read, and would change the digest
-    weights, device = torch_digest(module), best_device()
-    is_quicker = not texts and device.type == "cpu" and _has_bfloat16()
-    return Encoder(
-        module.eval().to(device, torch.bfloat16 if is_quicker else torch.float32), processor, revision, weights
-    )
+    weights = torch_digest(module)
+    # In float32 even where bfloat16 is quicker, as its rounding would make the scores differ between machines.
+    return Encoder(module.eval().to(best_device()), processor, revision, weights)
 
 
 def _read(keys: Iterable[str]) -> list[str]:
     return sorted(key for key in keys if not key.startswith("pooler."))
-
-
-def _has_bfloat16() -> bool:
-    """Such a processor reads images twice as fast in it, and any other far more slowly."""
-    features: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
-    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))

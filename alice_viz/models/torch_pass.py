@@ -110,6 +110,23 @@ def best_device() -> torch.device:
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
+@contextmanager
+def full_precision(device: torch.device) -> Iterator[None]:
+    """By default cuDNN convolves in TF32, whose ten bits would set a GPU's scores apart from a CPU's."""
+    try:
+        is_coarse = device.type == "cuda" and torch.backends.cudnn.allow_tf32
+    except RuntimeError:  # the caller has chosen a precision for each kind of layer, and that stands
+        is_coarse = False
+    if not is_coarse:
+        yield
+        return
+    torch.backends.cudnn.allow_tf32 = False
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.allow_tf32 = True
+
+
 def _turn(model: nn.Module) -> AbstractContextManager[Any]:
     """Reading a network's layers puts hooks on it, so threads take turns."""
     return _TURNS.setdefault(model, threading.RLock())
@@ -130,7 +147,7 @@ def _evaluating(model: nn.Module, device: str | None) -> Iterator[torch.device]:
             model.to(target)
         # Compiled parts call no hooks. Where nothing has been compiled, the compiler is not even imported.
         eager = torch.compiler.set_stance("force_eager") if "torch._dynamo" in sys.modules else nullcontext()
-        with torch.no_grad(), eager:
+        with torch.no_grad(), eager, full_precision(target):
             yield target if len(homes) <= 1 else home
     finally:
         if move:

@@ -9,6 +9,7 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from alice_viz import InputError, extract
+from alice_viz.models.torch_pass import full_precision
 
 X = torch.randn(20, 4, generator=torch.Generator().manual_seed(0))
 
@@ -306,3 +307,12 @@ class FeaturesFirst(nn.Module):
 def test_features_that_come_before_the_logits_are_no_classes():
     model = FeaturesFirst()
     assert_close(read(model, batch_size=7).logits, model(X)[1])
+
+
+@pytest.mark.parametrize("before", [True, False])
+def test_a_gpu_convolves_in_full_precision_and_is_left_as_it_was(monkeypatch, before):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", before)
+    with pytest.raises(ZeroDivisionError), full_precision(torch.device("cuda")):
+        assert not torch.backends.cudnn.allow_tf32
+        raise ZeroDivisionError
+    assert torch.backends.cudnn.allow_tf32 == before
