@@ -28,7 +28,8 @@ const planePlace = (grid, d, e) => ({ left: `${(100 * (e + 0.5)) / grid.epsilons
 function planeRows(parent, { grid, words }) {
   const plain = grid.deltas.indexOf(null);
   make("small", "", parent, "Stricter δ").style.top = 0;
-  if (plain >= 0) Object.assign(make("small", "", parent, words[plain].length > 14 ? "0-1 error" : words[plain]).style, { top: planePlace(grid, plain, 0).top, translate: "0 -50%" });
+  const brief = (long) => long.replace(/^.* in the top /, "In the top ");
+  if (plain >= 0) Object.assign(make("small", "", parent, brief(words[plain]).length > 14 ? "Right or wrong" : brief(words[plain])).style, { top: planePlace(grid, plain, 0).top, translate: "0 -50%" });
   make("small", "", parent, "Looser δ").style.bottom = 0;
 }
 

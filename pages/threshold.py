@@ -59,7 +59,9 @@ else:
                 on_click=actions.on_click(form.use),
                 disabled=certified.decides_like(settings),
             )
-        if not HOSTING.read_only:
+        if HOSTING.read_only:
+            st.caption("This server is read-only, so it cannot be saved as the operating point.")
+        else:
             saved = (
                 point
                 and (point.promise, point.batch) == (promise, made.point.batch)

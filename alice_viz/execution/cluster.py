@@ -18,6 +18,7 @@ from alice_viz.exceptions import InputError, how_to_install
 from alice_viz.execution import scratch
 from alice_viz.execution.memory import telling_of_memory
 from alice_viz.execution.workers import CLUSTER
+from alice_viz.text import counted
 from alice_viz.version import __version__
 
 S = TypeVar("S")
@@ -230,4 +231,4 @@ def _check_workers(client: Any, address: str) -> None:
         if theirs != __version__:
             has = f"alice-viz {theirs}" if theirs else "no alice-viz"
             raise InputError(f"The worker at {worker} has {has}. Install version {__version__} on every worker.")
-    logger.info("Using %d workers at %s", len(found), address)
+    logger.info("Using %s at %s", counted(len(found), "worker"), address)

@@ -35,9 +35,7 @@ def check_output(path: Path, endings: tuple[str, ...], *, overwrite: bool) -> No
         raise InputError(f"{path} has an ending that cannot be written. Use one of: {listed(endings)}.")
     try:
         if path.is_dir() or not path.absolute().parent.is_dir():
-            raise InputError(
-                f"{path} is a folder, or lies in one that does not exist. Give a file in an existing folder."
-            )
+            raise InputError(f"{path} is a folder, or does not lie in one. Give a file in an existing folder.")
         if path.exists() and not overwrite:
             raise InputError(f"{path} already exists. Choose another file, or replace it with --overwrite.")
         try_writing(path)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from alice_viz.competence.regression.baselines import CONFORMAL
 from alice_viz.data.split import is_right
@@ -18,16 +19,25 @@ ERRORS = ("cross-entropy", "zero-one")
 HIGH, LOW = "High-count classes", "Low-count classes"
 BESIDE_IN_A_REGRESSION = ("no-indicator", CONFORMAL, "error-trees")
 FILLED, SPARSE = "Well-filled ranges", "Sparse ranges"
-BALANCED_RATIO = 1.5
+BALANCED_RATIO, _MANY_CLASSES = 1.5, 10
 
 
 def is_balanced(counts: np.ndarray) -> bool:
-    return bool(counts.max() <= BALANCED_RATIO * counts.min())
+    """Among many classes, chance alone sets the largest far from the smallest."""
+    if counts.max() <= BALANCED_RATIO * counts.min():
+        return True
+    spread = np.square(counts - counts.mean()).sum() / counts.mean()
+    return bool(len(counts) >= _MANY_CLASSES and counts.min() > 0 and chdtrc(len(counts) - 1, spread) > 1e-3)
 
 
 def natural_boundary(counts: np.ndarray) -> int:
-    """The middle of the widest gap between the classes' counts, as a ratio. The counts must differ."""
+    """The middle of the widest gap between the classes' counts, as a ratio. The counts must differ.
+
+    Among many balanced classes that gap is chance, and they are cut at their median.
+    """
     distinct = np.unique(counts)
+    if len(counts) >= _MANY_CLASSES and is_balanced(counts):
+        return max(int(np.median(counts)), int(distinct[1]))
     below = np.diff(np.log(distinct + 5)).argmax()
     return int(distinct[below] + distinct[below + 1] + 1) // 2
 

@@ -107,7 +107,9 @@ def batch_controls(context: Context, timeline: Timeline) -> None:
         save_batch(record, upload.name, split)
         url.put(source=None, batch=None)
 
-    if not HOSTING.read_only:
+    if HOSTING.read_only:
+        st.caption("This server is read-only, so no batch can be added or removed.")
+    else:
         with st.popover("Add batches", icon=":material/upload:", key="batch_popover"):
             label = "Array files or tables from the same model, one for each batch. They are saved with the run."
             uploads.taken_once(label, f"batches_{version}", add, accept_multiple_files=True)

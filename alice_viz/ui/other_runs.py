@@ -187,7 +187,7 @@ def _start_what_if(record: Record) -> None:
 
     def plan() -> tasks.Work:
         assert record.path is not None
-        out = free_folder(f"{record.path.name}-what-if")
+        out = free_folder(f"{record.name}-what-if")
         call = {"run": record.path, "version": record.notes.version, "columns": columns, "share": share}
         title, tidy = f"Retraining {record.name}", storage.remove_unfinished
         return tasks.Work(title, out, background.retrain, call | {"out": out}, tidy=tidy)

@@ -15,6 +15,7 @@ from alice_viz.ui.hosting import HOSTING
 
 def note_form(context: Context, listed: ListedRegion) -> None:
     if HOSTING.read_only:
+        st.caption("This server is read-only, so names and notes cannot be changed.")
         return
     record, identity, seen = context.record, listed.region.identity, listed.note
     name, note = (seen.name, seen.note) if seen else ("", "")

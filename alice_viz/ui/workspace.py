@@ -66,7 +66,7 @@ def name_of(path: Path) -> str | None:
 
 
 def is_demo(path: Path) -> bool:
-    """Whether it is the run that this server builds on first use."""
+    """Whether it is the run that this server unpacks on first use."""
     return not HOSTING.runs and path == demo_folder()
 
 

@@ -202,13 +202,15 @@ def test_a_read_only_server_starts_no_job_and_writes_nothing_on_any_page(server,
     run = shutil.copytree(stored / "old-one", tmp_path / "run")
     said = {
         "Map": "a read-only server starts no job. So this is NCA.",
+        "Threshold": "This server is read-only, so it cannot be saved",
+        "Monitor": "This server is read-only, so no batch",
         "Imbalance": "Retraining is off, because this server is read-only",
         "Compare": "This server is read-only, so no new comparison",
         "Paper": "This server is read-only, so the experiment cannot be run again",
     }
     with server.serving(run, "--read-only") as address:
         before = files()
-        tab = new_tab(f"{address}/layers?projection=UMAP&experiment=overlap")
+        tab = new_tab(f"{address}/layers?projection=UMAP&experiment=overlap&risk=30")
         for name in (name for pages in SECTIONS.values() for name in pages if name != "Load"):
             go_to(tab, name)
             expect(tab.locator(".stMain")).to_contain_text(said.get(name, ""))
@@ -294,7 +296,7 @@ def test_a_deleted_run_is_listed_as_gone_and_an_old_list_changes_no_other_run(se
         expect(tab.get_by_text("The run kept has been replaced")).to_be_visible()
         assert len(load_run(kept).score()) == 60
         expect(tab.locator(".st-key-run_named")).to_contain_text("It is gone")
-        expect(tab.get_by_text("Built on first use")).to_have_count(0)
+        expect(tab.get_by_text("on first use")).to_have_count(0)
 
         settle(tab)
         tab.keyboard.press("Escape")

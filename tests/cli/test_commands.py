@@ -128,7 +128,7 @@ def test_an_option_without_effect_warns(cli, stored, words):
         (["threshold", "RUN", "--risk", "2"], "such as 0.02"),
         (["threshold", "RUN"], "--risk"),
         (["check", "RUN", "--risk", "0.1", "--min-coverage", "80"], "such as 0.8"),
-        (["report", "RUN", "--out", "nowhere/report.html"], "does not exist"),
+        (["report", "RUN", "--out", "nowhere/report.html"], "does not lie in one"),
         (["serve", "nowhere"], "nowhere does not exist"),
     ],
 )

@@ -16,9 +16,11 @@ from alice_viz.ui.load.analyses import open_run
 
 
 def run_list() -> None:
+    titles = workspace.titles()
     for name, path in workspace.available().items():
+        title = titles.get(name, name).removesuffix(" (gone)")
         with st.container(horizontal=True, vertical_alignment="center", key=f"run_{name}"):
-            st.markdown(f"**{markdown(workspace.title(path))}**  \n:small[{markdown(_about(path))}]", width="stretch")
+            st.markdown(f"**{markdown(title)}**  \n:small[{markdown(_about(path))}]", width="stretch")
             if workspace.is_gone(path):
                 continue
             if st.button("Open", key=f"open_{name}"):
@@ -47,7 +49,7 @@ def _about(path: Path) -> str:
     try:
         manifest = storage.read_manifest(path)
     except InputError:
-        return "Built on first use." if workspace.is_demo(path) else "It cannot be opened: open it to see why."
+        return "Unpacked on first use." if workspace.is_demo(path) else "It cannot be opened: open it to see why."
     return (
         f"{manifest['model'].get('name', 'Array files')}, {manifest['rows']['test']:,} test "
         f"rows, made {manifest['created'][:10]}"
