@@ -19,7 +19,7 @@ from alice_viz.store import storage
 from alice_viz.store.version import check_version
 
 
-def analyze(root: str, keywords: dict[str, Any], title: str | None) -> str | None:
+def analyze(root: str, keywords: dict[str, Any], title: str | None = None) -> str | None:
     """Returns the run's version."""
     with confined_to(Path(root)):
         record = run_record(analysis.analyze(**keywords, progress=current_progress()))
